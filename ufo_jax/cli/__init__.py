@@ -1,0 +1,1 @@
+"""The `ufo-jax` command: argument parsing and printing. Private."""

@@ -1,0 +1,1 @@
+"""Files, benchmarks, tokens, packing and episodes. Private; imports no jax."""

@@ -1,0 +1,1 @@
+"""A config in, results out; sweeps, tables and plots. Private."""

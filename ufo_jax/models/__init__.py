@@ -1,0 +1,1 @@
+"""Flax modules and weight loading. Private."""

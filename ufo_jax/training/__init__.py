@@ -1,0 +1,1 @@
+"""Methods, the step, the loop and the scoring path. Private."""
