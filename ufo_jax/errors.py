@@ -7,3 +7,15 @@ notices = logging.getLogger("ufo_jax")
 
 class InputError(ValueError):
     """Bad input. The message says what is wrong, where, and how to mend it."""
+
+
+class ItemError(InputError):
+    """Bad input in one example. `index` counts from 0, so that a caller can name a file's row."""
+
+    def __init__(self, index: int, reason: str) -> None:
+        super().__init__(index, reason)
+        self.index = index
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"example {self.index + 1}: {self.reason}"
