@@ -1,0 +1,57 @@
+"""MNLI, RTE and SciTail: (premise, hypothesis) pairs."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from ufo_jax.data.benchmarks import records
+from ufo_jax.data.benchmarks.split import Split, in_canonical_order
+from ufo_jax.errors import notices
+from ufo_jax.tasks.base import ENTAILMENT, NLI_CLASSES, NOT_ENTAILMENT
+
+TWO_WAY = (ENTAILMENT, NOT_ENTAILMENT)
+# The publisher's spelling → ours.
+LABELS: Mapping[str, Mapping[str, str]] = {
+    "mnli": {label: label for label in NLI_CLASSES},
+    "rte": {label: label for label in TWO_WAY},
+    "scitail": {"entails": ENTAILMENT, "neutral": NOT_ENTAILMENT},
+}
+_COLUMNS = {
+    "premise": ("sentence1", "premise"),
+    "hypothesis": ("sentence2", "hypothesis"),
+    "label": ("gold_label", "label"),
+}
+_UNLABELLED = ("", "-", "-1")
+
+
+def read_file(name: str, path: Path) -> Split:
+    if name == "scitail":
+        rows = records.read_headless_table(path, list(_COLUMNS))
+    elif path.suffix == ".jsonl":
+        rows = records.read_json_lines(path, _COLUMNS)
+    else:
+        rows = records.read_table(path, _COLUMNS)
+    return from_records(name, rows)
+
+
+def has_labels(path: Path) -> bool:
+    """False for GLUE's test files, which have the texts' columns alone."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.readline().split() != ["index", "sentence1", "sentence2"]
+
+
+def from_records(name: str, rows: Iterable[records.Record]) -> Split:
+    spellings = LABELS[name]
+    examples, skipped = [], []
+    for row in rows:
+        label = row.fields["label"].strip().lower()
+        if label in _UNLABELLED:
+            skipped.append(row.place)
+        elif label in spellings:
+            examples.append(((row.text("premise"), row.text("hypothesis")), spellings[label]))
+        else:
+            raise row.error(f"the label {label[:40]!r} is not one of {', '.join(spellings)}")
+    if skipped:
+        notices.warning(
+            "skipped %d row(s) with no label, the first at %s", len(skipped), skipped[0]
+        )
+    return in_canonical_order(examples)
