@@ -1,0 +1,1 @@
+"""How good a model's answers are: figures, and a page that shows them. No jax."""

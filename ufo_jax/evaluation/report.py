@@ -1,0 +1,86 @@
+"""One self-contained HTML page: no script, and nothing fetched."""
+
+from importlib import resources
+from string import Template
+
+from ufo_jax.evaluation import plots, tables
+from ufo_jax.evaluation.display import item_fields, markup
+from ufo_jax.evaluation.summary import NO_ANSWER, Outcome, Summary
+
+_ERRORS_SHOWN = 25
+_CONFUSIONS_SHOWN = 10
+_FIELD_LENGTH = 600
+
+
+def render_report(summary: Summary, *, model: str, file: str, adapted: bool) -> str:
+    page = resources.files("ufo_jax.evaluation").joinpath("report.html").read_text("utf-8")
+    cards = (
+        f"<div><span>{name}</span><strong>{figure}</strong><small>{remark}</small></div>"
+        for name, figure, remark in tables.headline(summary, adapted)
+    )
+    return Template(page).substitute(
+        title=f"{markup(model)} on {markup(file)}",
+        rows=tables.row_count(summary),
+        headline="".join(cards),
+        classes=_table(tables.by_class(summary)),
+        confusion=_confusion(summary),
+        reliability=plots.reliability_plot(summary.reliability),
+        thresholds=_table(tables.by_threshold(summary)),
+        errors=_errors(summary.errors),
+    )
+
+
+def _table(table: tables.Table, text_columns: int = 1) -> str:
+    def row(cells: list, tag: str) -> str:
+        openings = [tag] * text_columns + [f'{tag} class="number"'] * (len(cells) - text_columns)
+        return "".join(
+            f"<{opening}>{markup(cell)}</{tag}>"
+            for opening, cell in zip(openings, cells, strict=True)
+        )
+
+    body = "".join(f"<tr>{row(cells, 'td')}</tr>" for cells in table[1:])
+    return f"<table><thead><tr>{row(table[0], 'th')}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def _confusion(summary: Summary) -> str:
+    if summary.multi_label:
+        return "<p>Rows have several labels, so there is no matrix: see the classes below.</p>"
+    labels = [entry.label for entry in summary.classes]
+    if NO_ANSWER not in labels and any(answer == NO_ANSWER for _, answer in summary.confusion):
+        labels.append(NO_ANSWER)
+    mixed_up = [[*pair, n] for pair, n in summary.confusion.most_common() if pair[0] != pair[1]]
+    commonest = [["True label", "Answer", "Rows"], *mixed_up[:_CONFUSIONS_SHOWN]]
+    return (
+        "<p>True labels run down, answers across. Shading is the share of the row.</p>"
+        f'<div class="beside"><div>{plots.confusion_matrix(labels, summary.confusion)}</div>'
+        + (f"<div><h3>Commonest mix-ups</h3>{_table(commonest, 2)}</div>" if mixed_up else "")
+        + "</div>"
+    )
+
+
+def _errors(errors: list[Outcome]) -> str:
+    if not errors:
+        return "<p>Every row is right.</p>"
+    rows = "".join(
+        f'<tr><td class="number">{error.row}</td><td class="item">{_item(error)}</td>'
+        f"<td>{markup(error.truth)}</td>"
+        f"<td>{NO_ANSWER if error.answer is None else markup(error.answer)}</td>"
+        f'<td class="number">{error.confidence:.2f}</td></tr>'
+        for error in errors[:_ERRORS_SHOWN]
+    )
+    return (
+        f"<p>{min(len(errors), _ERRORS_SHOWN)} of {len(errors):,}, the most confident first.</p>"
+        '<table><thead><tr><th class="number">Row</th><th>Item</th><th>True label</th>'
+        f'<th>Answer</th><th class="number">Confidence</th></tr></thead><tbody>{rows}</tbody>'
+        "</table>"
+    )
+
+
+def _item(outcome: Outcome) -> str:
+    fields = item_fields(outcome.item)
+    if len(fields) == 1:
+        return markup(next(iter(fields.values())), _FIELD_LENGTH)
+    return "<br>".join(
+        f"<small>{markup(role)}</small> {markup(value, _FIELD_LENGTH)}"
+        for role, value in fields.items()
+    )

@@ -1,0 +1,145 @@
+"""From each row's outcome to the figures of a whole file."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from ufo_jax.evaluation import figures
+
+NO_ANSWER = "(no answer)"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One labelled row. With several labels a row, `truth` and both answers are lists."""
+
+    row: int
+    item: Any
+    possible: Sequence[Hashable]
+    truth: Any
+    answer: Any
+    confidence: float
+    zero_shot_answer: Any
+    truncated: bool = False
+
+    @property
+    def correct(self) -> bool:
+        return self._is_truth(self.answer)
+
+    @property
+    def zero_shot_correct(self) -> bool:
+        return self._is_truth(self.zero_shot_answer)
+
+    def _is_truth(self, answer: Any) -> bool:
+        return answer is not None and _members(answer) == _members(self.truth)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Everything but the counts is in percent. Multi-label accuracy asks for the exact set."""
+
+    n: int
+    accuracy: float
+    accuracy_interval: tuple[float, float]
+    macro_f1: float
+    zero_shot_accuracy: float
+    gain: float
+    gain_interval: tuple[float, float]
+    ece: float
+    truncated: int
+    multi_label: bool
+    classes: list[figures.ClassFigures]
+    coverage: list[figures.Coverage]
+    reliability: list[figures.ReliabilityBin]
+    # (truth, answer) → rows. Empty for multi-label, where an error has no single counterpart.
+    confusion: Counter[tuple[Hashable, Hashable]]
+    # The most confident first.
+    errors: list[Outcome]
+
+    def to_json(self) -> dict[str, Any]:
+        plain = (
+            *("n", "accuracy", "accuracy_interval", "macro_f1", "zero_shot_accuracy"),
+            *("gain", "gain_interval", "ece", "truncated"),
+        )
+        return {
+            **{name: getattr(self, name) for name in plain},
+            "classes": [entry._asdict() for entry in self.classes],
+            "coverage": [entry._asdict() for entry in self.coverage],
+        }
+
+
+def summarise(outcomes: Sequence[Outcome], answer_noun: str = "answer") -> Summary:
+    """Where rows have different answers, classes are places: "`answer_noun` 1" and so on."""
+    total = len(outcomes)
+    correct = [outcome.correct for outcome in outcomes]
+    confidences = [outcome.confidence for outcome in outcomes]
+    ece = figures.expected_calibration_error(confidences, correct)
+    before = [outcome.zero_shot_correct for outcome in outcomes]
+    changes = Counter(now - then for now, then in zip(correct, before, strict=True))
+
+    classes, truths, answers = _group(outcomes, answer_noun)
+    by_class = figures.class_figures(classes, truths, answers)
+    multi_label = isinstance(outcomes[0].truth, list)
+    confusion: Counter[tuple[Hashable, Hashable]] = Counter()
+    if not multi_label:
+        for (truth,), answer in zip(truths, answers, strict=True):
+            confusion[truth, next(iter(answer), NO_ANSWER)] += 1
+
+    return Summary(
+        n=total,
+        accuracy=100 * sum(correct) / total,
+        accuracy_interval=figures.wilson_interval(sum(correct), total),
+        macro_f1=fmean([entry.f1 for entry in by_class] or [0.0]),
+        zero_shot_accuracy=100 * sum(before) / total,
+        gain=100 * (changes[1] - changes[-1]) / total,
+        gain_interval=figures.gain_interval(changes[1], changes[-1], total),
+        ece=ece,
+        truncated=sum(outcome.truncated for outcome in outcomes),
+        multi_label=multi_label,
+        classes=by_class,
+        coverage=figures.coverage_curve(confidences, correct),
+        reliability=figures.reliability(confidences, correct),
+        confusion=confusion,
+        errors=sorted((o for o in outcomes if not o.correct), key=lambda o: -o.confidence),
+    )
+
+
+def _members(answer: Any) -> set[Hashable]:
+    if answer is None:
+        return set()
+    return set(answer) if isinstance(answer, list) else {answer}
+
+
+def _group(
+    outcomes: Sequence[Outcome], noun: str
+) -> tuple[list[Hashable], list[set[Hashable]], list[set[Hashable]]]:
+    """The classes, and each row's true and given ones.
+
+    An answer that every row offers (a label, or "neither") is a class. Any other is counted by
+    its place in its row, because a class for each option text would hold a single row.
+    """
+    shared = set(outcomes[0].possible)
+    for outcome in outcomes:
+        shared.intersection_update(outcome.possible)
+    places = {
+        place
+        for outcome in outcomes
+        for place, answer in enumerate(outcome.possible, 1)
+        if answer not in shared
+    }
+
+    def classes_of(answer: Any, possible: Sequence[Hashable]) -> set[Hashable]:
+        return {
+            member if member in shared else f"{noun} {possible.index(member) + 1}"
+            for member in _members(answer)
+        }
+
+    classes: list[Hashable] = [f"{noun} {place}" for place in sorted(places)]
+    classes += [answer for answer in outcomes[0].possible if answer in shared]
+    return (
+        list(dict.fromkeys(classes)),
+        [classes_of(outcome.truth, outcome.possible) for outcome in outcomes],
+        [classes_of(outcome.answer, outcome.possible) for outcome in outcomes],
+    )

@@ -1,0 +1,48 @@
+"""The tables that the terminal and the report both show: a header, then rows."""
+
+from typing import Any
+
+from ufo_jax.evaluation.summary import Summary
+
+Table = list[list[Any]]
+
+
+def headline(summary: Summary, adapted: bool) -> Table:
+    """Name, figure and remark, with no header. An unadapted model has no gain to show."""
+    low, high = summary.accuracy_interval
+    name = "Exact match" if summary.multi_label else "Accuracy"
+    rows = [[name, f"{summary.accuracy:.1f}", f"95% interval {low:.1f} to {high:.1f}"]]
+    if adapted:
+        low, high = summary.gain_interval
+        rows += [
+            ["Zero-shot", f"{summary.zero_shot_accuracy:.1f}", "the same model, not fitted"],
+            ["Gain", f"{summary.gain:+.1f}", f"95% interval {low:+.1f} to {high:+.1f}"],
+        ]
+    return [
+        *rows,
+        ["Macro F1", f"{summary.macro_f1:.1f}", "mean over the classes"],
+        ["Calibration error", f"{summary.ece:.1f}", "gap from confidence to accuracy"],
+    ]
+
+
+def by_class(summary: Summary) -> Table:
+    return [["Class", "Precision", "Recall", "F1", "Rows"]] + [
+        [c.label, f"{c.precision:.1f}", f"{c.recall:.1f}", f"{c.f1:.1f}", c.support]
+        for c in summary.classes
+    ]
+
+
+def by_threshold(summary: Summary) -> Table:
+    return [["Min. confidence", "Answered", "Accuracy"]] + [
+        [
+            f"{entry.min_confidence:.2f}",
+            f"{entry.coverage:.1f}",
+            "-" if entry.accuracy is None else f"{entry.accuracy:.1f}",
+        ]
+        for entry in summary.coverage
+    ]
+
+
+def row_count(summary: Summary) -> str:
+    partly = f", {summary.truncated:,} of them read only in part" if summary.truncated else ""
+    return f"{summary.n:,} labelled {'row' if summary.n == 1 else 'rows'}{partly}"
