@@ -1,0 +1,120 @@
+"""Multiple choice: each option becomes a statement, which the context may entail."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from ufo_jax.errors import InputError
+from ufo_jax.tasks.base import Pair, Task, entailment_margin
+from ufo_jax.tasks.items import Fields, as_text, is_absent, read_fields, read_slots, read_text
+from ufo_jax.tasks.labels import Label, LabelIndex, listing, single_label
+from ufo_jax.tasks.passages import relevance, split_sentences
+from ufo_jax.tasks.statements import as_answer, as_statement
+
+_LETTER = re.compile(r"\(?([A-Za-z])[.)]?")
+
+
+class Question(NamedTuple):
+    context: str
+    question: str
+    options: list[Label]
+    statements: list[str]
+
+
+@dataclass(frozen=True)
+class MultipleChoice(Task):
+    """Items have a "question", "options", and optionally a "context" and ready "statements".
+
+    Each option is judged on the `sentences` sentences of the context that bear on it most;
+    None reads the whole context. Answers are the options.
+    """
+
+    kind: ClassVar[str] = "choice"
+
+    sentences: int | None = 4
+
+    def __post_init__(self) -> None:
+        if self.sentences is None:
+            return
+        if not isinstance(self.sentences, int | np.integer) or self.sentences < 1:
+            raise InputError(
+                f"sentences is {self.sentences!r}; give 1 or more, or None for the whole context"
+            )
+        object.__setattr__(self, "sentences", int(self.sentences))
+
+    def pairs(self, item: Any) -> list[Pair]:
+        context, question, options, statements = _read_question(item)
+        texts = [as_text(option) for option in options]
+        if not context:
+            return [Pair(question, claim) for claim in statements or map(as_answer, texts)]
+        statements = statements or [as_statement(question, text) for text in texts]
+        sentences = split_sentences(context)
+        if self.sentences is None or len(sentences) <= self.sentences:
+            return [Pair(context, statement) for statement in statements]
+        return [
+            Pair(_evidence(sentences, statement, self.sentences), statement, partial=True)
+            for statement in statements
+        ]
+
+    def answers(self, item: Any) -> list[Label]:
+        return _read_question(item).options
+
+    def scores(self, item: Any, log_probs: np.ndarray) -> np.ndarray:
+        return entailment_margin(log_probs)
+
+    def targets(self, item: Any, label: Any) -> Sequence[str]:
+        return super().targets(item, self.resolve(item, label))
+
+    def resolve(self, item: Any, label: Any) -> Label:
+        """The option with this text; failing that, with this letter, or this int index from 0."""
+        label, options = single_label(label), self.answers(item)
+        position = LabelIndex(options).find(label)
+        if position is not None:
+            return options[position]
+        if isinstance(label, str) and (letter := _LETTER.fullmatch(label.strip())):
+            position = ord(letter[1].upper()) - ord("A")
+        elif type(label) is int:
+            position = label
+        # Letters count empty cells too: C is option_3 even when option_2 is empty.
+        slots = read_slots(_fields(item), "option")
+        if position is None or not 0 <= position < len(slots) or slots[position] is None:
+            raise InputError(
+                f"the label {label!r} is not one of the options {listing(options)}; "
+                "give the right option's text, or its letter (A for the first)"
+            )
+        return slots[position]
+
+    def with_labels(self, labels: Iterable[Any]) -> Self:
+        """Each item brings its own answers, so there is nothing to learn from the labels."""
+        return self
+
+
+def _fields(item: Any) -> Fields:
+    return read_fields(item, ("question", "options"), optional=("context",))
+
+
+def _read_question(item: Any) -> Question:
+    fields = _fields(item)
+    question = read_text(fields, "question").strip()
+    context = "" if is_absent(fields.get("context")) else read_text(fields, "context").strip()
+    options = [slot for slot in read_slots(fields, "option") if slot is not None]
+    if len(options) < 2:
+        raise InputError(
+            f"a question needs at least two options, and this has {len(options)}; "
+            "give 'options' as a list, or option_1, option_2, …"
+        )
+    statements = [as_text(slot) for slot in read_slots(fields, "statement") if slot is not None]
+    if statements and len(statements) != len(options):
+        raise InputError(
+            f"there are {len(options)} options and {len(statements)} statements; "
+            "give one statement for each option, or none"
+        )
+    return Question(context, question, options, statements)
+
+
+def _evidence(sentences: Sequence[str], statement: str, count: int) -> str:
+    best = np.argsort(-relevance(sentences, statement), kind="stable")[:count]
+    return " ".join(sentences[index] for index in sorted(best))

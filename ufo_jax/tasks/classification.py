@@ -1,0 +1,148 @@
+"""Classification: the text is the premise, and each label has a hypothesis."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+from ufo_jax.errors import InputError
+from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT, Pair, Task
+from ufo_jax.tasks.items import is_list, read_fields, read_text
+from ufo_jax.tasks.labels import (
+    Label,
+    LabelIndex,
+    checked_descriptions,
+    declared_labels,
+    is_label_set,
+    is_missing,
+    labels_seen,
+    learn_labels,
+    match_descriptions,
+    too_few_labels,
+)
+from ufo_jax.tasks.wording import distinct_words, is_meaningful, report_meaningless
+
+_TEMPLATE = re.compile(r"[^{}]*(\{\}|\{label\})[^{}]*")
+_SLOT = re.compile(r"\{\}|\{label\}")
+
+
+@dataclass(frozen=True)
+class Classification(Task):
+    """Items are texts. A label's hypothesis is its description, or else `template` with its name.
+
+    There may be up to 10,000 labels. With `multi_label`, an example's label is a collection,
+    possibly empty, and each score is that label's own log-odds. `encoder` is the sentence
+    encoder that makes prototypes of the texts: "default", a name or folder, or None.
+    """
+
+    kind: ClassVar[str] = "classification"
+
+    template: str = "This text is about {}."
+    labels: Sequence[Label] | None = None
+    descriptions: Mapping[Any, str] | None = field(default=None, hash=False)
+    multi_label: bool = False
+    encoder: str | None = "default"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.template, str) or not _TEMPLATE.fullmatch(self.template):
+            raise InputError(
+                f"the template {self.template!r} needs exactly one {{}} for the label and no other "
+                "braces; write it like 'This text is about {}.'"
+            )
+        if isinstance(self.encoder, os.PathLike):
+            object.__setattr__(self, "encoder", os.fspath(self.encoder))
+        if not isinstance(self.encoder, str | None):
+            raise InputError(
+                f"encoder is {self.encoder!r}; give 'default', a name, a folder or None"
+            )
+        object.__setattr__(self, "multi_label", bool(self.multi_label))
+        object.__setattr__(self, "labels", declared_labels(self.labels))
+        object.__setattr__(self, "descriptions", checked_descriptions(self.descriptions))
+        if self.labels is not None:
+            if len(self.labels) < (1 if self.multi_label else 2):
+                raise too_few_labels(self.labels)
+            _ = self._described  # A description of an unknown label is refused now.
+
+    @cached_property
+    def hypotheses(self) -> tuple[str, ...]:
+        """One for each label."""
+        before, after = _SLOT.split(self.template)
+        return tuple(
+            description or f"{before}{words}{after}"
+            for description, words in zip(self._described, self.wordings, strict=True)
+        )
+
+    @cached_property
+    def wordings(self) -> tuple[str, ...]:
+        """Each label's description, or else its name in plain words."""
+        names = distinct_words(self.answers())
+        return tuple(text or name for text, name in zip(self._described, names, strict=True))
+
+    @cached_property
+    def meaningful(self) -> tuple[bool, ...]:
+        """Whether each label's wording says anything. That of 0, T3 or LABEL_1 does not."""
+        return tuple(
+            description is not None or is_meaningful(label)
+            for description, label in zip(self._described, self.answers(), strict=True)
+        )
+
+    def text(self, item: Any) -> str:
+        return read_text(read_fields(item, ("text",)), "text").strip()
+
+    def pairs(self, item: Any) -> list[Pair]:
+        text = self.text(item)
+        return [Pair(text, hypothesis) for hypothesis in self.hypotheses]
+
+    def answers(self, item: Any = None) -> Sequence[Label]:
+        if self.labels is None:
+            raise InputError(
+                "the task has no labels yet; fit it on examples, or give labels=[...] (--label)"
+            )
+        return self.labels
+
+    def targets(self, item: Any, label: Any) -> list[str]:
+        targets = [NOT_ENTAILMENT] * len(self.answers())
+        for position in self._positions(label):
+            targets[position] = ENTAILMENT
+        return targets
+
+    def resolve(self, item: Any, label: Any) -> Any:
+        """The task's own spelling of `label`; with `multi_label`, a list in the labels' order."""
+        labels = [self.answers()[position] for position in self._positions(label)]
+        return labels if self.multi_label else labels[0]
+
+    def with_labels(self, labels: Iterable[Any]) -> Self:
+        """A copy that knows the training labels."""
+        labels = list(labels)
+        if self.multi_label and _is_indicator_matrix(labels):
+            raise InputError(
+                "the labels look like rows of 0 and 1; give each example's labels by name, "
+                "such as ['billing', 'urgent']"
+            )
+        seen = labels_seen(labels, multi_label=self.multi_label)
+        task = replace(self, labels=learn_labels(self.labels, seen))
+        named = zip(task.answers(), task.meaningful, strict=True)
+        report_meaningless([label for label, meaningful in named if not meaningful])
+        return task
+
+    @cached_property
+    def _described(self) -> list[str | None]:
+        return match_descriptions(self.descriptions, self.answers())
+
+    @cached_property
+    def _index(self) -> LabelIndex:
+        return LabelIndex(self.answers())
+
+    def _positions(self, label: Any) -> list[int]:
+        if self.multi_label and is_label_set(label):
+            return sorted({self._index.position(one) for one in label if not is_missing(one)})
+        return [self._index.position(label)]
+
+
+def _is_indicator_matrix(labels: Sequence[Any]) -> bool:
+    if len(labels) < 2 or not all(map(is_list, labels)):
+        return False
+    same_width = len({len(row) for row in labels}) == 1 and len(labels[0]) > 1
+    return same_width and all(cell in (0, 1) for row in labels for cell in row)

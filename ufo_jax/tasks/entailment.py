@@ -1,0 +1,171 @@
+"""Does the premise entail the hypothesis? Also any other yes-or-no question about two texts."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ufo_jax.errors import InputError, ItemError, notices
+from ufo_jax.tasks.base import (
+    CONTRADICTION,
+    ENTAILMENT,
+    NEUTRAL,
+    NLI_CLASSES,
+    NOT_ENTAILMENT,
+    Pair,
+    Task,
+)
+from ufo_jax.tasks.items import read_fields, read_text
+from ufo_jax.tasks.labels import (
+    Label,
+    LabelIndex,
+    declared_labels,
+    label_key,
+    labels_seen,
+    learn_labels,
+    listing,
+    single_label,
+    too_few_labels,
+)
+
+# "no" is contradiction beside a neutral label, and otherwise not-entailment.
+_NO = "no"
+_SPELLINGS = {
+    ENTAILMENT: "entailment|entail(s|ed)?|yes|true|support(s|ed)?|implies|follows",
+    NEUTRAL: "neutral|unknown|maybe|neither|notenoughinfo(rmation)?",
+    CONTRADICTION: "contradict(ion|s|ed|ory)?|refute[sd]?",
+    NOT_ENTAILMENT: "(not|non|no|doesnot)entail(ment|s|ed)?|(not|un)supported",
+    _NO: "no|false",
+}
+
+
+@dataclass(frozen=True)
+class Entailment(Task):
+    """Items are (premise, hypothesis). Answers keep the labels' spelling, entailment first.
+
+    Without labels the task is three-way. `positive` names the one of two labels that means
+    entailment, for labels such as "duplicate" and "different", or 1 and 0.
+    """
+
+    kind: ClassVar[str] = "entailment"
+
+    labels: Sequence[Label] | None = None
+    positive: Label | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "labels", declared_labels(self.labels))
+        if self.positive is not None:
+            object.__setattr__(self, "positive", single_label(self.positive))
+        _ = self._answers  # Unusable labels are refused now, not at the first item.
+
+    @property
+    def three_way(self) -> bool:
+        return len(self._answers) == len(NLI_CLASSES)
+
+    def pairs(self, item: Any) -> list[Pair]:
+        fields = read_fields(item, ("premise", "hypothesis"))
+        return [Pair(read_text(fields, "premise").strip(), read_text(fields, "hypothesis").strip())]
+
+    def answers(self, item: Any = None) -> tuple[Label, ...]:
+        return self._answers
+
+    def scores(self, item: Any, log_probs: np.ndarray) -> np.ndarray:
+        entailment, neutral, contradiction = log_probs[0]
+        if self.three_way:
+            return log_probs[0]
+        return np.array([entailment, np.logaddexp(neutral, contradiction)])
+
+    def targets(self, item: Any, label: Any) -> list[str]:
+        classes = NLI_CLASSES if self.three_way else (ENTAILMENT, NOT_ENTAILMENT)
+        return [classes[self._answers.index(self.resolve(item, label))]]
+
+    def resolve(self, item: Any, label: Any) -> Label:
+        """The answer that `label` means, in any known spelling."""
+        answers = self._answers
+        position, meaning = LabelIndex(answers).find(label), _meaning(label)
+        if position is not None:
+            return answers[position]
+        if self.three_way and meaning in NLI_CLASSES:
+            return answers[NLI_CLASSES.index(meaning)]
+        if not self.three_way and meaning is not None:
+            # `positive` may have made "no" the first answer.
+            inverted = _meaning(answers[0]) not in (ENTAILMENT, None)
+            return answers[0] if (meaning == ENTAILMENT) != inverted else answers[1]
+        raise InputError(f"the label {label!r} is not one of {listing(answers)}; use one of those")
+
+    def with_labels(self, labels: Iterable[Any]) -> Self:
+        """A copy that knows the training labels."""
+        seen = labels_seen(labels)
+        if self.labels is not None:
+            for index, label in seen:
+                try:
+                    self.resolve(None, label)
+                except InputError as error:
+                    raise ItemError(index, str(error)) from None
+            return self
+        counts = Counter(label_key(label) for _, label in seen)
+        found = sorted(learn_labels(None, seen), key=lambda label: -counts[label_key(label)])
+        answers = _arrange(found, self.positive)
+        task = replace(self, labels=answers)
+        merged = [label for label in found if label not in answers]
+        if merged:
+            readings = ", ".join(f"{label!r} as {task.resolve(None, label)!r}" for label in merged)
+            notices.warning("some labels mean the same: read %s", readings)
+        return task
+
+    @cached_property
+    def _answers(self) -> tuple[Label, ...]:
+        if self.labels is not None:
+            return _arrange(self.labels, self.positive)
+        return NLI_CLASSES if self.positive is None else (self.positive, _opposite(self.positive))
+
+
+def _meaning(label: Any) -> str | None:
+    letters = re.sub(r"[\s_-]", "", label_key(label))
+    return next((name for name, known in _SPELLINGS.items() if re.fullmatch(known, letters)), None)
+
+
+def _opposite(positive: Label) -> Label:
+    if isinstance(positive, str):
+        return {"0": "1", "1": "0"}.get(positive, f"not_{positive}")
+    return type(positive)(not positive)
+
+
+def _arrange(labels: Sequence[Label], positive: Label | None) -> tuple[Label, ...]:
+    """One label for each class, entailment first. The first spelling of a class stands for it."""
+    if len(labels) < 2:
+        raise too_few_labels(labels)
+    if positive is None or (_meaning(positive) == ENTAILMENT and all(map(_meaning, labels))):
+        return _arrange_by_meaning(labels)
+    position = LabelIndex(labels).find(positive)
+    if position is None:
+        raise InputError(f"positive is {positive!r}; give one of the labels {listing(labels)}")
+    if len(labels) > 2:
+        raise InputError(
+            f"positive needs two labels, but there are {listing(labels)}; merge them into two, "
+            "or rename them entailment, neutral and contradiction"
+        )
+    return labels[position], labels[1 - position]
+
+
+def _arrange_by_meaning(labels: Sequence[Label]) -> tuple[Label, ...]:
+    unknown = [label for label in labels if _meaning(label) is None]
+    if unknown:
+        raise InputError(
+            f"cannot tell what {listing(unknown)} means for entailment; use entailment, neutral, "
+            "contradiction or not_entailment, or, with two labels, name the one that means "
+            "entailment with positive=LABEL (--positive LABEL)"
+        )
+    spelt = {_meaning(label): label for label in reversed(labels)}
+    if len(spelt) < 2:
+        raise too_few_labels(labels)
+    entailment = spelt.pop(ENTAILMENT, ENTAILMENT)
+    if NOT_ENTAILMENT in spelt:
+        return entailment, spelt[NOT_ENTAILMENT]
+    if NEUTRAL in spelt and len(spelt) > 1:
+        return entailment, spelt[NEUTRAL], spelt[CONTRADICTION if CONTRADICTION in spelt else _NO]
+    return entailment, next(label for label in labels if _meaning(label) != ENTAILMENT)

@@ -1,0 +1,229 @@
+"""Users' labels: which are missing, which are the same, and which a task knows."""
+
+import reprlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from ufo_jax.errors import InputError, ItemError, notices
+from ufo_jax.tasks.items import as_text, is_absent, is_list, plain
+
+Label = str | int | float | bool
+
+MAX_LABELS = 10_000
+_TYPO_LENGTHS = range(4, 61)
+_LISTED = 8
+
+
+def is_missing(label: Any) -> bool:
+    """Whether `label` marks an unlabelled row: None, NaN, "", "-", "-1" or -1."""
+    label = plain(label)
+    if isinstance(label, str):
+        return label.strip() in ("", "-", "-1")
+    return is_absent(label) or (isinstance(label, int | float) and label == -1)
+
+
+def is_label_set(label: Any) -> bool:
+    return is_list(label) or isinstance(label, set | frozenset)
+
+
+def single_label(label: Any) -> Label:
+    """`label` as a value that JSON keeps."""
+    label = plain(label)
+    if is_label_set(label):
+        raise InputError(
+            f"{reprlib.repr(label)} holds several labels; give one, "
+            "or classify with multi_label=True (--multi-label)"
+        )
+    if is_absent(label):
+        raise InputError("the label is empty; fill it in or leave the row out")
+    if not isinstance(label, Label):
+        raise InputError(f"the label {reprlib.repr(label)} cannot be used; give text or a number")
+    return label
+
+
+def label_key(label: Any) -> str:
+    """What is left of a label without its type, its letter case and stray spaces."""
+    return " ".join(as_text(label).split()).casefold()
+
+
+def listing(labels: Iterable[Any]) -> str:
+    """The first few labels, for a message."""
+    labels = list(labels)
+    shown = ", ".join(repr(label)[:80] for label in labels[:_LISTED])
+    return shown if len(labels) <= _LISTED else f"{shown} and {len(labels) - _LISTED} more"
+
+
+class LabelIndex:
+    """Finds a label's position: as written, or else by `label_key` where that is unambiguous."""
+
+    def __init__(self, labels: Sequence[Any]) -> None:
+        self.labels = labels
+        self._exact: dict[str, int] = {}
+        self._loose: dict[str, list[int]] = defaultdict(list)
+        for position, label in enumerate(labels):
+            if self._exact.setdefault(as_text(label), position) == position:
+                self._loose[label_key(label)].append(position)
+
+    def find(self, label: Any) -> int | None:
+        text = as_text(single_label(label))
+        if text in self._exact:
+            return self._exact[text]
+        near = self._loose.get(label_key(text), [])
+        return near[0] if len(near) == 1 else None
+
+    def position(self, label: Any) -> int:
+        position = self.find(label)
+        if position is None:
+            raise InputError(
+                f"the label {reprlib.repr(plain(label))} is not one of {listing(self.labels)}; "
+                "use one of those, or add it to the task's labels"
+            )
+        return position
+
+
+def declared_labels(labels: Any) -> tuple[Label, ...] | None:
+    """A task's `labels` setting, checked."""
+    if labels is None:
+        return None
+    if isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
+        raise InputError(f"labels is {labels!r}; give a list, such as ['billing', 'shipping']")
+    checked = [single_label(label) for label in labels]
+    if len(checked) > MAX_LABELS:
+        raise InputError(
+            f"there are {len(checked):,} labels and the limit is {MAX_LABELS:,}; "
+            "check that the label column is the right one"
+        )
+    repeated = [text for text, count in Counter(map(as_text, checked)).items() if count > 1]
+    if repeated or len(set(checked)) < len(checked):
+        raise InputError(f"the labels repeat: {listing(repeated or checked)}; give each once")
+    # A set's order changes from one process to the next.
+    return sorted_labels(checked) if isinstance(labels, set | frozenset) else tuple(checked)
+
+
+def sorted_labels(labels: Iterable[Label]) -> tuple[Label, ...]:
+    return tuple(sorted(labels, key=lambda label: (isinstance(label, str), label)))
+
+
+def labels_seen(labels: Iterable[Any], *, multi_label: bool = False) -> list[tuple[int, Label]]:
+    """Every label that is not missing, with the index of its example."""
+    seen = []
+    for index, entry in enumerate(labels):
+        try:
+            members = entry if multi_label and is_label_set(entry) else [entry]
+            seen += [(index, single_label(label)) for label in members if not is_missing(label)]
+        except InputError as error:
+            raise ItemError(index, str(error)) from None
+    return seen
+
+
+def learn_labels(
+    declared: Sequence[Label] | None, seen: Sequence[tuple[int, Label]]
+) -> tuple[Label, ...]:
+    """The declared labels, which must cover those seen; without any, those seen, sorted."""
+    if declared is None:
+        return sorted_labels(_commonest_spellings(label for _, label in seen).values())
+    known = LabelIndex(declared)
+    for index, label in seen:
+        try:
+            known.position(label)
+        except InputError as error:
+            raise ItemError(index, str(error)) from None
+    return tuple(declared)
+
+
+def too_few_labels(labels: Sequence[Label]) -> InputError:
+    found = f"the only label is {labels[0]!r}" if labels else "there are no labels"
+    return InputError(
+        f"{found}, and at least two are needed; add examples of another, "
+        "or declare them all with labels=[...]"
+    )
+
+
+def checked_descriptions(descriptions: Any) -> dict[str, str] | None:
+    """A task's `descriptions` setting, keyed by text as JSON would key it."""
+    if descriptions is None:
+        return None
+    if not isinstance(descriptions, Mapping):
+        raise InputError("descriptions must map each label to a sentence; give a dict")
+    for label, text in descriptions.items():
+        if not isinstance(text, str) or not text.strip():
+            raise InputError(f"the description of {label!r} is {text!r}; give a sentence")
+    return {as_text(single_label(key)): text.strip() for key, text in descriptions.items()}
+
+
+def match_descriptions(
+    descriptions: Mapping[str, str] | None, labels: Sequence[Label]
+) -> list[str | None]:
+    """Each label's description, or None."""
+    known = LabelIndex(labels)
+    matched: list[str | None] = [None] * len(labels)
+    for key, text in (descriptions or {}).items():
+        position = known.find(key)
+        if position is None:
+            raise InputError(
+                f"there is a description for {key!r}, but the labels are {listing(labels)}; "
+                "correct its name, or declare it with labels=[...]"
+            )
+        if matched[position] is not None:
+            raise InputError(f"the label {labels[position]!r} has two descriptions; keep one")
+        matched[position] = text
+    return matched
+
+
+def unify_spellings(labels: Iterable[Any]) -> list[Any]:
+    """Labels that differ in case or stray spaces take their commonest spelling.
+
+    Likely typos are reported and left alone. An entry may be a collection of labels.
+    """
+    entries = [list(entry) if is_label_set(entry) else entry for entry in labels]
+    flat = [label for entry in entries for label in (entry if isinstance(entry, list) else [entry])]
+    texts = [str(label) for label in flat if isinstance(label, str) and not is_missing(label)]
+    commonest = _commonest_spellings(texts)
+    spelling = {text: commonest[label_key(text)] for text in dict.fromkeys(texts)}
+    changed = {old: new for old, new in spelling.items() if old != new}
+    if changed:
+        shown = ", ".join(f"{old!r} as {new!r}" for old, new in list(changed.items())[:_LISTED])
+        more = f" and {len(changed) - _LISTED} more" if len(changed) > _LISTED else ""
+        notices.warning("labels differ only in case or spaces: read %s%s", shown, more)
+    for rare, common in _likely_typos(Counter(str(spelling[text]) for text in texts))[:_LISTED]:
+        notices.warning(
+            "the label %r may be a typo for %r; it stays a label of its own", rare, common
+        )
+
+    def respell(label: Any) -> Any:
+        if isinstance(label, list):
+            return [respell(member) for member in label]
+        return changed.get(label, label) if isinstance(label, str) else label
+
+    return [respell(entry) for entry in entries]
+
+
+def _commonest_spellings(labels: Iterable[Label]) -> dict[str, Label]:
+    tidy = Counter(" ".join(label.split()) if isinstance(label, str) else label for label in labels)
+    commonest: dict[str, Label] = {}
+    # Ties go to lower case, so that the order of the rows does not matter.
+    for label in sorted(tidy, key=lambda label: (tidy[label], repr(label)), reverse=True):
+        commonest.setdefault(label_key(label), label)
+    return commonest
+
+
+def _likely_typos(counts: Counter[str]) -> list[tuple[str, str]]:
+    """(rare, common) labels one slip apart: such labels match once each may lose a letter."""
+    if len(counts) > MAX_LABELS:
+        return []
+    owners: dict[str, str] = {}
+    typos = []
+    for label, count in counts.most_common():
+        key = label.casefold()
+        if len(key) not in _TYPO_LENGTHS:
+            continue
+        # A short last word or a digit tells labels apart on purpose: "plan a", "tier2".
+        slips = range(len(key) - 1 if key[-2] in " _-" else len(key))
+        variants = [key, *(key[:i] + key[i + 1 :] for i in slips if not key[i].isdigit())]
+        common = next((owners[variant] for variant in variants if variant in owners), None)
+        if common is not None and (count == 1 or 3 * count <= counts[common]):
+            typos.append((label, common))
+        for variant in variants:
+            owners.setdefault(variant, label)
+    return typos
