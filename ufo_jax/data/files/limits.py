@@ -1,0 +1,14 @@
+"""Limits, far above real use, past which a file is refused. docs/files.md lists them."""
+
+MAX_CELL_CHARACTERS = 1_000_000
+MAX_LINE_CHARACTERS = 10_000_000
+MAX_COLUMNS = 2_000
+MAX_NESTING = 20
+MAX_LABELS = 5_000
+MAX_LABEL_CHARACTERS = 1_000
+MAX_OPTIONS = 1_000
+# These two formats cannot be streamed.
+MAX_JSON_CHARACTERS = 100_000_000
+MAX_WORKBOOK_BYTES = 500_000_000
+# The header is looked for in this many rows, not counting empty ones.
+HEADER_SEARCH_ROWS = 20
