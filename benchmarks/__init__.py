@@ -1,0 +1,1 @@
+"""Comparisons with other tools. Peers run in an interpreter of their own."""
