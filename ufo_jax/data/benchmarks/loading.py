@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ufo_jax.data.benchmarks import gap, layouts, mctest, nli
+from ufo_jax.data.benchmarks import gap, layouts, mctest, mctest_download, nli, tfds
 from ufo_jax.data.benchmarks.records import RESTORE
 from ufo_jax.data.benchmarks.split import Split
 from ufo_jax.errors import InputError
@@ -19,7 +19,19 @@ def load_split(name: str, split: str, data_dir: str | Path = "") -> Split:
         raise InputError("the labels of MNLI's test split are not public; use the dev split")
     if data_dir:
         return _read(name, split, Path(data_dir).expanduser())
-    raise InputError("set data_dir to the folder that holds the benchmarks")
+    return _download(name, split)
+
+
+def _download(name: str, split: str) -> Split:
+    if name == "mctest":
+        return mctest.read_files(*mctest_download.fetch_files(split))
+    if (name, split) == ("rte", "test"):
+        raise InputError(
+            f"{_NO_RTE_LABELS}; use the dev split, or set data_dir to a folder that holds "
+            "a labelled rte/test.tsv"
+        )
+    rows = tfds.read_records(name, split)
+    return gap.from_records(rows) if name == "gap" else nli.from_records(name, rows)
 
 
 def _read(name: str, split: str, data_dir: Path) -> Split:

@@ -20,12 +20,13 @@ _COLUMNS = {
     "hypothesis": ("sentence2", "hypothesis"),
     "label": ("gold_label", "label"),
 }
+FIELDS = tuple(_COLUMNS)
 _UNLABELLED = ("", "-", "-1")
 
 
 def read_file(name: str, path: Path) -> Split:
     if name == "scitail":
-        rows = records.read_headless_table(path, list(_COLUMNS))
+        rows = records.read_headless_table(path, FIELDS)
     elif path.suffix == ".jsonl":
         rows = records.read_json_lines(path, _COLUMNS)
     else:
@@ -43,15 +44,16 @@ def from_records(name: str, rows: Iterable[records.Record]) -> Split:
     spellings = LABELS[name]
     examples, skipped = [], []
     for row in rows:
+        pair = (row.fields["premise"].strip(), row.fields["hypothesis"].strip())
         label = row.fields["label"].strip().lower()
-        if label in _UNLABELLED:
+        if label in _UNLABELLED or not all(pair):
             skipped.append(row.place)
         elif label in spellings:
-            examples.append(((row.text("premise"), row.text("hypothesis")), spellings[label]))
+            examples.append((pair, spellings[label]))
         else:
             raise row.error(f"the label {label[:40]!r} is not one of {', '.join(spellings)}")
     if skipped:
         notices.warning(
-            "skipped %d row(s) with no label, the first at %s", len(skipped), skipped[0]
+            "skipped %d row(s) with no label or no text, the first at %s", len(skipped), skipped[0]
         )
     return in_canonical_order(examples)

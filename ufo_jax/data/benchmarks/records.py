@@ -11,6 +11,8 @@ from ufo_jax.errors import InputError
 RESTORE = "restore the publisher's file"
 # NUL betrays UTF-16 or a binary file; the surrogates stand for bytes that are not UTF-8.
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
+# A spreadsheet wraps a cell that has quotation marks in another pair, and doubles those inside.
+_CSV_QUOTED = re.compile(r'"[^"]*(?:""[^"]*)+"')
 
 # Each field of a record → the names that its column goes by.
 Columns = Mapping[str, Sequence[str]]
@@ -87,6 +89,8 @@ def _cells(place: str, line: str, width: int) -> list[str]:
             f"{place}: expected {width} tab-separated cells, found {len(cells)}; "
             f"keep each row on one line with no tab inside a cell, or {RESTORE}"
         )
+    if '""' in line and any(_CSV_QUOTED.fullmatch(cell) for cell in cells):
+        raise InputError(f"{place}: a cell has CSV quoting; save it without quoting, or {RESTORE}")
     return cells[:width]
 
 

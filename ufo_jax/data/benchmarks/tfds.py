@@ -1,0 +1,99 @@
+"""MNLI, RTE, SciTail and GAP through TensorFlow Datasets, with no TensorFlow installed."""
+
+import contextlib
+import os
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from filelock import FileLock
+
+from ufo_jax.data.benchmarks import download, nli
+from ufo_jax.data.benchmarks.records import Record, read_headless_table
+from ufo_jax.paths import cache_root
+
+_RENAMED = {"sentence1": "premise", "sentence2": "hypothesis"}
+
+
+def read_records(name: str, split: str) -> Iterator[Record]:
+    """The split's rows as text, like those of the publisher's file. Prepares it on first use."""
+    if split == "dev":
+        split = "validation_matched" if name == "mnli" else "validation"
+    builder = _prepared_builder(name)
+    for number, example in enumerate(builder.as_data_source(split=split), 1):
+        fields = {
+            _RENAMED.get(key, key): value.decode() if isinstance(value, bytes) else str(value)
+            for key, value in example.items()
+        }
+        if example.get("label", -1) >= 0:
+            fields["label"] = builder.info.features["label"].int2str(int(example["label"]))
+        yield Record(f"{builder.data_dir}, {split} example {number}", fields)
+
+
+def _prepared_builder(name: str) -> Any:
+    root = cache_root() / "tfds"
+    root.mkdir(parents=True, exist_ok=True)
+    with (
+        FileLock(root / f"{name}.lock"),
+        # Google's libraries otherwise probe a cloud metadata address.
+        mock.patch.dict(os.environ, NO_GCE_CHECK="true"),
+        contextlib.redirect_stdout(sys.stderr),
+        tempfile.TemporaryDirectory(dir=root) as scratch,
+    ):
+        from tensorflow_datasets.core.download import DownloadConfig
+
+        builder = _builder(name, root)
+        downloads = _Downloads(_checksums(builder), Path(scratch))
+        builder._make_download_manager = lambda **_: downloads
+        builder.download_and_prepare(download_config=DownloadConfig(try_download_gcs=False))
+    return builder
+
+
+def _builder(name: str, root: Path) -> Any:
+    # The classes are imported, since a look-up by name can consult an index on Google Cloud.
+    from tensorflow_datasets.core.utils import gcs_utils
+    from tensorflow_datasets.datasets.sci_tail import sci_tail_dataset_builder
+    from tensorflow_datasets.text import gap, glue
+
+    gcs_utils._is_gcs_disabled = True
+    settings = {"data_dir": root, "file_format": "parquet"}
+    if name == "gap":
+        return gap.Gap(**settings)
+    if name == "scitail":
+        builder = sci_tail_dataset_builder.Builder(**settings)
+        builder._generate_examples = _scitail_examples
+        return builder
+    return glue.Glue(config=name, **settings)
+
+
+def _checksums(builder: Any) -> Mapping[str, str]:
+    return {url: info.checksum for url, info in builder.url_infos.items()}
+
+
+def _scitail_examples(path: os.PathLike[str]) -> Iterator[tuple[int, Mapping[str, str]]]:
+    """TFDS's own reader applies CSV quoting, so an opening quotation mark swallows later rows."""
+    return enumerate(row.fields for row in read_headless_table(Path(path), nli.FIELDS))
+
+
+class _Downloads:
+    """Stands in for TFDS's manager, which retries for minutes and needs TensorFlow to unzip."""
+
+    def __init__(self, checksums: Mapping[str, str], scratch: Path) -> None:
+        self._checksums = checksums
+        self._scratch = scratch
+        self.downloaded_size = 0
+
+    def download_and_extract(self, urls: str | Mapping[str, str]) -> Any:
+        if not isinstance(urls, str):
+            return {key: self.download_and_extract(url) for key, url in urls.items()}
+        path = download.fetch(urls, self._checksums[urls])
+        self.downloaded_size += path.stat().st_size
+        if path.suffix != ".zip":
+            return path
+        with zipfile.ZipFile(path) as archive:
+            archive.extractall(self._scratch, [n for n in archive.namelist() if n.endswith(".tsv")])
+        return self._scratch
