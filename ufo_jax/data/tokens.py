@@ -1,0 +1,71 @@
+"""Text → token ids."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import tokenizers
+
+from ufo_jax.errors import InputError
+
+PAIR_MARKERS = 4  # <s> premise </s></s> hypothesis </s>
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Tokenizer:
+    """A checkpoint's tokenizer. It never cuts or pads, and `</s>` in a text stays text."""
+
+    def __init__(self, folder: Path) -> None:
+        self._backend = _open(folder)
+        self._backend.no_truncation()
+        self._backend.no_padding()
+        self._backend.encode_special_tokens = True
+        markers = self._backend.encode("").ids
+        if len(markers) != 2:
+            raise InputError(f"the tokenizer in {folder} is not one of RoBERTa, BERT or MPNet")
+        self._start, self._end = markers
+
+    @property
+    def vocabulary(self) -> int:
+        return self._backend.get_vocab_size()
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        """Each text's ids, without start and end markers."""
+        distinct = list(dict.fromkeys(texts))
+        encodings = self._backend.encode_batch_fast(
+            [_LONE_SURROGATE.sub("\ufffd", text) for text in distinct], add_special_tokens=False
+        )
+        ids = {text: encoding.ids for text, encoding in zip(distinct, encodings, strict=True)}
+        return [ids[text] for text in texts]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return self._backend.decode(ids).strip()
+
+    def single(self, ids: Sequence[int]) -> np.ndarray:
+        return np.array([self._start, *ids, self._end], np.int32)
+
+    def pair(self, premise: Sequence[int], hypothesis: Sequence[int]) -> np.ndarray:
+        ids = [self._start, *premise, self._end, self._end, *hypothesis, self._end]
+        return np.array(ids, np.int32)
+
+    def save(self, folder: Path) -> None:
+        self._backend.save(str(folder / "tokenizer.json"))
+
+
+def _open(folder: Path) -> tokenizers.Tokenizer:
+    if not any((folder / name).exists() for name in ("tokenizer.json", "vocab.json", "vocab.txt")):
+        raise InputError(f"{folder} has no tokenizer.json; copy it there from the base model")
+    try:
+        if (folder / "tokenizer.json").exists():
+            return tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+        # Only older checkpoints need transformers to convert them, and it takes seconds to import.
+        os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
+        from transformers import AutoTokenizer
+
+        return AutoTokenizer.from_pretrained(folder).backend_tokenizer
+    except Exception as error:  # tokenizers raises bare Exceptions.
+        raise InputError(
+            f"the tokenizer in {folder} cannot be read ({error}); fetch the model again"
+        ) from error

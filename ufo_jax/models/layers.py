@@ -1,0 +1,106 @@
+"""The dense layer and the attention that the encoder is made of.
+
+Axes: R rows, L tokens in a row, N sequences, H heads, K head width, D model width.
+"""
+
+import functools
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+MASKED = -1e30
+
+
+@jax.custom_vjp
+def _bfloat16_product(x: jax.Array, weight: jax.Array) -> jax.Array:
+    return _bfloat16_forward(x, weight)[0]
+
+
+def _bfloat16_forward(x: jax.Array, weight: jax.Array) -> tuple[jax.Array, tuple[jax.Array, ...]]:
+    x, weight = x.astype(jnp.bfloat16), weight.astype(jnp.bfloat16)
+    return jnp.dot(x, weight.T, preferred_element_type=jnp.float32), (x, weight)
+
+
+def _bfloat16_backward(saved: tuple[jax.Array, ...], grad: jax.Array) -> tuple[jax.Array, ...]:
+    # Autodiff would multiply by the float32 gradient, and lose the speed of bfloat16.
+    x, weight = saved
+    grad = grad.astype(jnp.bfloat16)
+    return (
+        jnp.dot(grad, weight, preferred_element_type=jnp.float32),
+        jnp.dot(grad.T, x, preferred_element_type=jnp.float32),
+    )
+
+
+_bfloat16_product.defvjp(_bfloat16_forward, _bfloat16_backward)
+
+
+def project(x: jax.Array, weight: jax.Array, bfloat16: bool = False) -> jax.Array:
+    """[..., in] × [out, in] → [..., out], summed in float32 at either precision."""
+    flat = x.reshape(-1, x.shape[-1])
+    if bfloat16:
+        product = _bfloat16_product(flat, weight)
+    else:
+        product = jnp.dot(flat, weight.T, precision="highest")
+    return product.reshape(*x.shape[:-1], weight.shape[0])
+
+
+class Linear(nn.Module):
+    """A dense layer whose weight is [out, in], as in checkpoints, so loading copies nothing."""
+
+    inputs: int
+    outputs: int
+    bfloat16: bool = False
+    weight_init: nn.initializers.Initializer = nn.initializers.normal(0.02)
+
+    def setup(self) -> None:
+        self.weight = self.param("weight", self.weight_init, (self.outputs, self.inputs))
+        self.bias = self.param("bias", nn.initializers.zeros, (self.outputs,))
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        return project(x, self.weight, self.bfloat16) + self.bias
+
+
+def attend(
+    query: jax.Array,
+    key: jax.Array,
+    value: jax.Array,
+    segments: jax.Array,
+    bias: jax.Array | None = None,
+    bfloat16: bool = False,
+) -> jax.Array:
+    """Attention within each packed sequence: three [R, L, H, K] and [R, L] → [R, L, H, K]."""
+    together = (segments[:, :, None] == segments[:, None, :])[:, None]
+    if bfloat16 and bias is None and has_fused_attention(*query.shape[1:]):
+        return _fused_attention(query, key, value, together)
+    query, key, value = (x.transpose(0, 2, 1, 3) for x in (query, key, value))
+    scores = jnp.einsum("rhqk,rhlk->rhql", query * query.shape[-1] ** -0.5, key)
+    if bias is not None:
+        scores += bias
+    scores = jnp.where(together, scores, MASKED)
+    weights = jnp.exp(scores - jax.lax.stop_gradient(scores.max(-1, keepdims=True)))
+    mixed = jnp.einsum("rhql,rhlk->rhqk", weights, value) / weights.sum(-1, keepdims=True)
+    return mixed.transpose(0, 2, 1, 3)
+
+
+def _fused_attention(
+    query: jax.Array, key: jax.Array, value: jax.Array, mask: jax.Array
+) -> jax.Array:
+    query, key, value = (x.astype(jnp.bfloat16) for x in (query, key, value))
+    mixed = jax.nn.dot_product_attention(query, key, value, mask=mask, implementation="cudnn")
+    return mixed.astype(jnp.float32)
+
+
+@functools.cache
+def has_fused_attention(length: int, heads: int, head_width: int) -> bool:
+    """Whether cuDNN compiles this shape, backward pass included."""
+    if jax.default_backend() != "gpu":
+        return False
+    x = jax.ShapeDtypeStruct((2, length, heads, head_width), jnp.float32)
+    mask = jax.ShapeDtypeStruct((2, 1, length, length), jnp.bool_)
+    gradient = jax.grad(lambda *inputs: _fused_attention(*inputs).sum(), (0, 1, 2))
+    try:
+        jax.jit(gradient).lower(x, x, x, mask).compile()
+    except Exception:  # Support depends on the card, the cuDNN version and the shape.
+        return False
+    return True

@@ -1,0 +1,66 @@
+"""Frozen activations on disk, shared between runs and bounded in size."""
+
+import contextlib
+import hashlib
+import io
+import os
+from pathlib import Path
+
+import numpy as np
+
+from ufo_jax.paths import write_atomically
+
+
+class ActivationCache:
+    """One file a sequence, so that jobs can share the folder without a lock.
+
+    It is only a cache: a file that is damaged or cannot be written counts as absent.
+    """
+
+    def __init__(self, folder: Path, limit_bytes: int) -> None:
+        self._folder = folder
+        self._limit = limit_bytes
+        self._written = limit_bytes  # Makes the first write check what earlier runs left.
+
+    def _file(self, scope: str, tokens: np.ndarray) -> Path:
+        key = hashlib.sha256(scope.encode() + b"\0" + tokens.tobytes()).hexdigest()
+        return self._folder / key[:2] / f"{key[2:40]}.activation"
+
+    def get(self, scope: str, tokens: np.ndarray) -> np.ndarray | None:
+        """`scope` names the model, its revision, the depth and the precision."""
+        file = self._file(scope, tokens)
+        try:
+            value = np.load(file)
+            os.utime(file)
+        except (OSError, ValueError, EOFError):
+            return None
+        return value
+
+    def put(self, scope: str, tokens: np.ndarray, value: np.ndarray) -> None:
+        slack = self._limit // 10
+        content = io.BytesIO()
+        np.save(content, value)
+        if content.tell() > slack:
+            return
+        if self._written + content.tell() > slack:
+            self._shrink_to(self._limit - slack)
+            self._written = 0
+        file = self._file(scope, tokens)
+        with contextlib.suppress(OSError):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(file, content.getvalue(), durable=False)
+        self._written += content.tell()
+
+    def _shrink_to(self, size: int) -> None:
+        """Remove the least recently used files."""
+        entries = []
+        for file in self._folder.glob("*/*.activation"):
+            with contextlib.suppress(OSError):
+                status = file.stat()
+                entries.append((status.st_mtime_ns, status.st_size, file))
+        total = sum(entry[1] for entry in entries)
+        for _, file_size, file in sorted(entries):
+            if total <= size:
+                break
+            file.unlink(missing_ok=True)
+            total -= file_size

@@ -1,0 +1,142 @@
+"""The one training loop."""
+
+import dataclasses
+import functools
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, Protocol
+
+import jax
+import numpy as np
+from tqdm import tqdm
+
+from ufo_jax.data.episodes import Episodes
+from ufo_jax.errors import InputError
+from ufo_jax.models.roberta import Params
+from ufo_jax.training import devices
+from ufo_jax.training.batches import CACHE_BYTES, Batches
+from ufo_jax.training.encoder import Encoder
+from ufo_jax.training.optimiser import is_frozen
+from ufo_jax.training.step import Setup, State, compiled_step
+
+_STEPS_IN_FLIGHT = 2  # Metrics are read this late, so that the devices never wait for the host.
+
+
+class Diverged(InputError):
+    """The loss or the weights are no longer finite."""
+
+
+class Snapshot(NamedTuple):
+    """All that a run needs to go on. `best` is empty unless dev labels choose the step."""
+
+    state: State
+    best: Params
+    best_score: np.ndarray
+
+
+class Recorder(Protocol):
+    """A run's lasting record."""
+
+    def restore(self, like: Snapshot) -> tuple[int, Snapshot] | None: ...
+
+    def log(self, step: int, metrics: dict[str, float]) -> None: ...
+
+    def is_due(self, step: int) -> bool: ...
+
+    def save(self, step: int, snapshot: Snapshot) -> None: ...
+
+
+@dataclasses.dataclass(frozen=True)
+class LoopOptions:
+    progress: bool = False
+    recorder: Recorder | None = None
+    dev_score: Callable[[Params], float] | None = None  # If given, the best step is kept.
+    dev_every: int = 5
+    cache_bytes: int = CACHE_BYTES
+    device_count: int | None = None  # All by default.
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _new_head(head: Any, width: int, seed: int) -> Params:
+    return head.init(jax.random.key(seed), width)
+
+
+def initial_state(setup: Setup, encoder: Encoder, seed: int) -> State:
+    """On the host. The optimiser starts from zeros, which take no memory until written."""
+    params = {
+        part: weights
+        for part, weights in encoder.backbone.params.items()
+        if part in ("hidden", "classifier") or not is_frozen(part, setup.depth, setup.head)
+    } | jax.device_get(_new_head(setup.head, setup.sizes.width, seed))
+    shapes = jax.eval_shape(setup.optimiser().init, params)
+    return State(params, jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes))
+
+
+def train(
+    setup: Setup, encoder: Encoder, episodes: Episodes, seed: int, options: LoopOptions
+) -> Params:
+    """Run the recipe's steps, or those that are left, and return the weights on the host."""
+    steps, recorder = setup.recipe.steps, options.recorder
+    state = initial_state(setup, encoder, seed)
+    snapshot = Snapshot(state, state.params if options.dev_score else {}, np.array(-np.inf))
+    done, snapshot = (recorder and recorder.restore(snapshot)) or (0, snapshot)
+    state, best, best_score = snapshot
+    del snapshot
+    if done == steps:
+        return best or state.params
+
+    used = tuple(jax.devices()[: options.device_count])
+    local = [number for number, device in enumerate(used) if device in jax.local_devices()]
+    batches = Batches(encoder, episodes, setup.depth, steps, len(used), options.cache_bytes)
+    step_function = compiled_step(setup, used, batches.shape)
+    state = devices.replicate(state, used)
+    unread: deque[tuple[int, dict[str, jax.Array]]] = deque()
+    bar = tqdm(desc="training", total=steps, initial=done, disable=not options.progress)
+
+    def read_metrics(leave: int) -> None:
+        while len(unread) > leave:
+            step, on_device = unread.popleft()
+            metrics = {name: float(value) for name, value in on_device.items()}
+            _require_finite(metrics, "loss", step)
+            bar.set_postfix(metrics, refresh=False)
+            bar.update()
+            if recorder:
+                recorder.log(step, metrics)
+
+    with bar, ThreadPoolExecutor(1) as host:
+        upcoming = host.submit(batches, done, local)
+        for step in range(done + 1, steps + 1):
+            batch = upcoming.result()
+            if step < steps:
+                upcoming = host.submit(batches, step, local)
+            state, metrics = step_function(state, batch, np.uint32(seed), np.uint32(step))
+            unread.append((step, metrics))
+            read_metrics(leave=_STEPS_IN_FLIGHT - 1)
+            if options.dev_score and (step % options.dev_every == 0 or step == steps):
+                read_metrics(leave=0)
+                params = _to_host(state.params, step)
+                if (score := options.dev_score(params)) > best_score:
+                    best, best_score = params, np.array(score, np.float64)
+                if recorder:
+                    recorder.log(step, {"dev_score": score})
+            if recorder and recorder.is_due(step):
+                read_metrics(leave=0)
+                recorder.save(step, Snapshot(_to_host(state, step), best, best_score))
+        read_metrics(leave=0)
+    return best or _to_host(state.params, steps)
+
+
+def _to_host(tree: Any, step: int) -> Any:
+    # A copy: on a CPU a view would pin the buffer that the next step is to reuse.
+    tree = jax.tree.map(np.array, tree)
+    _require_finite(tree, "update", step)
+    return tree
+
+
+def _require_finite(tree: Any, what: str, step: int) -> None:
+    if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(tree)):
+        raise Diverged(
+            f"the {what} at step {step} is not finite, so training stopped; any earlier "
+            "checkpoint is kept. Start again with a lower learning rate"
+        )

@@ -1,0 +1,66 @@
+"""Which weights train, and AdamW masked to them."""
+
+import jax
+import optax
+from flax.traverse_util import path_aware_map
+
+from ufo_jax.models.heads import Head
+from ufo_jax.models.roberta import Params
+from ufo_jax.training.recipes import Recipe
+
+_WARM_UP_SHARE = 0.125
+
+
+def is_frozen(part: str, depth: int, head: Head) -> bool:
+    """Whether a top-level part of the parameters stays as it is."""
+    if part.startswith("layer_"):
+        return int(part.removeprefix("layer_")) < depth
+    frozen = {
+        "embeddings": True,
+        "hidden": head.kind == "spans",
+        "classifier": head.kind != "classifier",
+        "block": False,
+    }
+    return frozen[part]
+
+
+def freeze_mask(params: Params, depth: int, head: Head) -> Params:
+    """True for each frozen leaf."""
+    return dict(path_aware_map(lambda path, _: is_frozen(path[0], depth, head), params))
+
+
+def _schedule(rate: float, recipe: Recipe) -> optax.ScalarOrSchedule:
+    if not recipe.annealed:
+        return rate
+    warm_up = max(1, round(_WARM_UP_SHARE * recipe.steps))
+    rise = optax.linear_schedule(rate / warm_up, rate, max(1, warm_up - 1))
+    fall = optax.linear_schedule(rate, 0.0, max(1, recipe.steps - warm_up + 1))
+    return optax.join_schedules([rise, fall], [warm_up - 1])
+
+
+def make_optimiser(recipe: Recipe, depth: int, head: Head) -> optax.GradientTransformation:
+    """Frozen leaves get zero updates and hold no state."""
+
+    def adamw(rate: float) -> optax.GradientTransformation:
+        return optax.adamw(
+            _schedule(rate, recipe),
+            weight_decay=recipe.weight_decay,
+            mask=lambda params: jax.tree.map(lambda leaf: leaf.ndim > 1, params),
+        )
+
+    def by_rate(params: Params) -> Params:
+        return dict(path_aware_map(lambda path, _: str(path[0] == "block"), params))
+
+    transform = optax.partition(
+        {"False": adamw(recipe.learning_rate), "True": adamw(recipe.block_learning_rate)}, by_rate
+    )
+    if recipe.annealed:
+        transform = optax.chain(optax.clip_by_global_norm(1.0), transform)
+
+    def masked(params: Params) -> optax.GradientTransformation:
+        return optax.selective_transform(transform, freeze_mask=freeze_mask(params, depth, head))
+
+    return optax.GradientTransformation(
+        lambda params: masked(params).init(params),
+        lambda updates, state, params=None: masked(updates).update(updates, state, params),
+    )
