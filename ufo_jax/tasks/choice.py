@@ -50,7 +50,7 @@ class MultipleChoice(Task):
         texts = [as_text(option) for option in options]
         if not context:
             return [Pair(question, claim) for claim in statements or map(as_answer, texts)]
-        statements = statements or [as_statement(question, text) for text in texts]
+        statements = statements or [as_statement(question, text, context) for text in texts]
         sentences = split_sentences(context)
         if self.sentences is None or len(sentences) <= self.sentences:
             return [Pair(context, statement) for statement in statements]

@@ -22,6 +22,8 @@ _SUBORDINATORS = {"when", "while", "after", "before", "because", "if", "that", "
 _PARTICLES = {"up", "down", "out", "back", "away", "home"}
 _OBJECTS = {"me", "you", "him", "it", "us", "them"}
 _BEFORE_NOUN = DETERMINERS | PREPOSITIONS | {"and", "or", "little", "big", "old", "new", "first"}
+_FOLLOWS_OBJECT = PREPOSITIONS | _ADVERBS | {"off", "every", "last", "next"}
+_OPENS_ADJUNCT = {"at", "in", "on", "during", "with"}
 _ENDS_IN_GAP = (PREPOSITIONS | {"like"}) - {"before", "outside", "inside", "around", "along"}
 
 
@@ -39,7 +41,7 @@ class Clause(NamedTuple):
 
 
 def uninvert(words: list[str]) -> Clause | None:
-    """ "did Ann go home" → "Ann went home". None unless an auxiliary precedes a subject."""
+    """Turn "did Ann go home" into "Ann went home". None unless an auxiliary precedes a subject."""
     if len(words) < 2 or words[0].lower() not in AUXILIARIES:
         return None
     auxiliary, *rest = words
@@ -57,8 +59,8 @@ def uninvert(words: list[str]) -> Clause | None:
     while len(subject) > 1 and subject[-1] in _ADVERBS:
         adverbs = [subject.pop(), *adverbs]
     if auxiliary in DO and "not" not in adverbs:
-        inflect = {"did": past_tense, "does": third_person, "do": str}[auxiliary]
-        return Clause(subject, [*adverbs, inflect(verb)], rest[position + 1 :], verb)
+        inflected = {"did": past_tense(verb), "does": third_person(verb), "do": verb}[auxiliary]
+        return Clause(subject, [*adverbs, inflected], rest[position + 1 :], verb)
     return Clause(subject, [auxiliary, *adverbs, verb], rest[position + 1 :], verb)
 
 
@@ -72,7 +74,7 @@ def stranded_preposition(words: list[str]) -> int | None:
     end = main_clause_length(words)
     for position, word in enumerate(words[:end], start=1):
         if word in _ENDS_IN_GAP and (
-            position == end or (words[position] in ("at", "in", "on", "during") and word != "on")
+            position == end or (words[position] in _OPENS_ADJUNCT and word != "on")
         ):
             return position
     return len(words) if words and words[-1] in _ENDS_IN_GAP else None
@@ -88,7 +90,7 @@ def object_gap(rest: list[str]) -> int:
         word, following = rest[position], rest[position + 1 : position + 2]
         if word == "to" and following and is_base_verb(following[0]):
             position += 2
-        elif word in PREPOSITIONS or word in _ADVERBS or word in ("off", "every", "last", "next"):
+        elif word in _FOLLOWS_OBJECT or [word, *following] in (["the", "most"], ["the", "best"]):
             break
         elif word in _PARTICLES | _OBJECTS | DETERMINERS or position or not word.islower():
             position += 1  # An indirect object comes first: "fed the penguins eggs".
@@ -121,6 +123,9 @@ def _main_verb(auxiliary: str, words: list[str]) -> int | None:
                 return position
     if not needs_base:
         return None
+    is_bare_word = words[0].islower() and words[0] not in DETERMINERS | SUBJECT_PRONOUNS
+    if auxiliary in MODALS and is_bare_word and not words[0].endswith("s"):
+        return None  # A verb, not a subject: "who must approve refunds".
     position = _subject_length(words)
     while position < len(words) and words[position] in _ADVERBS:
         position += 1

@@ -26,7 +26,7 @@ def split_direction(label: Label) -> tuple[str, bool]:
 
 
 def relation_words(name: str) -> str:
-    """ "per:city_of_birth" is "city of birth"."""
+    """Turn "per:city_of_birth" into "city of birth"."""
     words = plain_words(_NAMESPACE.sub("", name)).replace("-", " ").replace("/", " or ").split()
     return " ".join(word.lower() if word.istitle() else word for word in words) or name
 

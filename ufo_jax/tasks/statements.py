@@ -49,6 +49,9 @@ _CALENDAR = re.compile(
 _CLOCK = re.compile(r"\d{1,2}(:\d\d| ?[ap]\.?m\b| o['’]clock)|noon|midnight|night", re.IGNORECASE)
 _PLACE_ADVERBS = {"home", "here", "there", "upstairs", "downstairs", "nowhere", "next", "back"}
 _SMALL_WORDS = DETERMINERS | PREPOSITIONS | SUBJECT_PRONOUNS - {"i"} | {"because", "so", "no"}
+_NUMBER = re.compile(
+    r"one|two|three|four|five|six|seven|eight|nine|ten|first|all|none|both|nothing"
+)
 # Rules look at every word several times, and no real question comes near this.
 _MAX_WORDS = 200
 
@@ -58,20 +61,23 @@ def as_answer(option: str) -> str:
     return _sentence(f"The answer is {_mid_sentence(option)}")
 
 
-def as_statement(question: str, option: str) -> str:
-    """ "Where did Ann go?" and "To the park" make "Ann went to the park."."""
+def as_statement(question: str, option: str, context: str = "") -> str:
+    """From "Where did Ann go?" and "To the park", make "Ann went to the park."
+
+    `context` only shows whether the option's first word needs its capital.
+    """
     question, option = " ".join(question.split()), " ".join(option.split())
     if _BLANK.search(question):
         return _fill_blanks(question, option)
     *preamble, last = split_sentences(question) or [""]
-    statement = _convert(last, option)
+    statement = _convert(last, option, context)
     if statement is None:
         return f"{question} {option}"
     return " ".join([*preamble, _sentence(statement)])
 
 
-def _convert(question: str, option: str) -> str | None:
-    words, answer = _words(question), _mid_sentence(option)
+def _convert(question: str, option: str, context: str) -> str | None:
+    words, answer = _words(question), _mid_sentence(option, context)
     if not words or not answer or len(words) > _MAX_WORDS:
         return None
     is_open_ended = question.endswith(("...", "…", ":")) or question[-1] not in "?.!"
@@ -132,8 +138,9 @@ def _answer_question(words: list[str], answer: str) -> str | None:
             return " ".join([*clause.words, *link, _noun_phrase(wh, topic, answer)])
         return _with_circumstance(wh, clause, answer)
     phrase = _noun_phrase(wh, topic, answer)
-    if clause is None:
-        return " ".join([phrase, *rest])
+    picks_a_member = wh == "which" and rest[0] in BE and rest[1:2] in (["a"], ["an"])
+    if clause is None or picks_a_member:
+        return None if _is_clause(phrase) else " ".join([phrase, *rest])
     if clause.verb == "be" and rest[0] in BE:
         return _with_complement(clause, phrase, is_counted=topic[:1] in (["many"], ["much"]))
     return _with_action(clause, answer) or _with_object(clause, phrase)
@@ -159,7 +166,9 @@ def _topic_length(wh: str, rest: list[str]) -> int:
             is_verb(word) or (word.endswith("s") and DETERMINERS & {*rest[position + 1 :][:1]})
         ):
             return position
-    return 0 if wh == "what" and rest[0].endswith("s") else len(rest)
+    if wh == "what" and rest[0].endswith("s"):
+        return 0
+    return 1 if len(rest) > 2 and rest[1].endswith("s") else len(rest)
 
 
 def _noun_phrase(wh: str, topic: list[str], answer: str) -> str:
@@ -178,6 +187,10 @@ def _with_circumstance(wh: str, clause: Clause, answer: str) -> str:
         gap_start = gap - (_first(answer) in PREPOSITIONS)
         return " ".join(clause._replace(rest=[*rest[:gap_start], answer, *rest[gap:]]).words)
     phrase = f"{_link(wh, clause, answer)} {answer}".strip()
+    if wh != "why" and clause.verbs[-1] in BE and clause.subject[0].lower() in DETERMINERS:
+        # "Where was the old mill?": the subject runs on to the end of its clause.
+        end = len(rest) if "that" in rest else main_clause_length(rest)
+        return " ".join([*clause.subject, *rest[:end], *clause.verbs, phrase, *rest[end:]])
     is_complement = wh == "where" or (wh == "how" and clause.verb in ("feel", "look", "be"))
     gap = main_clause_length(rest) if is_complement else len(rest)
     return " ".join(clause._replace(rest=[*rest[:gap], phrase, *rest[gap:]]).words)
@@ -224,7 +237,7 @@ def _with_complement(clause: Clause, phrase: str, *, is_counted: bool) -> str:
 
 
 def _with_action(clause: Clause, answer: str) -> str | None:
-    """ "What did Ann do?": the answer takes the place of "do"."""
+    """In "What did Ann do?" the answer takes the place of "do"."""
     subject, verbs, rest, verb = clause
     first, *others = answer.split()
     if verb not in ("do", "doing"):
@@ -240,9 +253,13 @@ def _with_action(clause: Clause, answer: str) -> str | None:
     if _is_clause(answer):
         return " ".join([answer, *rest])
     first = first.lower()
-    if not (is_verb(first) or is_past(first) or is_gerund(first)):
-        return None
-    if is_base_verb(first):
+    is_inflected = not is_base_verb(first) and (
+        is_verb(first) or is_past(first) or is_gerund(first)
+    )
+    if not is_inflected:
+        takes_object = first not in _SMALL_WORDS and DETERMINERS.intersection(others[:1])
+        if not (is_base_verb(first) or takes_object):
+            return None
         first = {"did": past_tense, "does": third_person}.get(verbs[-1], str)(first)
     return " ".join([*subject, *verbs[:-1], first, *others, *rest])
 
@@ -258,7 +275,7 @@ def _with_object(clause: Clause, phrase: str) -> str:
 
 
 def _answer_in_place(words: list[str], answer: str) -> str | None:
-    """ "Ann bought what?" """
+    """Questions in a statement's order, such as "Ann bought what?"."""
     for position in (len(words) - 1, len(words) - 2):
         if position > 0 and words[position] in ("what", "which", "who", "whom", "where"):
             return (
@@ -325,20 +342,19 @@ def _first(answer: str) -> str:
     return answer.split()[0].lower()
 
 
-def _mid_sentence(option: str) -> str:
+def _mid_sentence(option: str, context: str = "") -> str:
     """The option without its full stop, and without a capital that only opened it."""
     text = option.strip()
-    if not re.search(r"\.\w\.\Z", text[-3:]):
+    if not re.fullmatch(r"\.\w\.", text[-3:]):
         text = text.rstrip(". ")
-    first, _, others = text.partition(" ")
-    word = re.split("['’]", first.lower())[0]
-    is_letter = word == "a" and not others
-    is_common = word in _SMALL_WORDS or (others[:1].islower() and is_gerund(word))
-    return (
-        f"{first.lower()}{text[len(first) :]}"
-        if is_common and first[1:] == first[1:].lower() and not is_letter
-        else text
-    )
+    opening = re.match(r"[A-Z][a-z]*\b(?![.-]| [A-Z])", text)
+    if opening is None or text == "A" or opening[0] == "I":
+        return text
+    word = opening[0].lower()
+    is_common = word in _SMALL_WORDS or _NUMBER.fullmatch(word) or (" " in text and is_gerund(word))
+    if is_common or (f" {word}" in context and not re.search(rf"[a-z,] {opening[0]}\b", context)):
+        return word + text[len(word) :]
+    return text
 
 
 def _sentence(text: str) -> str:

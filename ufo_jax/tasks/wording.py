@@ -19,7 +19,7 @@ _LONGEST_ACRONYM = 4
 
 
 def plain_words(label: Label) -> str:
-    """ "card_arrival", "CardArrival" and "{card arrival}" are all "card arrival"."""
+    """Turn "card_arrival", "CardArrival" or "{card arrival}" into "card arrival"."""
     text = as_text(label).strip()
     words = re.sub(r"[_{}]", " ", text).split()
     if text.isupper() and any(word.isalpha() and len(word) > _LONGEST_ACRONYM for word in words):

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+
+from ufo_jax.errors import InputError
+from ufo_jax.tasks import Relation
+
+ITEM = {"text": "Some text.", "head": "H", "tail": "T"}
+
+
+def hypotheses(task, item=ITEM):
+    return [pair.hypothesis for pair in task.pairs(item)]
+
+
+@pytest.mark.parametrize(
+    ("label", "expected"),
+    [
+        ("per:city_of_birth", "The city of birth of H is T."),
+        ("/people/person/nationality", "The nationality of H is T."),
+        ("org:founded_by", "H was founded by T."),
+        ("locatedIn", "H is located in T."),
+        ("works_for", "H works for T."),
+        ("Work_For", "H works for T."),
+        ("capital_of", "H is the capital of T."),
+        ("part-of", "H is part of T."),
+        ("has_part", "H has part T."),
+        ("causes", "H causes T."),
+        ("acquired", "H acquired T."),
+        ("spouse", "The spouse of H is T."),
+        ("Cause-Effect(e1,e2)", "H is the cause and T is the effect."),
+        ("Cause-Effect(e2,e1)", "T is the cause and H is the effect."),
+    ],
+)
+def test_names_are_worded_naturally(label, expected):
+    assert hypotheses(Relation(labels=[label, "other"])) == [expected]
+
+
+def test_a_template_gets_the_plain_words():
+    task = Relation(template="{tail}: {label} of {head}", labels=["home_town", "none"])
+    assert hypotheses(task) == ["T: home town of H"]
+
+
+def test_one_description_serves_both_directions_unless_one_has_its_own():
+    labels = ["CE(e1,e2)", "CE(e2,e1)"]
+    shared = {"CE": "{head} causes {tail}."}
+    assert hypotheses(Relation(labels=labels, descriptions=shared)) == [
+        "H causes T.",
+        "T causes H.",
+    ]
+    own = {**shared, "CE(e2,e1)": "{head} comes from {tail}."}
+    assert hypotheses(Relation(labels=labels, descriptions=own))[1] == "H comes from T."
+
+
+@pytest.mark.parametrize(("none", "given"), [("Other", None), ("NA", None), ("zero", "zero")])
+def test_the_none_label_has_no_pair_and_comes_last(none, given):
+    task = Relation(none_label=given).with_labels([none, "owns", "causes"])
+    assert task.answers(ITEM) == ("causes", "owns", none)
+    scores = task.scores(ITEM, np.log([[0.2, 0.4, 0.4], [0.8, 0.1, 0.1]]))
+    assert np.exp(scores) == pytest.approx([0.25, 4, 1])
+    assert task.targets(ITEM, none) == ["not_entailment"] * 2
+    assert task.targets(ITEM, "Owns") == ["not_entailment", "entailment"]
+
+
+def test_a_none_label_needs_no_examples():
+    assert Relation(none_label="no").with_labels(["owns"]).answers(ITEM) == ("owns", "no")
+
+
+def test_names_stay_text():
+    task = Relation(labels=["owns", "none"])
+    assert hypotheses(task, ("Text.", "{tail}", 1999)) == ["{tail} owns 1999."]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"template": "{head} and {tail}"}, "needs"),
+        ({"template": "{head} {label} {tail} {x}"}, "no other braces"),
+        ({"descriptions": {"owns": "{head} owns it."}}, "needs"),
+        ({"labels": ["a", "b"], "descriptions": {"c": "{head} {tail}"}}, "description for 'c'"),
+        ({"labels": ["owns"]}, "at least two"),
+        ({"labels": ["owns", "other", "none"]}, "none_label="),
+    ],
+)
+def test_mistakes_are_refused(settings, message):
+    with pytest.raises(InputError, match=message):
+        Relation(**settings)
