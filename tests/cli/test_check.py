@@ -1,0 +1,90 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("file", "kind", "rows"),
+    [
+        ("tickets/train.csv", "classification", 20),
+        ("tickets/test.csv", "classification", 60),
+        ("entailment/train.csv", "entailment", 9),
+        ("choice/train.jsonl", "choice", 8),
+        ("coreference/train.csv", "coreference", 8),
+        ("relation/train.csv", "relation", 8),
+    ],
+)
+def test_examples_are_read_whole_and_without_notice(cli, file, kind, rows):
+    result = cli("check", file, "--json")
+    (found,) = result.json
+    assert (found["task"], found["rows"], sum(found["labels"].values())) == (kind, rows, rows)
+    assert result.err == ""
+
+
+def test_unlabelled_rows_are_skipped_and_counted(cli):
+    result = cli("check", "-", "--json", stdin="text,label\na,x\nb,-\nc,-1\nd,\ne,y\n")
+    (found,) = result.json
+    assert (found["rows"], found["skipped"], found["labels"]) == (5, 3, {"x": 1, "y": 1})
+    assert [row["row"] for row in found["first_rows"]] == [1, 5]
+    assert result.err.count("skipped 3 rows") == 1
+
+
+def test_spellings_are_unified_and_typos_reported(cli):
+    labels = ["billing", "billing", "Billing ", "biling", "shipping"]
+    result = cli("check", "-", "--json", stdin="text,label\n" + "".join(f"a,{x}\n" for x in labels))
+    assert result.json[0]["labels"] == {"billing": 3, "biling": 1, "shipping": 1}
+    assert "'biling' may be a typo" in result.err
+
+
+def test_entailment_spellings_count_as_one_label(cli):
+    rows = "premise,hypothesis,label\na,b,entails\nc,d,TRUE\ne,f,entails\ng,h,not_entailment\n"
+    (found,) = cli("check", "-", "--json", stdin=rows).json
+    assert found["labels"] == {"entails": 3, "not_entailment": 1}
+
+
+def test_zero_and_one_need_positive(cli):
+    rows = "premise,hypothesis,label\na,b,0\nc,d,1\n"
+    refused = cli("check", "-", stdin=rows)
+    assert refused.status == 2
+    assert "standard input" in refused.err and "--positive" in refused.err
+    assert cli("check", "-", "--positive", "1", stdin=rows).status == 0
+
+
+def test_flags_reach_the_columns_and_hypotheses(cli):
+    Path("own.csv").write_text("Subject,Queue\nLate again,shipping\nWrong price,billing\n")
+    Path("words.json").write_text('{"billing": "Overridden."}')
+    (found,) = cli(
+        *("check", "own.csv", "--json", "--column", "text=Subject", "--column", "label=Queue"),
+        *("--template", "On {}.", "--descriptions", "words.json", "--describe", "billing=1=1."),
+    ).json
+    assert found["first_rows"][0] == {"row": 1, "text": "Late again", "label": "shipping"}
+    assert found["hypotheses"] == ["1=1.", "On shipping."]
+
+
+def test_a_file_to_predict_has_its_items_checked(cli):
+    rows = "text,pronoun,candidates\nAnn left.,she,Ann|Bea\nAnn said she left.,she,Ann|Bea\n"
+    result = cli("check", "-", "--json", stdin=rows)
+    assert (result.json[0]["rows"], result.json[0]["skipped"]) == (2, 1)
+    assert "row 1: the pronoun 'she' is not a word" in result.err
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_control_characters_do_not_reach_the_terminal(cli, flags):
+    rows = '{"text": "a\\u001b[2Jb\\u009b", "label": "x\\u0007"}\n{"text": "c", "label": "y"}\n'
+    result = cli("check", "-", *flags, stdin=rows)
+    assert "[2Jb" in result.out
+    assert not set("\x1b\x9b\x07") & set(result.out + result.err)
+
+
+def test_help_and_check_import_nothing_heavy(cli):
+    script = (
+        "import sys; from ufo_jax.cli.main import main\n"
+        "assert main(['check', 'tickets/train.csv']) == 0\n"
+        "try: main(['--help'])\n"
+        "except SystemExit: pass\n"
+        "print({'jax', 'transformers', 'orbax', 'scipy', 'pyarrow'} & set(sys.modules))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout.endswith("set()\n"), done.stdout + done.stderr

@@ -1,0 +1,83 @@
+"""Flags → a task, and the arguments of the readers and the estimator."""
+
+from argparse import Namespace
+from collections.abc import Iterable
+from typing import Any
+
+from ufo_jax.data.files import read_descriptions
+from ufo_jax.errors import InputError
+from ufo_jax.tasks.registry import KINDS
+
+_NAMED_LABELS = ("classification", "relation")
+# The kinds of task that each flag applies to.
+TASK_FLAGS = {
+    "label": _NAMED_LABELS,
+    "template": _NAMED_LABELS,
+    "describe": _NAMED_LABELS,
+    "descriptions": _NAMED_LABELS,
+    "multi_label": ("classification",),
+    "encoder": ("classification",),
+    "positive": ("entailment",),
+    "none_label": ("relation",),
+}
+
+
+def given(args: Namespace, names: Iterable[str]) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+
+
+def spelled(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def reading(args: Namespace, saved_task: Any = None) -> dict[str, Any]:
+    """The keyword arguments of `open_items` and `read_examples`."""
+    return {
+        "task": args.task if saved_task is None else saved_task,
+        "columns": _unique("--column", args.column or []),
+        "multi_label": bool(args.multi_label),
+    }
+
+
+def build_task(args: Namespace, kind: str) -> Any:
+    for name in given(args, TASK_FLAGS):
+        if kind not in TASK_FLAGS[name]:
+            raise InputError(
+                f"{spelled(name)} is for {' and '.join(TASK_FLAGS[name])}, but "
+                f"{file_name(args)} is read as {kind}; leave it out, or choose with --task"
+            )
+    settings = given(args, ("template", "multi_label", "encoder", "positive", "none_label"))
+    if settings.get("encoder", "").lower() == "none":
+        settings["encoder"] = None
+    if args.label:
+        if not all(label.strip() for label in args.label):
+            raise InputError("a --label is empty; give it a name")
+        if len(args.label) == 1 and not (args.multi_label or args.none_label):
+            raise InputError("there is one --label; repeat the flag: --label A --label B")
+        settings["labels"] = args.label
+    if descriptions := _descriptions(args):
+        settings["descriptions"] = descriptions
+    return KINDS[kind](**settings)
+
+
+def lacks_labels(task: Any) -> bool:
+    return task.kind in _NAMED_LABELS and task.labels is None
+
+
+def file_name(args: Namespace) -> str:
+    return "standard input" if args.file == "-" else args.file
+
+
+def _descriptions(args: Namespace) -> dict[str, str]:
+    if args.descriptions == "-" == args.file:
+        raise InputError("FILE and --descriptions cannot both be standard input; name a file")
+    from_file = {} if args.descriptions is None else read_descriptions(args.descriptions)
+    return from_file | _unique("--describe", args.describe or [])
+
+
+def _unique(flag: str, pairs: list[tuple[str, str]]) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for name, value in pairs:
+        if values.setdefault(name, value) != value:
+            raise InputError(f"{flag} gives {name!r} twice; keep one")
+    return values

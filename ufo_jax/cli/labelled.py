@@ -1,0 +1,57 @@
+"""A labelled file and its task, checked against each other before any model loads."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from ufo_jax.cli import flags
+from ufo_jax.data.files import Examples, read_examples
+from ufo_jax.errors import InputError, ItemError
+
+
+class Labelled(NamedTuple):
+    examples: Examples
+    task: Any
+    truths: list[Any]  # each label as the task's own answer
+
+
+def read_labelled(args: Namespace, saved_task: Any = None) -> Labelled:
+    examples = read_examples(args.file, **flags.reading(args, saved_task))
+    task = flags.build_task(args, examples.kind) if saved_task is None else saved_task
+    with naming_rows(args, examples):
+        if saved_task is None:
+            task = _with_labels(task, examples.labels, flags.file_name(args))
+        truths = []
+        for index, (item, label) in enumerate(zip(examples.items, examples.labels, strict=True)):
+            try:
+                check_item(task, item)
+                truths.append(task.resolve(item, label))
+            except InputError as error:
+                raise ItemError(index, str(error)) from None
+    return Labelled(examples, task, truths)
+
+
+def check_item(task: Any, item: Any) -> None:
+    # Any text can be classified, and a pair for each of hundreds of labels would be slow.
+    if task.kind != "classification" and not flags.lacks_labels(task):
+        task.pairs(item)
+
+
+@contextmanager
+def naming_rows(args: Namespace, examples: Examples) -> Iterator[None]:
+    """Turn an example's index into its row, which differs once rows have been skipped."""
+    try:
+        yield
+    except ItemError as error:
+        row = examples.row_numbers[error.index]
+        raise InputError(f"{flags.file_name(args)}, row {row}: {error.reason}") from None
+
+
+def _with_labels(task: Any, labels: list[Any], file: str) -> Any:
+    try:
+        return task.with_labels(labels)
+    except ItemError:
+        raise
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None

@@ -1,0 +1,37 @@
+"""The `ufo-jax` command: run one subcommand, and turn its failures into messages."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from ufo_jax.cli import terminal
+from ufo_jax.cli.parser import build_parser
+from ufo_jax.errors import InputError
+
+FAILURE, MISTAKE, INTERRUPTED = 1, 2, 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    try:
+        with terminal.showing_notices():
+            importlib.import_module(f"ufo_jax.cli.{args.command}").run(args)
+    except InputError as error:
+        return _fail(str(error), MISTAKE)
+    except KeyboardInterrupt:
+        return _fail("interrupted", INTERRUPTED)
+    except terminal.PipeClosed:
+        # The reader has what it wanted. Python's last flush must not find the pipe again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        return _fail(f"{place}{error.strerror or error}", FAILURE)
+    except MemoryError:
+        return _fail("out of memory; try the model small, or a lower --max-length", FAILURE)
+    return 0
+
+
+def _fail(message: str, status: int) -> int:
+    terminal.tell(f"ufo-jax: error: {message}")
+    return status

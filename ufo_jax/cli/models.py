@@ -1,0 +1,64 @@
+"""The MODEL argument: a folder that `fit` saved, or a base model to ask zero-shot."""
+
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+import ufo_jax
+from ufo_jax.cli import flags
+from ufo_jax.errors import InputError
+
+CHUNK_ROWS = 256
+_COMPUTE_FLAGS = ("max_length", "precision")
+
+T = TypeVar("T")
+
+
+def saved_task(args: Namespace) -> Any:
+    """The task of a saved model, read without its weights; None for a base model."""
+    from ufo_jax.saving import is_saved_model
+
+    if not is_saved_model(args.model):
+        _check_base_model(args.model, is_saved_model(Path(args.model) / "model"))
+        return None
+    for name in flags.given(args, [*flags.TASK_FLAGS, *_COMPUTE_FLAGS]):
+        raise InputError(
+            f"{flags.spelled(name)} does not apply to {args.model}, which keeps the settings it "
+            "was fitted with; leave it out, or give it to `ufo-jax fit`"
+        )
+    task = ufo_jax.load(args.model).task_
+    if args.task not in (None, task.kind):
+        raise InputError(f"{args.model} was fitted for {task.kind}; leave out --task {args.task}")
+    return task
+
+
+def open_model(args: Namespace, task: Any, *, saved: bool) -> Any:
+    settings = flags.given(args, _COMPUTE_FLAGS)
+    if saved:
+        model = ufo_jax.load(args.model)
+    else:
+        model = ufo_jax.UFOEntail(task, model=args.model, **settings)
+    # The commands count rows themselves; the model would start a bar for each chunk.
+    model.progress = False
+    return model
+
+
+def chunks(values: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(values)
+    while chunk := list(islice(remaining, CHUNK_ROWS)):
+        yield chunk
+
+
+def _check_base_model(name: str, is_workdir: bool) -> None:
+    path = Path(name)
+    if is_workdir:
+        raise InputError(f"{name} is a run's folder; give the model in it, {path / 'model'}")
+    if path.is_file():
+        raise InputError(f"{name} is a file, not a model; give the model first, then the file")
+    if path.is_dir() and not (path / "config.json").exists():
+        raise InputError(
+            f"{name} holds no model: it has neither the manifest that `ufo-jax fit` saves nor a "
+            "checkpoint's config.json; name another folder, or fit again"
+        )

@@ -1,0 +1,164 @@
+"""The command line. A flag that is not given is None, so that the library's default holds."""
+
+import argparse
+import re
+from collections.abc import Callable
+from typing import NoReturn
+
+from ufo_jax import __version__
+from ufo_jax.evaluation.display import printable
+from ufo_jax.tasks.registry import KINDS
+
+_BASE_MODELS = "large, small, a Hugging Face name or a folder"
+_FILE = "CSV, TSV, JSON, JSON Lines, xlsx or Parquet; - reads standard input"
+_EPILOG = """\
+example:
+  ufo-jax fit train.csv --out my-model --model small
+  ufo-jax predict my-model new.csv
+
+`ufo-jax COMMAND --help` lists a command's flags."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"ufo-jax: error: {printable(message)}; see `{self.prog} --help`\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="ufo-jax",
+        description="Solve a language task from a few examples, by textual entailment.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"ufo-jax {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary, add_arguments in (
+        ("check", "show how a file is read; loads no model", _check),
+        ("fit", "adapt a model to a file of labelled examples", _fit),
+        ("predict", "answer each row of a file", _predict),
+        ("evaluate", "score a model on a labelled file", _evaluate),
+        ("sweep", "run an experiment over methods, k and seeds", _sweep),
+    ):
+        add_arguments(
+            commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        )
+    return parser
+
+
+def _check(parser: argparse.ArgumentParser) -> None:
+    _add_file(parser)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    _add_task(parser, "the task")
+
+
+def _fit(parser: argparse.ArgumentParser) -> None:
+    _add_file(parser)
+    add = parser.add_argument
+    add("--out", required=True, metavar="DIR", help="the folder to save the model in")
+    add("--model", default="large", metavar="M", help=f"{_BASE_MODELS} (default: large)")
+    add("--k", type=_at_least(1), metavar="N", help="use N examples a label, or N questions")
+    add("--seed", type=_at_least(0), metavar="N", help="default: 0")
+    add("--steps", type=_at_least(0), metavar="N", help="training steps (default: automatic)")
+    _add_compute(parser)
+    _add_task(parser, "the task")
+
+
+def _predict(parser: argparse.ArgumentParser) -> None:
+    _add_model_and_file(parser)
+    add = parser.add_argument
+    add("--out", metavar="FILE", help=".csv or .tsv: the input plus answers; else JSON Lines")
+    add("--explain", action="store_true", help="add the evidence for each answer")
+    add(
+        "--min-confidence",
+        type=_probability,
+        default=0.0,
+        metavar="P",
+        help="answer null below this confidence, from 0 to 1",
+    )
+
+
+def _evaluate(parser: argparse.ArgumentParser) -> None:
+    _add_model_and_file(parser)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--report", metavar="FILE.html", help="also write a self-contained page")
+
+
+def _sweep(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("config", metavar="CONFIG", help="a Python file with get_config()")
+    add("--workdir", required=True, metavar="DIR", help="runs, table and plot; resumes if used")
+    _add_pairs(parser, "--set", "FIELD=VALUE", "override a field of the config")
+    add("--shard", type=_shard, default=(0, 1), metavar="I/N", help="run share I of N, from 0")
+
+
+def _add_model_and_file(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "model", metavar="MODEL", help=f"a folder that fit saved; or, zero-shot, {_BASE_MODELS}"
+    )
+    _add_file(parser)
+    _add_compute(parser)
+    _add_task(parser, "the task (zero-shot only: a saved model keeps its own)")
+
+
+def _add_file(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help=_FILE)
+    _add_pairs(parser, "--column", "ROLE=NAME", "read a role, such as text, from this column")
+
+
+def _add_compute(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--max-length", type=_at_least(1), metavar="N", help="tokens in one pair (default: 512)")
+    add("--precision", choices=("auto", "float32", "bfloat16"), help="default: auto")
+
+
+def _add_task(parser: argparse.ArgumentParser, title: str) -> None:
+    group = parser.add_argument_group(title)
+    add = group.add_argument
+    add("--task", choices=list(KINDS), metavar="KIND", help=f"{', '.join(KINDS)}; else inferred")
+    add("--label", action="append", metavar="LABEL", help="declare a label; repeat for each")
+    add("--template", metavar="T", help="a label's hypothesis, as in 'This text is about {}.'")
+    _add_pairs(group, "--describe", "LABEL=TEXT", "give a label its own hypothesis")
+    add("--descriptions", metavar="FILE", help="the same, as JSON or a label,description table")
+    add("--multi-label", action="store_true", default=None, help="texts have several labels")
+    add("--encoder", metavar="NAME", help="classification's sentence encoder, or none")
+    add("--positive", metavar="LABEL", help="of two pair labels, the one that means entailment")
+    add("--none-label", metavar="LABEL", help="the label that means no relation")
+
+
+def _add_pairs(parser: argparse._ActionsContainer, flag: str, shape: str, summary: str) -> None:
+    def pair(text: str) -> tuple[str, str]:
+        name, equals, value = text.partition("=")
+        if not (name.strip() and equals):
+            raise argparse.ArgumentTypeError(f"{text!r} is not of the form {shape}")
+        return name.strip(), value
+
+    parser.add_argument(flag, type=pair, action="append", metavar=shape, help=summary)
+
+
+def _at_least(lowest: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not re.fullmatch("[0-9]{1,9}", text) or int(text) < lowest:
+            raise argparse.ArgumentTypeError(
+                f"{text!r} is not a whole number from {lowest} to 999999999"
+            )
+        return int(text)
+
+    return whole_number
+
+
+def _probability(text: str) -> float:
+    try:
+        if 0 <= float(text) <= 1:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 1, such as 0.8")
+
+
+def _shard(text: str) -> tuple[int, int]:
+    parts = re.fullmatch("([0-9]+)/([0-9]+)", text)
+    if not parts or int(parts[1]) >= int(parts[2]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not I/N with I from 0 to N-1, such as 0/4")
+    return int(parts[1]), int(parts[2])

@@ -1,0 +1,101 @@
+"""`ufo-jax predict`: one answer for each row, a chunk of rows at a time."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from ufo_jax.cli import flags, models, terminal
+from ufo_jax.cli.output_file import check_output, replacing
+from ufo_jax.cli.row_notices import RowNotices
+from ufo_jax.cli.spreadsheet import DELIMITERS, Spreadsheet
+from ufo_jax.data.files import Row, open_items
+from ufo_jax.errors import InputError, notices
+
+Answer = dict[str, Any]
+
+_DECIMALS = 6
+_UNWRITABLE_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".html", ".gz", ".zip")
+
+
+def run(args: Namespace) -> None:
+    out = None if args.out in ("-", "/dev/stdout") else args.out
+    if out is not None:
+        if Path(out).suffix.lower() in _UNWRITABLE_FORMATS:
+            raise InputError(f"--out {out}: answers are written as .csv, .tsv or .jsonl; use one")
+        check_output("--out", out, [args.file, args.descriptions])
+    saved_task = models.saved_task(args)
+    with open_items(args.file, **flags.reading(args, saved_task)) as stream:
+        task = _zero_shot_task(args, stream.kind) if saved_task is None else saved_task
+        # A bar would break up answers that go to the same terminal.
+        quiet = not sys.stderr.isatty() or (out is None and sys.stdout.isatty())
+        model, count = None, 0
+        with (
+            _writing(out, stream.header, args.explain) as write,
+            RowNotices(flags.file_name(args)) as unusable,
+            tqdm(desc="predicting", unit=" rows", disable=quiet, leave=False) as bar,
+        ):
+            for chunk in models.chunks(stream):
+                model = model or models.open_model(args, task, saved=saved_task is not None)
+                for row, answer in zip(chunk, _answers(model, chunk, args), strict=True):
+                    if answer.get("notice"):
+                        unusable.add(row.number, answer["notice"])
+                    write(row, answer)
+                count += len(chunk)
+                bar.update(len(chunk))
+    if not count:
+        notices.warning("%s has no rows, so there are no answers", flags.file_name(args))
+    elif out is not None:
+        notices.info("Wrote %d %s to %s", count, "row" if count == 1 else "rows", out)
+
+
+def _zero_shot_task(args: Namespace, kind: str) -> Any:
+    task = flags.build_task(args, kind)
+    if not flags.lacks_labels(task):
+        return task
+    if not task.descriptions:
+        raise InputError(
+            f"{args.model} is not a saved model, and zero-shot {kind} needs the labels; give the "
+            "folder that `ufo-jax fit` saved, or --label A --label B, or --descriptions FILE"
+        )
+    return task.with_labels(task.descriptions)
+
+
+def _answers(model: Any, chunk: list[Row], args: Namespace) -> Iterator[Answer]:
+    items = [row.item for row in chunk if not row.problem]
+    details = iter(
+        model.predict_details(items, explain=args.explain, min_confidence=args.min_confidence)
+    )
+    blank = {"label": None, "confidence": 0.0, "scores": {}, "truncated": False}
+    for row in chunk:
+        answer = {**blank, "notice": row.problem} if row.problem else next(details)
+        yield {"row": row.number} | {
+            key: value if key == "label" else _rounded(value) for key, value in answer.items()
+        }
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _rounded(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_rounded(inner) for inner in value]
+    return round(value, _DECIMALS) if isinstance(value, float) else value
+
+
+@contextmanager
+def _writing(
+    out: str | None, header: list[str], explain: bool
+) -> Iterator[Callable[[Row, Answer], object]]:
+    if out is None:
+        yield lambda _, answer: terminal.show_json(answer)
+        return
+    with replacing(out) as file:
+        if delimiter := DELIMITERS.get(Path(out).suffix.lower()):
+            sheet = Spreadsheet(file, delimiter, header, explain)
+            yield lambda row, answer: sheet.add(row.cells, answer)
+        else:
+            yield lambda _, answer: file.write(terminal.json_text(answer) + "\n")

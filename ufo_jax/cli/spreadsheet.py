@@ -1,0 +1,41 @@
+"""Answers as CSV or TSV: the input's columns, then ours."""
+
+import csv
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, TextIO
+
+from ufo_jax.cli.terminal import json_text
+
+DELIMITERS = {".csv": ",", ".tsv": "\t"}
+
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+_HARMLESS = re.compile(r"-|[+-]?[0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?")
+
+
+class Spreadsheet:
+    def __init__(self, file: TextIO, delimiter: str, header: Sequence[str], explain: bool) -> None:
+        self._writer = csv.writer(file, delimiter=delimiter)
+        self._header = header
+        self._keys = ["label", "confidence", "truncated", "notice"] + ["explanation"] * explain
+        taken = {name.strip().casefold() for name in header}
+        self._writer.writerow(map(_cell, [*header, *(_unused(key, taken) for key in self._keys)]))
+
+    def add(self, cells: Mapping[str, Any], answer: Mapping[str, Any]) -> None:
+        self._writer.writerow(
+            map(_cell, [*map(cells.get, self._header), *map(answer.get, self._keys)])
+        )
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    while name in taken:
+        name = f"predicted_{name}"
+    return name
+
+
+def _cell(value: Any) -> str:
+    if value is None:
+        return ""
+    text = json_text(value) if isinstance(value, bool | list | dict) else str(value)
+    # A leading apostrophe stops a spreadsheet from running the cell as a formula.
+    return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
