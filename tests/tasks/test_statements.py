@@ -14,6 +14,8 @@ What does the old man carry? | A lamp | The old man carries a lamp.
 What did Ida give the driver? | A tip | Ida gave the driver a tip.
 What is a saw used for? | Cutting wood | A saw is used for cutting wood.
 What's the capital of Peru? | Lima | The capital of Peru is Lima.
+What was the last song she played? | A waltz | The last song she played was a waltz.
+Who is the man that Al met with? | Raj | The man that Al met with is Raj.
 What did Ida do after lunch? | Take a nap | Ida took a nap after lunch.
 What should the user do? | Restart the router | The user should restart the router.
 What happened to the vase? | It broke. | It broke.

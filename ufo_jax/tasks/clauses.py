@@ -111,7 +111,9 @@ def _main_verb(auxiliary: str, words: list[str]) -> int | None:
     needs_base = auxiliary in DO or auxiliary in MODALS
     for position in range(1, len(words)):
         word, previous = words[position], words[position - 1]
-        if not needs_base and (word in _SUBORDINATORS or word in ("who", "which")):
+        if not needs_base and (
+            word in _SUBORDINATORS or word in ("who", "which", "he", "she", "they")
+        ):
             break
         if previous.lower() in _BEFORE_NOUN - {"first"} or previous.endswith(("'s", "’s", "s'")):
             continue

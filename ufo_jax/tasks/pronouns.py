@@ -19,7 +19,7 @@ _NOT_OWNED = re.compile(
     r"|between|towards?|upon|via|like|despite|up|down|out|off|away|aside|apart|again|alone|alive"
     r"|here|there|now|today|tonight|tomorrow|yesterday|too|not|never|twice|once|instead|anyway"
     r"|anymore|ever|often|soon|well|is|are|was|were|be|been|being|has|have|had|do|does|did|would"
-    r"|could|should|go|know|come|get|feel|see|take|make|find|leave|become"
+    r"|could|should|go|say|tell|know|come|get|feel|see|take|make|find|leave|become"
 )
 _NOT_ADVERB = re.compile(
     r"family|ally|belly|reply|rally|assembly|only|early|daily|weekly|monthly|yearly|lovely|elderly"

@@ -228,7 +228,7 @@ def _with_complement(clause: Clause, phrase: str, *, is_counted: bool) -> str:
     if is_counted or (subject[0].islower() and subject[0] not in _SMALL_WORDS):
         return " ".join([phrase, *verbs, *subject, *rest])  # "Who was happy?"
     end = main_clause_length(rest) if "that" not in rest else len(rest)
-    if rest and rest[end - 1] in PREPOSITIONS | {"like", "not"}:
+    if rest and "that" not in rest and rest[end - 1] in PREPOSITIONS | {"like", "not"}:
         if len(rest) > 1 and end <= 2:  # "What is Tom afraid of?"
             return " ".join([*subject, *verbs, *rest[:end], phrase, *rest[end:]])
         return " ".join([*subject, *rest[: end - 1], *verbs, rest[end - 1], phrase, *rest[end:]])
