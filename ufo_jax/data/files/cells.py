@@ -2,6 +2,7 @@
 
 import ast
 import re
+import unicodedata
 import warnings
 from typing import Any
 
@@ -9,10 +10,18 @@ from ufo_jax.data.files.json_records import DECODER
 from ufo_jax.data.files.table import shown
 
 _PYTHON_STRING = re.compile(r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\"""")
+_INVISIBLE = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": "", "\ufeff": "", "\0": ""})
 
 
 class CellError(ValueError):
     """A cell cannot play its role. The message follows the name of the role."""
+
+
+def tidy(text: str) -> str:
+    """Texts that look the same become the same: a tokenizer tells "é" from "e" and an accent."""
+    if text.isascii():
+        return text.replace("\0", "")
+    return unicodedata.normalize("NFC", text.translate(_INVISIBLE))
 
 
 def as_text(value: Any) -> str:
@@ -20,7 +29,7 @@ def as_text(value: Any) -> str:
         raise CellError(f"is {shown(value)}, not a text; give one text")
     if isinstance(value, bool):
         return "true" if value else "false"
-    return "" if value is None else str(value).strip()
+    return "" if value is None else tidy(str(value)).strip()
 
 
 def as_list(value: Any, separators: str) -> list[Any]:

@@ -1,5 +1,6 @@
 """A header → the kind of task, and the columns that play each role."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -48,7 +49,12 @@ class ColumnChooser:
         return is_usual_name(cell)
 
     def layout(self, header: list[str]) -> Layout:
+        if not header:  # an empty JSON list suits any task
+            return Layout("classification" if len(self._kinds) > 1 else self._kinds[0], {})
         chosen = {role: self._find_chosen(role, header) for role in self._chosen}
+        for column, count in Counter(name for names in chosen.values() for name in names).items():
+            if count > 1:
+                raise self._origin.error(f"--column gives {shown(column)} two roles; give it one")
         matches = {kind: _match_roles(kind, header, chosen) for kind in self._kinds}
         kind = self._infer_kind(matches, header)
         self._kinds = [kind]

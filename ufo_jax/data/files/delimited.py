@@ -145,6 +145,9 @@ def _rows(lines: Lines, delimiter: str, width: int, origin: Origin) -> Iterator[
             cells = _take_tab_row(line, lines, usual_width or width, origin)
         else:
             cells = _take_quoted_row(line, lines, delimiter, origin)
+        if not delimiter and "," in line.text and not line.text.lstrip().startswith('"'):
+            message = "the header has one column, so each line is one text, commas included"
+            origin.notice("one column", message, line.place)
         # In one column, "" is how a program writes an empty text, as opposed to an empty row.
         if not filled(cells) and len(cells) > 1:
             continue

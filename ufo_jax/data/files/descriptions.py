@@ -7,9 +7,9 @@ from typing import Any
 
 from ufo_jax.data.files.cells import CellError, as_text
 from ufo_jax.data.files.formats import FilePath, open_table, origin_of
-from ufo_jax.data.files.limits import MAX_LABELS
 from ufo_jax.data.files.names import USUAL_NAMES, plain_name
 from ufo_jax.data.files.table import Origin, Table, check_limits, listed, shown
+from ufo_jax.tasks.labels import MAX_LABELS
 
 _LABEL_NAMES = {"label", "name", *USUAL_NAMES["label"]}
 _DESCRIPTION_NAMES = {"description", "hypothesis", "definition", "template", "meaning", "text"}
@@ -52,12 +52,13 @@ def _entries(table: Table, origin: Origin) -> Iterator[tuple[str, Any, Any]]:
     label = _column("label", _LABEL_NAMES, table.header)
     description = _column("description", _DESCRIPTION_NAMES, table.header)
     start = list(islice(table.records, 2))
-    if label and description:
-        for place, cells in chain(start, table.records):
-            yield place, cells.get(label), cells.get(description)
-    elif table.keyed and len(start) == 1:
+    one_entry = label and description and plain_name(label) == "label"
+    if table.keyed and len(start) == 1 and not one_entry:
         for key, value in start[0].cells.items():
             yield f"key {shown(key)}", key, value
+    elif label and description:
+        for place, cells in chain(start, table.records):
+            yield place, cells.get(label), cells.get(description)
     else:
         raise origin.error(
             f"the columns are {listed(table.header)}; add a header with one column 'label' and "

@@ -1,6 +1,7 @@
 """A file's labelled rows, ready to learn from or to score against."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
@@ -9,10 +10,9 @@ from typing import Any
 from ufo_jax.data.files.cells import as_text
 from ufo_jax.data.files.formats import FilePath
 from ufo_jax.data.files.items import ItemStream, Row, open_items
-from ufo_jax.data.files.limits import MAX_LABELS
 from ufo_jax.data.files.shaping import is_minus_one
 from ufo_jax.data.files.table import Origin, listed
-from ufo_jax.tasks.labels import unify_spellings
+from ufo_jax.tasks.labels import MAX_LABELS, unify_spellings
 
 # Their labels are answers to one row, where "Polish" and "polish" may both be right.
 _KINDS_WITHOUT_CLASSES = ("choice", "coreference")
@@ -107,7 +107,7 @@ class _Skipped:
     def _why_nothing_is_left(self) -> str:
         if self._stream.plain_text:
             return "there is no header, so there are no labels; add a first line such as text,label"
-        if not self._stream.has_labels:
+        if self._stream.header and not self._stream.has_labels:
             return (
                 f"there is no label column among {listed(self._stream.header)}; add one, or name "
                 "it with --column label=NAME"
@@ -116,7 +116,7 @@ class _Skipped:
             return "no usable row has a label (empty, - and -1 count as none); label some rows"
         if self._problems:
             return "no row can be used; in row {}, {}".format(*self._problems[0])
-        return "there are no rows under the header; add some examples"
+        return "there are no rows; add some examples"
 
 
 def _members(label: Any) -> list[Any]:
@@ -139,11 +139,12 @@ def _notice_lookalikes(classes: list[str], origin: Origin) -> None:
             "placeholders",
             f"{listed(placeholders)} is read as a label; to mark a row unlabelled, leave it empty",
         )
-    numbers: dict[Decimal, str] = {}
-    for name in filter(_NUMBER.fullmatch, classes):
-        if (other := numbers.setdefault(Decimal(name), name)) != name:
+    spellings: dict[Decimal | str, str] = {}
+    for name in classes:
+        key = Decimal(name) if _NUMBER.fullmatch(name) else unicodedata.normalize("NFKC", name)
+        if (other := spellings.setdefault(key, name)) != name:
             origin.notice(
-                "numbers", f"{listed([other, name])} are two labels; if they are one, spell it once"
+                "alike", f"{listed([other, name])} are two labels; if they are one, spell it once"
             )
 
 

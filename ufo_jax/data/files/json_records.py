@@ -13,6 +13,7 @@ from ufo_jax.data.files.names import plain_name
 from ufo_jax.data.files.table import TOO_DEEP, Origin, Record, Table, listed, shown
 
 _HEADER_RECORDS = 100
+_WRAPPER_KEYS = {"data", "rows", "records", "examples", "items"}
 _VALUE_START = re.compile(r"\S")
 _Values = Iterable[tuple[str, Any]]  # place, value
 
@@ -108,9 +109,10 @@ def _rows_of(document: Any, origin: Origin, is_name: IsColumnName) -> list[Any]:
     if all(isinstance(document.get(key), list) for key in ("columns", "data")):
         return [document["columns"], *document["data"]]
     named = [value for key, value in document.items() if is_name(key)]
-    if any(not isinstance(value, list | dict) for value in named):
-        return [document]
     lists = [key for key, value in document.items() if _holds_objects(value)]
+    is_row = any(not isinstance(value, list | dict) for value in named)
+    if is_row and _WRAPPER_KEYS.isdisjoint(lists):
+        return [document]
     if len(lists) > 1:
         raise origin.error(f"there are rows under each of {listed(lists)}; keep one list a file")
     if lists:
@@ -140,12 +142,14 @@ def _transpose(document: dict[str, Any], origin: Origin) -> list[dict[str, Any]]
 def _table(values: _Values, origin: Origin, header_records: int) -> Table:
     values = iter(values)
     if (first := next(values, None)) is None:
-        raise origin.error("the list is empty; give one with at least one row")
+        return Table([], iter(()), keyed=True)
     if isinstance(first[1], list):
         return grid_table(first, _even_lists(values, len(first[1]), origin), origin)
     records = _records(chain([first], values), origin)
     start = list(islice(records, header_records))
     header = list({name: None for record in start for name in record.cells})
+    if not header:
+        raise origin.error('the objects are empty; give each a key such as "text"')
     return Table(header, chain(start, records), keyed=True)
 
 

@@ -18,10 +18,11 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
+_FENCE = re.compile(r"```\w*\s*")
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
-# What UTF-8, DOS and Mac text, and other alphabets, look like when read as Windows-1252.
+# What UTF-8, DOS, Mac and Japanese text, and other alphabets, look like when read as Windows-1252.
 _NOT_WINDOWS_1252 = re.compile(
-    "[ÂÃ][\xa0-\xbf]|â€|[À-ÿ]{5}|[a-z][ŽŠŸˆƒ‡‚][a-z]|[a-z][ŽŠŸˆ]|[a-z]Õ[a-z]"
+    "[ÂÃ][\xa0-\xbf]|â€|[À-ÿ]{5}|(?:[‚ƒ].){3}|[a-z][ƒ‡‚Õ][a-z]|[a-z][ŽŠŸˆ]"
 )
 
 
@@ -43,7 +44,7 @@ class Lines:
         self._ahead: deque[Line] = deque()
         self._utf8_since = 1 if head.startswith(codecs.BOM_UTF8) else 0
         self._windows_since = 0
-        self._unread = self._read(stream, _wide_encoding(head))
+        self._unread = _without_fence(self._read(stream, _wide_encoding(head)))
 
     def __iter__(self) -> Iterator[Line]:
         return self
@@ -120,6 +121,14 @@ class Lines:
                 line.place,
             )
         return Line(line.number, text)
+
+
+def _without_fence(lines: Iterator[Line]) -> Iterator[Line]:
+    """Blank the Markdown fence around a table that was copied from a chat or a page."""
+    fenced = False
+    for line in lines:
+        fenced = fenced or (line.number == 1 and bool(_FENCE.fullmatch(line.text)))
+        yield Line(line.number, "") if fenced and _FENCE.fullmatch(line.text) else line
 
 
 def _wide_encoding(head: bytes) -> str | None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ufo_jax.data.files.cells import CellError, as_list, as_offset, as_text
+from ufo_jax.data.files.cells import CellError, as_list, as_offset, as_text, tidy
 from ufo_jax.data.files.columns import Layout
 from ufo_jax.data.files.limits import MAX_LABEL_CHARACTERS, MAX_OPTIONS
 from ufo_jax.data.files.names import LIST_STEMS, REQUIRED_ROLES
@@ -10,9 +10,10 @@ from ufo_jax.data.files.table import DoubtfulCell, Origin, Record, shown
 from ufo_jax.tasks.labels import is_missing
 
 
-def offered_answers(item: Any) -> list[str]:
+def _offered_answers(item: Any) -> list[str]:
     """The answers that an item brings with it, as a question does."""
-    return item.get("options", item.get("candidates", [])) if isinstance(item, dict) else []
+    fields = item if isinstance(item, dict) else {}
+    return [*fields.get("options", ()), *fields.get("candidates", ())]
 
 
 def is_minus_one(value: Any) -> bool:
@@ -36,7 +37,7 @@ def item_of(record: Record, layout: Layout, origin: Origin) -> Any:
             raise CellError(f"the {role} cell is empty; fill it in or remove the row")
     if "pronoun_offset" in fields:
         written = str(record.cells[layout.columns["text"][0]])
-        fields["pronoun_offset"] = _offset_after_trimming(written, fields)
+        fields["pronoun_offset"] = _offset_after_tidying(written, fields)
     if layout.kind == "classification":
         return fields["text"]
     return (fields["premise"], fields["hypothesis"]) if layout.kind == "entailment" else fields
@@ -49,7 +50,7 @@ def label_of(record: Record, column: str, item: Any, origin: Origin, *, multi_la
             return _labels(value, record, origin)
         if isinstance(value, list):
             raise CellError(f"is the list {shown(value)}; give one label, or pass --multi-label")
-        return _label(value, offered_answers(item))
+        return _label(value, _offered_answers(item))
     except CellError as error:
         raise origin.error(f"the label {error}", record.place) from None
 
@@ -77,16 +78,16 @@ def _field(role: str, values: list[Any]) -> Any:
         texts.pop()
     if "" in texts:  # closing the gap would change what a letter means
         raise CellError(f"has a gap at place {texts.index('') + 1}; fill it or move the rest up")
-    uncut = len(values) == 1 and texts == [str(values[0]).strip()]
+    uncut = len(values) == 1 and texts == [tidy(str(values[0])).strip()]
     if uncut and "," in texts[0]:
         raise CellError(f'{shown(texts[0])} may be one or several; write ["first", "second"]')
     return texts
 
 
-def _offset_after_trimming(written: str, fields: dict[str, Any]) -> int:
+def _offset_after_tidying(written: str, fields: dict[str, Any]) -> int:
     offset = fields["pronoun_offset"]
-    shifted = offset - (len(written) - len(written.lstrip()))
-    fits = shifted >= 0 and fields["text"].startswith(fields["pronoun"], shifted)
+    shifted = len(tidy(written[:offset]).lstrip())
+    fits = fields["text"][shifted:].lower().startswith(fields["pronoun"].lower())
     return shifted if fits else offset
 
 
@@ -109,7 +110,7 @@ def _labels(value: Any, record: Record, origin: Origin) -> list[Any] | None:
     if isinstance(value, int):
         value = [value]
     members = as_list(value, "|;\n,")
-    if isinstance(value, str) and len(members) > 1 and value.strip().split(",") == members:
+    if isinstance(value, str) and len(members) > 1 and as_text(value).split(",") == members:
         origin.notice(
             "commas",
             f'{shown(value)} is read as {len(members)} labels; write ["a, b"] for one label that '
