@@ -23,10 +23,11 @@ def table(rows):
 
 
 def pairs(split, labels):
-    # The unclosed quotation mark trips any reader that applies CSV quoting.
+    # The unclosed quotation mark trips any reader that applies CSV quoting, and the number of
+    # rows is more than TFDS writes in one batch.
     return [
         (f'"Café {i} opened, says {split}.', f"Claim {i} holds. ", labels[i % len(labels)])
-        for i in range(12)
+        for i in range(250)
     ]
 
 

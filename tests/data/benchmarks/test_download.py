@@ -10,6 +10,7 @@ import urllib.request
 from types import SimpleNamespace
 
 import pytest
+from pyarrow import parquet
 
 from ufo_jax.data.benchmarks import download, load_split, mctest_download, sample_examples, tfds
 from ufo_jax.errors import InputError
@@ -121,3 +122,11 @@ def test_rte_test_is_refused_before_any_download(host):
     with pytest.raises(InputError, match="private.*dev split"):
         load_split("rte", "test")
     assert not host.cache.exists()
+
+
+def test_a_prepared_copy_that_lacks_rows_is_refused(host):
+    load_split("rte", "dev")
+    (shard,) = host.cache.glob("tfds/glue/rte/*/*validation.parquet*")
+    parquet.write_table(parquet.read_table(shard).slice(0, 5), shard)
+    with pytest.raises(InputError, match="holds 5 of the 250 validation rows; delete"):
+        load_split("rte", "dev")

@@ -60,7 +60,7 @@ def test_two_way_pairs(name, small_data):
     items, labels = load_split(name, "dev", small_data)
     assert items[0] == ('"Café 0 opened, says dev.', "Claim 0 holds.")
     assert labels[:2] == ["entailment", "not_entailment"]
-    assert len(items) == 12
+    assert len(items) == 250
 
 
 def test_gap_item(small_data):
@@ -113,6 +113,7 @@ def test_the_order_of_rows_changes_nothing(small_data):
         ("rte", None, b"\tnot_entailment", b"\tmaybe", "line 3: the label 'maybe'"),
         ("rte", None, b"Claim 2", b"Claim\t2", "line 4: expected 4 .* found 5"),
         ("rte", None, b"sentence2", b"second", "line 1: no column named sentence2"),
+        ("rte", None, b"\tsentence1\tsentence2\t", b",sentence1,sentence2,", "line 1: .*no tabs"),
         ("rte", None, b"index", b"label", "line 1: two columns are named label"),
         ("rte", None, "é 3".encode(), b"\xe9 3", "line 5: not UTF-8"),
         ("rte", None, b"Claim 2 holds. ", b'"A ""good"" claim"', "line 4: .* CSV quoting"),
@@ -122,6 +123,8 @@ def test_the_order_of_rows_changes_nothing(small_data):
         ("gap", None, b"FALSE", b"TRUE", "line 2: .* both TRUE"),
         ("gap", None, b"TRUE", b"WAHR", "line 2: A-coref is 'WAHR'"),
         ("gap", None, b"\tshe\t", b"\tmet\t", "line 2: the pronoun 'met'"),
+        ("mctest", None, b"dev.0", b"dev.5", "line 2: story mc500.dev.1 is out of order"),
+        ("mctest", None, b"mc500.dev.0", b'"mc500.dev.0"', "line 1: the first cell is"),
         ("mctest", None, b"\tX\t", b"\t\t", "line 1: question 1, option B is empty"),
         ("mctest", "mctest/mc500.dev.ans", b"D\tD", b"D\tE", "line 2: .* question 2 is 'E'"),
         ("mctest", "mctest/mc500.dev.ans", b"D\tD\tA\tB\n", b"", "has 1 rows and .* has 2"),

@@ -13,6 +13,7 @@ _LETTERS = ("A", "B", "C", "D")
 _QUESTIONS = [f"question {number}" for number in range(1, 5)]
 _OPTIONS = {name: [f"{name}, option {letter}" for letter in _LETTERS] for name in _QUESTIONS}
 _FIELDS = ["id", "properties", "story", *(f for q in _QUESTIONS for f in (q, *_OPTIONS[q]))]
+_STORY_ID = re.compile(r"mc[0-9]+\.[a-z]+\.([0-9]{1,9})")
 _SENTENCES_NEEDED = re.compile(r"^(one|multiple):\s*")
 _ESCAPES = re.compile(r"\s*(?:\\(?:newline|tab)\s*)+")
 
@@ -20,12 +21,26 @@ _ESCAPES = re.compile(r"\s*(?:\\(?:newline|tab)\s*)+")
 def read_files(stories: Path, answers: Path, statements: Path | None) -> Split:
     """One item for each question. Without `statements`, items have no such key."""
     story_rows = list(read_headless_table(stories, _FIELDS))
+    _check_order(story_rows)
     answer_rows = _matching_rows(answers, _QUESTIONS, stories, len(story_rows))
     statement_rows: Sequence[Record | None] = [None] * len(story_rows)
     if statements:
         statement_rows = _matching_rows(statements, _FIELDS, stories, len(story_rows))
     rows = zip(story_rows, answer_rows, statement_rows, strict=True)
     return in_canonical_order(example for row in rows for example in _examples(*row))
+
+
+def _check_order(stories: list[Record]) -> None:
+    """Answers are tied to stories by line alone, so a moved story would take another's."""
+    previous = -1
+    for story in stories:
+        name = story.text("id")
+        match = _STORY_ID.fullmatch(name)
+        if not match:
+            raise story.error(f"the first cell is {name[:40]!r}, not an id such as mc500.dev.0")
+        if int(match[1]) <= previous:
+            raise story.error(f"story {name} is out of order, so its answers cannot be found")
+        previous = int(match[1])
 
 
 def _matching_rows(path: Path, fields: list[str], stories: Path, count: int) -> list[Record]:

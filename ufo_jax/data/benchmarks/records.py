@@ -57,6 +57,11 @@ def read_table(path: Path, columns: Columns) -> Iterator[Record]:
     lines = _lines(path)
     for header_place, header_line in lines:
         header = header_line.rstrip().split("\t")
+        if len(header) == 1:
+            raise InputError(
+                f"{header_place}: the header has no tabs; start the file with its "
+                f"tab-separated column names, or {RESTORE}"
+            )
         positions = _positions(header_place, header, columns)
         for place, line in lines:
             cells = _cells(place, line, len(header))

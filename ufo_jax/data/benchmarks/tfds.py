@@ -14,6 +14,7 @@ from filelock import FileLock
 
 from ufo_jax.data.benchmarks import download, nli
 from ufo_jax.data.benchmarks.records import Record, read_headless_table
+from ufo_jax.errors import InputError
 from ufo_jax.paths import cache_root
 
 _RENAMED = {"sentence1": "premise", "sentence2": "hypothesis"}
@@ -24,7 +25,14 @@ def read_records(name: str, split: str) -> Iterator[Record]:
     if split == "dev":
         split = "validation_matched" if name == "mnli" else "validation"
     builder = _prepared_builder(name)
-    for number, example in enumerate(builder.as_data_source(split=split), 1):
+    examples = builder.as_data_source(split=split)
+    expected = builder.info.splits[split].num_examples
+    if len(examples) != expected:
+        raise InputError(
+            f"{builder.data_dir} holds {len(examples)} of the {expected} {split} rows; "
+            "delete that folder to prepare it again, or set data_dir to read the files"
+        )
+    for number, example in enumerate(examples, 1):
         fields = {
             _RENAMED.get(key, key): value.decode() if isinstance(value, bytes) else str(value)
             for key, value in example.items()
@@ -45,11 +53,14 @@ def _prepared_builder(name: str) -> Any:
         tempfile.TemporaryDirectory(dir=root) as scratch,
     ):
         from tensorflow_datasets.core.download import DownloadConfig
+        from tensorflow_datasets.core.file_adapters import ParquetFileAdapter
 
         builder = _builder(name, root)
         downloads = _Downloads(_checksums(builder), Path(scratch))
         builder._make_download_manager = lambda **_: downloads
-        builder.download_and_prepare(download_config=DownloadConfig(try_download_gcs=False))
+        # TFDS's Parquet writer skips rows between batches, so each shard must be one batch.
+        with mock.patch.object(ParquetFileAdapter, "_BATCH_SIZE", 10**9, create=True):
+            builder.download_and_prepare(download_config=DownloadConfig(try_download_gcs=False))
     return builder
 
 
