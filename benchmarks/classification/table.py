@@ -13,8 +13,11 @@ FIGURES = {
     "accuracy": "Accuracy, % (seeds)",
     "ece": "Expected calibration error, points",
     "fit_seconds": "Fit, seconds",
+    "fit_cpu_seconds": "Fit, CPU seconds",
     "texts_per_second": "Texts per second",
 }
+TIMINGS = ("fit_seconds", "fit_cpu_seconds", "texts_per_second")
+IDLE_CORES = 0.15
 
 
 def render(records: list[Record]) -> str:
@@ -28,12 +31,12 @@ def render(records: list[Record]) -> str:
             [
                 [f"`{system}`", str(k), *(_cell(runs[dataset], figure) for dataset in TEMPLATES)]
                 for (k, system), runs in cells.items()
-                if k or figure != "fit_seconds"
+                if k or not figure.startswith("fit")
             ],
         )
         for figure, title in FIGURES.items()
     ]
-    return "\n\n".join(tables + _footnote(records))
+    return "\n\n".join(tables + _footnotes(records))
 
 
 def _check_same_data(records: list[Record]) -> None:
@@ -48,26 +51,41 @@ def _check_same_data(records: list[Record]) -> None:
 def _cell(runs: list[Record], figure: str) -> str:
     if not runs:
         return "not run"
+    undisturbed = [run for run in runs if _ran_alone(run)]
+    if figure in TIMINGS:
+        runs = undisturbed or runs
     values = [run[figure] for run in runs]
     text = f"{statistics.mean(values):.1f}"
     if len(values) > 1:
         text += f" ± {statistics.stdev(values):.1f}"
     if figure == "accuracy" and runs[0]["seed"] is not None:
         text += f" ({len(runs)})"
+    if figure in TIMINGS and not undisturbed:
+        text += " ‡"
     return text + (" †" if any(map(_is_capped, runs)) else "")
+
+
+def _ran_alone(record: Record) -> bool:
+    return record.get("cores_busy_elsewhere", float("inf")) <= IDLE_CORES
 
 
 def _is_capped(record: Record) -> bool:
     return "default_steps" in record and record["steps"] < record["default_steps"]
 
 
-def _footnote(records: list[Record]) -> list[str]:
+def _footnotes(records: list[Record]) -> list[str]:
     caps = dict.fromkeys(
         "`{system}`, {dataset}, k = {k}: {steps} of {default_steps:,}".format(**record)
         for record in records
         if _is_capped(record)
     )
-    return [f"† Stopped short of SetFit's default steps. {'; '.join(caps)}."] if caps else []
+    notes = [f"† Stopped short of SetFit's default steps. {'; '.join(caps)}."] if caps else []
+    if not all(map(_ran_alone, records)):
+        notes.append(
+            "Timings average the runs that had the machine to themselves. ‡ No run of this cell"
+            " is known to have: an idle machine may be several times faster."
+        )
+    return notes
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""Training and scoring speed beside PyTorch and ONNX Runtime, all in float32."""
