@@ -1,9 +1,11 @@
 """How each method trains. A baseline is a head plus the make-up of its episodes."""
 
 import dataclasses
-from typing import Literal
+from numbers import Integral
+from typing import Any, Literal
 
 from ufo_jax.data.episodes import EpisodeSizes
+from ufo_jax.errors import InputError
 from ufo_jax.models.heads import HeadKind
 from ufo_jax.models.roberta import Architecture
 
@@ -30,3 +32,26 @@ class Recipe:
     def depth(self, sizes: Architecture) -> int:
         """How many layers stay frozen."""
         return 0 if self.trainable_layers < 0 else max(0, sizes.layers - self.trainable_layers)
+
+    def updated(self, **changes: Any) -> "Recipe":
+        """A copy with the fields, its own or its episodes', that are not None."""
+        given = {name: value for name, value in changes.items() if value is not None}
+        sizes = {name: given.pop(name) for name in list(given) if hasattr(self.sizes, name)}
+        return dataclasses.replace(self, sizes=dataclasses.replace(self.sizes, **sizes), **given)
+
+
+def check_settings(seed: Any, steps: Any, trainable_layers: Any) -> None:
+    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**31:
+        raise InputError(f"seed is {seed!r}; give a whole number from 0 to {2**31 - 1}")
+    if steps is not None and (not isinstance(steps, Integral) or int(steps) < 0):
+        raise InputError(f"steps is {steps!r}; give a whole number, 0 or more")
+    if not isinstance(trainable_layers, Integral) or not (
+        int(trainable_layers) > 0 or trainable_layers == -1
+    ):
+        raise InputError(f"trainable_layers is {trainable_layers!r}; give 1 or more, or -1 for all")
+
+
+def default_recipe(sizes: Architecture, examples: int, ranking: Ranking) -> Recipe:
+    return Recipe(
+        "anchored", 16, 3e-5, 1e-4, EpisodeSizes(3, 8, 24), annealed=True, leave_one_out=True, ranking=ranking
+    )

@@ -1,0 +1,226 @@
+"""`UFOEntail`: fit, predict, save and load."""
+
+import dataclasses
+import inspect
+import os
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from ufo_jax import saving
+from ufo_jax.errors import InputError, ItemError, notices
+from ufo_jax.solving import examples as example_rules
+from ufo_jax.solving.explaining import Explainer, record
+from ufo_jax.solving.solver import Judgement, Solver
+from ufo_jax.solving.start import require_task, zero_shot_scorer, zero_shot_solver
+from ufo_jax.tasks import Task
+from ufo_jax.tasks.items import plain
+from ufo_jax.training.recipes import TRAINABLE_LAYERS, check_settings, default_recipe
+
+
+class UFOEntail:
+    """Solves `task` by entailment: zero-shot as it is, and adapted after `fit`.
+
+    Args:
+        task: one of `ufo_jax.tasks`, or your own subclass of `tasks.Task`.
+        model: "large", "small", a Hugging Face name or a folder.
+        seed: decides all that is random in a fit.
+        k: examples to use for each label (in all, where items bring their own answers).
+            None uses them all unless there are very many; -1 uses them all.
+        steps: training steps; None chooses them from the number of examples.
+        trainable_layers: how many of the encoder's top layers train; -1 is all.
+        source: the NLI pairs that training replays: "builtin", "mnli" or a file.
+        max_length: the most tokens in a pair; a longer premise is read in windows.
+        precision: "float32", "bfloat16", or "auto" for bfloat16 on accelerators only.
+        progress: whether `fit` draws a progress bar on standard error.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        model: str | os.PathLike[str] = "large",
+        seed: int = 0,
+        *,
+        k: int | None = None,
+        steps: int | None = None,
+        trainable_layers: int = TRAINABLE_LAYERS,
+        source: str | os.PathLike[str] = "builtin",
+        max_length: int | None = None,
+        precision: str = "auto",
+        progress: bool = True,
+    ) -> None:
+        self.task = task
+        self.model = model
+        self.seed = seed
+        self.k = k
+        self.steps = steps
+        self.trainable_layers = trainable_layers
+        self.source = source
+        self.max_length = max_length
+        self.precision = precision
+        self.progress = progress
+        self._use(None)
+
+    def _use(self, solver: Solver | None) -> Self:
+        self._loaded = solver
+        self._explainer = solver and Explainer(solver)
+        return self
+
+    def _start(self, task: Task) -> Solver:
+        require_task(task)
+        return zero_shot_solver(task, zero_shot_scorer(self.model, self.precision, self.max_length))
+
+    @property
+    def _solver(self) -> Solver:
+        solver = self._loaded or self._start(self.task)
+        if self._loaded is None:
+            if getattr(self.task, "kind", None) == "relation":
+                self.task.answers(None)  # Without labels no item can be answered: say so once.
+            self._use(solver)
+        return solver
+
+    @property
+    def task_(self) -> Task:
+        """The task, with the labels that `fit` found."""
+        return self._loaded.task if self._loaded else self.task
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels, in the order of `predict_proba`'s columns."""
+        classes = example_rules.fixed_answers(self.task_)
+        if classes is None:
+            raise AttributeError("no classes_: each item has its own answers, or fit has not run")
+        alike = len({type(label) for label in classes}) == 1 and np.isscalar(classes[0])
+        return np.array(classes) if alike else np.fromiter(classes, object)
+
+    def fit(self, items: Any, labels: Any) -> Self:
+        """Adapt to the examples, starting again from the base model."""
+        # Imported here, so that a process that only predicts starts sooner.
+        from ufo_jax.data.source import load_source
+        from ufo_jax.solving.fitting import fit, ranking_of
+        from ufo_jax.training.adapt import source_pool
+        from ufo_jax.training.loop import LoopOptions
+
+        require_task(self.task)
+        check_settings(self.seed, self.steps, self.trainable_layers)
+        task, usable = example_rules.prepare(self.task, items, labels)
+        examples = example_rules.choose(task, usable, self.k, self.seed)
+        source = load_source(os.fspath(self.source))
+        start = self._start(task)
+        recipe = default_recipe(start.scorer.encoder.sizes, len(examples.items), ranking_of(task))
+        recipe = recipe.updated(steps=self.steps, trainable_layers=self.trainable_layers)
+        pool = source_pool(start.scorer, *source)
+        options = LoopOptions(progress=self.progress)
+        return self._use(fit(start, examples, recipe, pool, int(self.seed), options))
+
+    def _judge(self, items: Any) -> Iterator[Judgement | InputError]:
+        rows = example_rules.as_rows(items)
+        return self._solver.judge(rows) if rows else iter(())
+
+    def _usable(self, items: Any) -> Iterator[Judgement | None]:
+        for index, result in enumerate(self._judge(items)):
+            if isinstance(result, InputError):
+                notices.warning("item %d has no answer: %s", index + 1, result)
+            yield None if isinstance(result, InputError) else result
+
+    def predict(self, items: Any) -> list[Any]:
+        """Each item's label. An unusable item, such as an empty text, gives None and a notice."""
+        return [one and record(self._solver, one, 0.0)["label"] for one in self._usable(items)]
+
+    def predict_proba(self, items: Any) -> np.ndarray | list[np.ndarray]:
+        """[items, classes], or one array an item where each has its own answers.
+
+        An unusable item gives equal probabilities, or an empty array if its answers are unknown.
+        """
+        classes = example_rules.fixed_answers(self.task_)
+        width = len(classes or ())
+        unknown = np.ones(width) / (2 if getattr(self.task_, "multi_label", False) else width or 1)
+        rows = [self._solver.probabilities(one) if one else unknown for one in self._usable(items)]
+        return rows if classes is None else np.array(rows).reshape(len(rows), width)
+
+    def predict_details(
+        self, items: Any, *, explain: bool = False, min_confidence: float = 0.0
+    ) -> list[dict[str, Any]]:
+        """For each item: "label", "confidence", "scores" and "truncated".
+
+        The label is None below `min_confidence`, and for an unusable item, which has a "notice".
+        """
+        if not 0 <= min_confidence <= 1:
+            raise InputError(f"min_confidence is {min_confidence!r}; give a number from 0 to 1")
+        records: list[dict[str, Any]] = []
+        for result in self._judge(items):
+            if isinstance(result, InputError):
+                blank = {"label": None, "confidence": None, "scores": {}, "truncated": False}
+                records.append({**blank, "notice": str(result)})
+                continue
+            records.append(record(self._solver, result, min_confidence))
+            if explain and self._explainer:
+                records[-1]["explanation"] = self._explainer(result)
+        return records
+
+    def score(self, items: Any, labels: Any) -> float:
+        """Accuracy, from 0 to 1, over the labelled items; with several labels, all must match."""
+        examples = example_rules.labelled(items, labels)
+        answers = []
+        for item, label, place in zip(*examples, strict=True):
+            try:
+                answers.append(example_rules.resolve(self.task_, item, label))
+            except InputError as error:
+                raise ItemError(place, str(error)) from None
+        predicted = self.predict(examples.items)
+        return float(np.mean([one == other for one, other in zip(predicted, answers, strict=True)]))
+
+    def zero_shot(self) -> "UFOEntail":
+        """The same task, labels and base model, without what `fit` learnt."""
+        twin = UFOEntail(**self.get_params() | {"task": self.task_})
+        if self._loaded is None:
+            return twin
+        scorer, blend = self._loaded.scorer, self._loaded.blend
+        unadapted = dataclasses.replace(scorer, adaptation=None)
+        return twin._use(zero_shot_solver(self.task_, unadapted, blend and blend.encoder))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to the folder `path`. A model already there is whole until replaced."""
+        names = ("seed", "k", "steps", "trainable_layers")
+        saving.save(self._solver, {name: plain(getattr(self, name)) for name in names}, path)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(UFOEntail).parameters}
+
+    def set_params(self, **params: Any) -> Self:
+        """Change settings. This forgets any fit."""
+        if unknown := sorted(params.keys() - self.get_params().keys()):
+            raise InputError(f"there is no setting {unknown[0]}; use {list(self.get_params())}")
+        vars(self).update(params)
+        return self._use(None) if params else self
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, Tags, TargetTags
+
+        # scikit-learn stratifies a classifier's folds, which needs the same classes for all items.
+        own_answers = getattr(self.task, "kind", None) in ("choice", "coreference")
+        return Tags(
+            estimator_type=None if own_answers else "classifier",
+            target_tags=TargetTags(required=True),
+            classifier_tags=None if own_answers else ClassifierTags(),
+            requires_fit=False,
+        )
+
+    def __repr__(self) -> str:
+        return f"UFOEntail({self.task!r}, model={self.model!r}, seed={self.seed!r})"
+
+
+def load(
+    path: str | os.PathLike[str], task: Task | None = None, *, precision: str = "auto"
+) -> UFOEntail:
+    """Open a saved model. Only a custom task needs `task`: a saved model holds no code."""
+    solver, settings = saving.load(path, task, precision)
+    estimator = UFOEntail(
+        solver.task,
+        solver.scorer.encoder.backbone.location.name,
+        max_length=solver.scorer.max_length,
+        precision=precision,
+        **settings,
+    )
+    return estimator._use(solver)

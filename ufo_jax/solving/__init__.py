@@ -1,0 +1,1 @@
+"""A task plus a scorer: fitting on examples, and answering items. Private."""

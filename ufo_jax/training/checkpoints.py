@@ -1,0 +1,126 @@
+"""Arrays on disk, through orbax. Only the calling host reads or writes."""
+
+import logging
+import shutil
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import orbax.checkpoint as ocp
+
+from ufo_jax.errors import InputError, notices
+
+Arrays = dict[str, np.ndarray]
+_CHECKSUM = "checksum"
+
+
+def _checksum(arrays: Arrays) -> np.ndarray:
+    total = 0
+    for name, array in sorted(arrays.items()):
+        total = zlib.crc32(f"{name}{array.shape}{array.dtype}".encode(), total)
+        total = zlib.crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data, total)
+    return np.array([total], np.uint32)
+
+
+@contextmanager
+def _manager(folder: Path, *, writing: bool) -> Iterator[ocp.CheckpointManager]:
+    host = jax.process_index()
+    alone = ocp.options.MultiprocessingOptions(primary_host=host, active_processes={host})
+    options = ocp.CheckpointManagerOptions(
+        create=False,
+        cleanup_tmp_directories=writing,
+        enable_async_checkpointing=False,
+        multiprocessing_options=alone,
+    )
+    # Trained weights hardly compress, and trying takes longer than writing them.
+    handler = ocp.PyTreeCheckpointHandler(use_compression=False, multiprocessing_options=alone)
+    # orbax narrates every save, and logs each failure that it also raises.
+    narrator = logging.getLogger("absl")
+    level = narrator.level
+    narrator.setLevel(logging.CRITICAL)
+    try:
+        with ocp.CheckpointManager(
+            folder.resolve(), options=options, item_handlers=handler
+        ) as manager:
+            yield manager
+    finally:
+        narrator.setLevel(level)
+
+
+def write_arrays(folder: Path, step: int, arrays: Arrays) -> None:
+    """Add checkpoint `step` to `folder`, whole or not at all."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with _manager(folder, writing=True) as manager:
+            content = arrays | {_CHECKSUM: _checksum(arrays)}
+            saved = manager.save(step, args=ocp.args.PyTreeSave(content), force=True)
+        for marker in (folder / str(step)).rglob("commit_success.txt"):
+            marker.write_text("committed\n")  # orbax puts the absolute path there.
+    except (ValueError, OSError) as error:  # tensorstore reports a full disk as a ValueError.
+        for draft in folder.glob("*.orbax-checkpoint-tmp*"):
+            shutil.rmtree(draft, ignore_errors=True)
+        raise InputError(
+            f"could not write to {folder} ({str(error)[:200]}); what was saved before is whole. "
+            "Free some disk space, or choose another folder"
+        ) from error
+    if not saved:
+        raise InputError(f"{folder} already holds step {step}; choose another folder")
+
+
+def read_arrays(folder: Path, step: int) -> Arrays:
+    try:
+        with _manager(folder, writing=False) as manager:
+            stored = manager.restore(step, args=ocp.args.PyTreeRestore())
+        arrays = {name: np.asarray(array) for name, array in stored.items()}
+        whole = np.array_equal(arrays.pop(_CHECKSUM), _checksum(arrays))
+    except Exception as error:  # What orbax raises depends on which of its files is hurt.
+        raise InputError(f"the checkpoint {folder / str(step)} cannot be read") from error
+    if not whole:
+        raise InputError(f"the checkpoint {folder / str(step)} does not match its checksum")
+    return arrays
+
+
+def _named_leaves(tree: Any) -> Arrays:
+    leaves = jax.tree.leaves_with_path(tree)
+    return {jax.tree_util.keystr(path, simple=True, separator=":"): leaf for path, leaf in leaves}
+
+
+class Checkpoints:
+    """A run's two latest checkpoints: the older stands in if the newer is damaged."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def _steps(self) -> list[int]:
+        return sorted(int(path.name) for path in self._folder.glob("*") if path.name.isdigit())
+
+    def save(self, step: int, tree: Any) -> None:
+        write_arrays(self._folder, step, _named_leaves(tree))
+        for old in self._steps()[:-2]:
+            shutil.rmtree(self._folder / str(old))
+
+    def restore(self, like: Any) -> tuple[int, Any] | None:
+        """The latest readable checkpoint, which must have the structure and shapes of `like`."""
+        expected = _named_leaves(like)
+        for step in reversed(self._steps()):
+            try:
+                arrays = read_arrays(self._folder, step)
+            except InputError as error:
+                aside = self._folder / f"damaged-{step}"
+                notices.warning("%s; moved it to %s, and going back before it", error, aside)
+                shutil.rmtree(aside, ignore_errors=True)
+                (self._folder / str(step)).rename(aside)
+                continue
+            if jax.tree.map(np.shape, arrays) != jax.tree.map(np.shape, expected):
+                raise InputError(
+                    f"the checkpoint {self._folder / str(step)} is of another model or recipe; "
+                    "use a new workdir"
+                )
+            return step, jax.tree.unflatten(
+                jax.tree.structure(like), [arrays[name] for name in expected]
+            )
+        return None
