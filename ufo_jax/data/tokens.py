@@ -40,6 +40,11 @@ class Tokenizer:
         ids = {text: encoding.ids for text, encoding in zip(distinct, encodings, strict=True)}
         return [ids[text] for text in texts]
 
+    def encode_with_offsets(self, text: str) -> tuple[list[int], np.ndarray]:
+        """The ids, and each token's start and end in `text`."""
+        encoding = self._backend.encode(text, add_special_tokens=False)
+        return encoding.ids, np.array(encoding.offsets)
+
     def decode(self, ids: Sequence[int]) -> str:
         return self._backend.decode(ids).strip()
 

@@ -17,6 +17,7 @@ from ufo_jax.tasks.base import NLI_CLASSES
 
 # "nli" needs a trained three-way head, "language_model" gets a fresh one, "sentence" has none.
 Role = Literal["nli", "language_model", "sentence"]
+_HEAD = "classifier.out_proj.weight"
 _WANTED = "give a RoBERTa trained on MNLI, such as small or large"
 
 
@@ -64,6 +65,10 @@ def _load(location: hub.Location, role: Role, stamps: tuple[tuple[str, int], ...
     return Backbone(location, fingerprint, architecture, params, tokenizer, role)
 
 
+def has_nli_head(folder: Path) -> bool:
+    return _HEAD in weights.read_tensors(folder)
+
+
 def _read_config(folder: Path) -> dict[str, Any]:
     file = folder / "config.json"
     if not file.exists():
@@ -103,7 +108,7 @@ def _architecture(config: dict[str, Any], name: str, role: Role) -> Architecture
 
 def _class_order(config: dict[str, Any], tensors: dict[str, np.ndarray], name: str) -> list[int]:
     """The head's rows for entailment, neutral and contradiction, found by their names."""
-    if "classifier.out_proj.weight" not in tensors:
+    if _HEAD not in tensors:
         raise InputError(f"{name} has no NLI head; {_WANTED}, or train one with configs/mnli.py")
     labels = config.get("id2label", {})
     rows = {str(label).strip().lower(): int(row) for row, label in labels.items()}

@@ -51,6 +51,12 @@ class ActivationCache:
             write_atomically(file, content.getvalue(), durable=False)
         self._written += content.tell()
 
+    def clear(self) -> None:
+        self._shrink_to(0)
+        for folder in (*self._folder.glob("??"), self._folder):
+            with contextlib.suppress(OSError):
+                folder.rmdir()
+
     def _shrink_to(self, size: int) -> None:
         """Remove the least recently used files."""
         entries = []

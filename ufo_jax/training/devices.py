@@ -66,6 +66,24 @@ def gather_from_hosts(value: np.ndarray) -> np.ndarray:
     return np.asarray(multihost_utils.process_allgather(value))
 
 
+def from_lead_host(tree: Any) -> Any:
+    """The lead's arrays on every host, so that the others need no shared disk."""
+    if jax.process_count() == 1:
+        return tree
+    from jax.experimental import multihost_utils
+
+    return multihost_utils.broadcast_one_to_all(tree)
+
+
+def hosts_agree_to_stop(step: int) -> bool:
+    """True on all hosts at the same step, once any has had SIGTERM. It waits for no device."""
+    if jax.process_count() == 1:
+        return False
+    from jax.experimental import multihost_utils
+
+    return multihost_utils.reached_preemption_sync_point(step)
+
+
 def replicate(tree: Any, devices: Sequence[jax.Device]) -> Any:
     """Copy host arrays to every device. They are real copies, so a step may donate them."""
     sharding = jax.NamedSharding(jax.sharding.Mesh(devices, (AXIS,)), jax.P())

@@ -113,6 +113,21 @@ class Encoder:
         found = self._through(None if weights else cache, "features", sequences, compute)
         return np.array(found, np.float32).reshape(len(sequences), self.sizes.width)
 
+    def token_states(
+        self,
+        sequences: Sequences,
+        weights: Weights | None,
+        depth: int,
+        cache: ActivationCache | None,
+    ) -> list[np.ndarray]:
+        """Like `features`, but each sequence's [tokens, D] output of the last layer."""
+
+        def compute(new: Sequences) -> list[np.ndarray]:
+            frozen = self.activations(new, depth, cache) if depth else new
+            return self._run(frozen, depth, self.sizes.layers, weights or self.weights)
+
+        return self._through(None, "tokens", sequences, compute)
+
     def _through(
         self,
         cache: ActivationCache | None,

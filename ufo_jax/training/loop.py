@@ -79,7 +79,7 @@ def train(
     """Run the recipe's steps, or those that are left, and return the weights on the host."""
     steps, recorder = setup.recipe.steps, options.recorder
     state = initial_state(setup, encoder, seed)
-    snapshot = Snapshot(state, state.params if options.dev_score else {}, np.array(-np.inf))
+    snapshot = Snapshot(state, state.params if options.dev_score else {}, np.array(-1, np.float32))
     done, snapshot = (recorder and recorder.restore(snapshot)) or (0, snapshot)
     state, best, best_score = snapshot
     del snapshot
@@ -116,8 +116,8 @@ def train(
             if options.dev_score and (step % options.dev_every == 0 or step == steps):
                 read_metrics(leave=0)
                 params = _to_host(state.params, step)
-                if (score := options.dev_score(params)) > best_score:
-                    best, best_score = params, np.array(score, np.float64)
+                if np.float32(score := options.dev_score(params)) > best_score:
+                    best, best_score = params, np.array(score, np.float32)
                 if recorder:
                     recorder.log(step, {"dev_score": score})
             if recorder and recorder.is_due(step):

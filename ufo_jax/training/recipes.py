@@ -53,5 +53,12 @@ def check_settings(seed: Any, steps: Any, trainable_layers: Any) -> None:
 
 def default_recipe(sizes: Architecture, examples: int, ranking: Ranking) -> Recipe:
     return Recipe(
-        "anchored", 16, 3e-5, 1e-4, EpisodeSizes(3, 8, 24), annealed=True, leave_one_out=True, ranking=ranking
+        "anchored",
+        16,
+        3e-5,
+        1e-4,
+        EpisodeSizes(3, 8, 24),
+        annealed=True,
+        leave_one_out=True,
+        ranking=ranking,
     )

@@ -1,0 +1,45 @@
+"""What `train.py` does once its flags are parsed."""
+
+import os
+import sys
+from pathlib import Path
+
+import jax
+from ml_collections import ConfigDict
+
+from ufo_jax.errors import InputError
+from ufo_jax.experiments.run import closing_line, run
+from ufo_jax.experiments.workdir import Preempted
+from ufo_jax.training import devices
+
+PREEMPTED = 143  # 128 + SIGTERM, as schedulers expect.
+_INTERRUPTED = 130
+
+
+def launch(
+    config: ConfigDict, workdir: str, coordinator: str, hosts: int, host: int, timeout: int
+) -> int:
+    """Run one experiment, print its closing line, and return the exit status."""
+    try:
+        if coordinator:
+            devices.join_hosts(coordinator, hosts, host, timeout)
+        elif hosts != 1:
+            raise InputError("--hosts needs --coordinator=ADDRESS:PORT, the address of host 0")
+        results = run(config, Path(workdir).expanduser())
+    except Preempted as stop:
+        print(stop, file=sys.stderr)
+        return PREEMPTED
+    except KeyboardInterrupt:
+        return _fail("interrupted; the same command resumes", _INTERRUPTED)
+    except (InputError, OSError) as error:
+        return _fail(f"error: {error}", 2)
+    if results and devices.is_lead_host():
+        print(closing_line(results))
+    return 0
+
+
+def _fail(message: str, status: int) -> int:
+    print(message, file=sys.stderr, flush=True)
+    if jax.distributed.is_initialized():
+        os._exit(status)  # An orderly exit would wait for hosts that are waiting for this one.
+    return status

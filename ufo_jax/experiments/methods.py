@@ -1,0 +1,75 @@
+"""Each row of the paper's Table 1 as a recipe, in the paper's settings or in ours."""
+
+import math
+from typing import NamedTuple
+
+from ml_collections import ConfigDict
+
+from ufo_jax.data.episodes import EpisodeSizes
+from ufo_jax.experiments.config import RECIPE_OVERRIDES
+from ufo_jax.models.roberta import Architecture
+from ufo_jax.training.recipes import Ranking, Recipe, default_recipe
+
+
+class PaperSettings(NamedTuple):
+    """From the authors' released code."""
+
+    source_queries: int
+    target_queries: int
+    rate: float
+    steps: int
+    length: int
+    stilts_rate: float
+    stilts_epochs: int
+
+
+PAPER = {
+    "rte": PaperSettings(32, 2, 1e-6, 1000, 128, 1e-6, 10),
+    "scitail": PaperSettings(32, 6, 1e-4, 500, 128, 5e-7, 5),
+    "mctest": PaperSettings(10, 2, 1e-4, 40, 250, 1e-6, 20),
+    "gap": PaperSettings(10, 6, 1e-4, 500, 250, 1e-6, 10),
+    "mnli": PaperSettings(32, 6, 1e-4, 500, 128, 1e-6, 3),
+}
+_NO_SOURCE = {"source_support": 0, "source_queries": 0}
+_FULL_SHOT_PAIRS = 16
+_FULL_SHOT_EPOCHS = 3
+
+
+def recipe_for(
+    config: ConfigDict, sizes: Architecture, examples: int, pairs: int, ranking: Ranking
+) -> Recipe:
+    if config.recipe == "paper":
+        recipe = _paper_recipe(config.method, PAPER[config.task], pairs, config.k == -1)
+    else:
+        recipe = _our_recipe(config.method, default_recipe(sizes, examples, ranking))
+        if config.k == -1 and config.method != "protonet":
+            steps = math.ceil(_FULL_SHOT_EPOCHS * pairs / _FULL_SHOT_PAIRS)
+            recipe = recipe.updated(steps=steps, target_pairs=_FULL_SHOT_PAIRS, dropout=0.1)
+    overrides = {field: config[field] for field in RECIPE_OVERRIDES}
+    return recipe.updated(trainable_layers=config.trainable_layers, **overrides)
+
+
+def _our_recipe(method: str, ufo: Recipe) -> Recipe:
+    """The baselines keep all of UFO-Entail's schedule and loss that they can use."""
+    if method == "ufo":
+        return ufo
+    if method == "protonet":
+        return ufo.updated(head="nearest", target_pairs=0, leave_one_out=False, ranking="none")
+    if method == "stilts":
+        return ufo.updated(head="classifier", **_NO_SOURCE)
+    # A fresh head has everything to learn, and nothing to forget.
+    head = "spans" if method == "spans" else "classifier"
+    return ufo.updated(head=head, learning_rate=5e-5, block_learning_rate=1e-3, **_NO_SOURCE)
+
+
+def _paper_recipe(method: str, paper: PaperSettings, pairs: int, full_shot: bool) -> Recipe:
+    if method == "ufo":
+        sizes = EpisodeSizes(10, paper.source_queries, 40, paper.target_queries)
+        return Recipe("gated", paper.steps, paper.rate, paper.rate, sizes)
+    if method == "protonet":
+        return Recipe("nearest", paper.steps, 1e-6, 1e-6, EpisodeSizes(10, 32, 0))
+    batch = _FULL_SHOT_PAIRS if full_shot else 4
+    steps = math.ceil(paper.stilts_epochs * pairs / batch)
+    rate = paper.stilts_rate
+    sizes = EpisodeSizes(0, 0, batch)
+    return Recipe("spans" if method == "spans" else "classifier", steps, rate, rate, sizes)

@@ -1,0 +1,110 @@
+"""Tasks × methods × k × seeds, each a resumable run, sharing one cache of frozen activations."""
+
+import ast
+import copy
+import itertools
+import json
+import runpy
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ml_collections import ConfigDict
+
+from ufo_jax.errors import InputError, notices
+from ufo_jax.experiments import plots, tables
+from ufo_jax.experiments.config import check_config
+from ufo_jax.experiments.launch import PREEMPTED
+from ufo_jax.experiments.run import closing_line, run
+from ufo_jax.experiments.workdir import RESULTS, Busy, Preempted, read_json
+from ufo_jax.paths import write_atomically
+
+_UNTRAINED = ("majority", "zero_shot")
+_FULL_SHOT = ("target_only", "stilts", "spans")
+_AXES = {"method": "methods", "k": "ks", "seed": "seeds", "train_fraction": "fractions"}
+
+
+def load_config(path: str, overrides: Sequence[str]) -> ConfigDict:
+    """`overrides` look like "model=small" or "sweep.ks=1,10"."""
+    if not Path(path).is_file():
+        raise InputError(f"there is no config {path}; give a file such as configs/scitail.py")
+    definitions = runpy.run_path(path) if path.endswith(".py") else {}
+    if "get_config" not in definitions:
+        raise InputError(f"{path} has no get_config(); give a file such as configs/scitail.py")
+    config = definitions["get_config"]()
+    for override in overrides:
+        field, _, text = override.partition("=")
+        field = f"sweep.{_AXES[field]}" if field in _AXES else field
+        try:
+            if isinstance(config[field], tuple):
+                config[field] = tuple(_value(one) for one in text.strip("()[], ").split(","))
+            else:
+                config[field] = text if isinstance(config[field], str) else _value(text)
+        except (KeyError, TypeError, AttributeError) as error:
+            raise InputError(
+                f"cannot set {override!r}: {str(error).splitlines()[0]}. "
+                "Give a field of the config and a value of its type"
+            ) from error
+    return config
+
+
+def _value(text: str) -> object:
+    try:
+        return ast.literal_eval({"true": "True", "false": "False"}.get(text, text).strip())
+    except (ValueError, SyntaxError):
+        return text.strip()
+
+
+def cells(config: ConfigDict, workdir: Path) -> Iterator[tuple[ConfigDict, Path]]:
+    """Each run's config and folder. A method that does not train runs once a task."""
+    grid = config.sweep
+    for task, method in itertools.product(grid.tasks or (config.task,), grid.methods):
+        points = list(itertools.product(grid.ks, grid.fractions, grid.seeds))
+        for k, fraction, seed in [(1, 1.0, 0)] if method in _UNTRAINED else points:
+            if k == -1 and method not in _FULL_SHOT:
+                continue
+            cell = copy.deepcopy(config)
+            try:
+                cell.update(task=task, method=method, k=k, train_fraction=fraction, seed=seed)
+            except TypeError as error:
+                raise InputError(f"the sweep has a value of the wrong type: {error}") from error
+            cell.cache_dir = config.cache_dir or str(workdir / "activations")
+            check_config(cell)
+            amount = f"k{k}" if k > 0 else f"share{fraction:g}"
+            name = method if method in _UNTRAINED else f"{method}-{amount}-seed{seed}"
+            yield cell, workdir / task / name
+
+
+def run_sweep(
+    config_path: str,
+    workdir: str,
+    *,
+    overrides: Sequence[str] = (),
+    shard: tuple[int, int] = (0, 1),
+) -> str:
+    """Run every `shard[1]`th cell, then write the table and plot of all that are finished."""
+    folder = Path(workdir).expanduser()
+    planned = list(cells(load_config(config_path, overrides), folder))
+    if not planned:
+        raise InputError(f"the sweep is empty; k=-1 runs only for {', '.join(_FULL_SHOT)}")
+    mine = planned[shard[0] :: shard[1]]
+    for number, (cell, place) in enumerate(mine, 1):
+        try:
+            results = run(cell, place, keep_model=False)
+        except Busy:
+            notices.warning("%s is running in another job; skipped it", place)
+            continue
+        except Preempted as stop:
+            notices.warning("%s", stop)
+            raise SystemExit(PREEMPTED) from None
+        if results:
+            print(f"[{number}/{len(mine)}] {place.name}: {closing_line(results)}", file=sys.stderr)
+    finished = [read_json(place / RESULTS) for _, place in planned if (place / RESULTS).exists()]
+    table = tables.render(finished)
+    if len(finished) < len(planned):
+        table += f"\n{len(planned) - len(finished)} of {len(planned)} runs are not finished.\n"
+    if finished:
+        write_atomically(folder / "runs.jsonl", "".join(json.dumps(one) + "\n" for one in finished))
+        write_atomically(folder / "table.md", table)
+        write_atomically(folder / "plot.png", plots.render(finished))
+    return table

@@ -1,0 +1,61 @@
+"""Runs → a Markdown table of mean ± deviation over seeds, beside the paper's figures."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ufo_jax.experiments.paper_figures import TASKS, paper_score
+
+_ORDER = ("majority", "zero_shot", "spans", "target_only", "protonet", "stilts", "ufo")
+
+
+class Setting(NamedTuple):
+    """`k` is 0 for a method that does not train, and −1 for a `fraction` of all the data."""
+
+    method: str
+    k: int
+    fraction: float
+
+    @property
+    def amount(self) -> str:
+        return str(self.k) if self.k >= 0 else f"{self.fraction:.0%} of train"
+
+
+def group(runs: Sequence[dict[str, Any]]) -> dict[Setting, dict[str, list[float]]]:
+    """Each setting's scores by task, in the order of the paper's table."""
+    scores: dict[Setting, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for run in runs:
+        k = 0 if run["method"] in ("majority", "zero_shot") else run["k"]
+        setting = Setting(run["method"], k, run["config"]["train_fraction"])
+        scores[setting][run["task"]].append(run["score"])
+    order = sorted(scores, key=lambda one: (one.k < 0, one.k, one.fraction, _ORDER.index(one[0])))
+    return {setting: dict(scores[setting]) for setting in order}
+
+
+def mean_and_deviation(scores: Sequence[float]) -> str:
+    if len(scores) < 2:
+        return f"{scores[0]:.2f}" if scores else "not run"
+    return f"{statistics.mean(scores):.2f} ± {statistics.stdev(scores):.2f}"
+
+
+def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
+
+
+def render(runs: Sequence[dict[str, Any]]) -> str:
+    tasks = list(dict.fromkeys(run["task"] for run in runs))
+    rows = []
+    for setting, by_task in group(runs).items():
+        counts = sorted({len(scores) for scores in by_task.values()})
+        row = [setting.method, setting.amount, "–".join(map(str, counts))]
+        for task in tasks:
+            paper = paper_score(task, setting.method, setting.k) if setting.fraction == 1 else None
+            ours = mean_and_deviation(by_task.get(task, []))
+            row.append(ours if paper is None else f"{ours} ({paper:.2f})")
+        rows.append(row)
+    table = markdown(["Method", "k", "Runs", *(TASKS.get(task, task) for task in tasks)], rows)
+    notes = "In brackets: the paper's figure, for RoBERTa-large on the test split."
+    if any(run["used_dev_labels"] for run in runs):
+        notes += " These runs used dev labels to choose their step."
+    return f"{table}\n{notes}\n"

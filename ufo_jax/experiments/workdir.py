@@ -1,0 +1,160 @@
+"""A run's folder: its config, checkpoints, logs and results. Only the lead host touches it."""
+
+import contextlib
+import json
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+import jax
+import numpy as np
+
+from ufo_jax.errors import InputError, notices
+from ufo_jax.paths import write_atomically
+from ufo_jax.training import devices
+from ufo_jax.training.checkpoints import Checkpoints
+from ufo_jax.training.loop import Snapshot
+
+RESULTS = "results.json"
+
+
+class Busy(InputError):
+    """Another process is running in the workdir."""
+
+
+class Preempted(Exception):
+    """SIGTERM arrived, and the run has saved its step."""
+
+
+@contextlib.contextmanager
+def claim(folder: Path) -> Iterator[None]:
+    """Hold the workdir. The system releases the lock however the process ends."""
+    if not devices.is_lead_host():
+        yield
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(folder / ".lock", blocking=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise Busy(f"another run is using {folder}; wait for it, or use another workdir") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def read_json(file: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(file.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{file} is damaged ({error}); delete it and run again") from error
+
+
+def require_same(folder: Path, identity: dict[str, Any]) -> None:
+    """Record what the run is, or refuse a workdir that holds another."""
+    file = folder / "config.json"
+    if not devices.is_lead_host():
+        return
+    begun = (folder / RESULTS).exists() or any(folder.glob("checkpoints/*"))
+    if not file.exists():
+        write_atomically(file, json.dumps(identity, indent=2) + "\n")
+        return
+    saved = read_json(file)
+    # A field that an older release did not have cannot have been changed.
+    changes = [
+        f"{field}: {saved[field]!r} → {value!r}"
+        for field, value in identity.items()
+        if field in saved and saved[field] != value
+    ]
+    if changes and (begun or "task" not in saved):
+        raise InputError(
+            f"{folder} holds a run with another config ({'; '.join(changes)}); "
+            "use a new workdir, or restore those values"
+        )
+    if "task" not in saved:
+        raise InputError(f"{file} is not a run's config; use a new workdir")
+    if changes:
+        write_atomically(file, json.dumps(identity, indent=2) + "\n")
+
+
+class RunRecorder:
+    """Checkpoints, `metrics.jsonl` and TensorBoard curves. Saves and stops on SIGTERM."""
+
+    def __init__(self, folder: Path, steps: int, seconds: float, *, save_last: bool) -> None:
+        self._folder, self._seconds = folder, seconds
+        self._last_step = steps if save_last else None
+        self._checkpoints = Checkpoints(folder / "checkpoints")
+        self._saved_at = time.monotonic()
+        self._terminated = self._stopping = False
+        self._board: Any = None
+
+    @contextlib.contextmanager
+    def recording(self) -> Iterator["RunRecorder"]:
+        # With several hosts, jax.distributed owns the signal and agrees on a step to stop at.
+        ours = jax.process_count() == 1 and threading.current_thread() is threading.main_thread()
+        previous = signal.signal(signal.SIGTERM, self._note_signal) if ours else None
+        try:
+            yield self
+        finally:
+            if ours:
+                signal.signal(signal.SIGTERM, previous)
+            if self._board:
+                self._board.close()
+        if self._terminated:
+            raise Preempted("stopped by SIGTERM; the same command resumes")
+
+    def _note_signal(self, *_: Any) -> None:
+        self._terminated = True
+
+    def restore(self, like: Snapshot) -> tuple[int, Snapshot] | None:
+        step, snapshot = 0, like
+        if devices.is_lead_host():
+            step, snapshot = self._checkpoints.restore(like) or (0, like)
+            self._open_logs(step)
+        step = int(devices.gather_from_hosts(np.array(step, np.int32))[0])
+        if step == 0:
+            return None
+        notices.warning("resuming after step %d", step)
+        return step, devices.from_lead_host(snapshot)
+
+    def _open_logs(self, step: int) -> None:
+        """Steps after the checkpoint will be run again, so their old lines go."""
+        from tensorboardX import SummaryWriter
+
+        file = self._folder / "metrics.jsonl"
+        lines = file.read_text().splitlines(keepends=True) if file.exists() else []
+        whole = [line for line in lines if line.endswith("}\n")]
+        write_atomically(file, "".join(one for one in whole if json.loads(one)["step"] <= step))
+        self._board = SummaryWriter(
+            os.fspath(self._folder / "tensorboard"),
+            purge_step=step + 1,
+            filename_suffix=f".{os.getpid()}",
+        )
+
+    def log(self, step: int, metrics: dict[str, float]) -> None:
+        if not devices.is_lead_host():
+            return
+        with (self._folder / "metrics.jsonl").open("a") as file:
+            file.write(json.dumps({"step": step, **metrics}) + "\n")
+        for name, value in metrics.items():
+            self._board.add_scalar(name, value, step)
+
+    def is_due(self, step: int) -> bool:
+        self._stopping = self._terminated or devices.hosts_agree_to_stop(step)
+        late = time.monotonic() - self._saved_at >= self._seconds
+        return self._stopping or (devices.is_lead_host() and (late or step == self._last_step))
+
+    def save(self, step: int, snapshot: Snapshot) -> None:
+        if devices.is_lead_host():
+            self._board.flush()
+            self._checkpoints.save(step, snapshot)
+        self._saved_at = time.monotonic()
+        if self._stopping:
+            devices.gather_from_hosts(np.zeros(()))  # No host leaves before the lead has saved.
+            raise Preempted(f"stopped by SIGTERM and saved step {step}; the same command resumes")
