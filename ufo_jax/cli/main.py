@@ -1,8 +1,6 @@
 """The `ufo-jax` command: run one subcommand, and turn its failures into messages."""
 
 import importlib
-import os
-import sys
 from collections.abc import Sequence
 
 from ufo_jax.cli import terminal
@@ -10,6 +8,7 @@ from ufo_jax.cli.parser import build_parser
 from ufo_jax.errors import InputError
 
 FAILURE, MISTAKE, INTERRUPTED = 1, 2, 130
+_FLAG_FOR = {"with labels=[...]": "with --label", "with none_label=": "with --none-label"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -18,18 +17,24 @@ def main(argv: Sequence[str] | None = None) -> int:
         with terminal.showing_notices():
             importlib.import_module(f"ufo_jax.cli.{args.command}").run(args)
     except InputError as error:
-        return _fail(str(error), MISTAKE)
+        return _fail(_in_flags(str(error)), MISTAKE)
     except KeyboardInterrupt:
         return _fail("interrupted", INTERRUPTED)
     except terminal.PipeClosed:
-        # The reader has what it wanted. Python's last flush must not find the pipe again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        pass  # The reader has what it wanted.
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         return _fail(f"{place}{error.strerror or error}", FAILURE)
     except MemoryError:
         return _fail("out of memory; try the model small, or a lower --max-length", FAILURE)
     return 0
+
+
+def _in_flags(message: str) -> str:
+    """The tasks word some mends for Python callers."""
+    for argument, flag in _FLAG_FOR.items():
+        message = message.replace(argument, flag)
+    return message
 
 
 def _fail(message: str, status: int) -> int:

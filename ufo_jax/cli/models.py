@@ -1,5 +1,6 @@
 """The MODEL argument: a folder that `fit` saved, or a base model to ask zero-shot."""
 
+import json
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -9,9 +10,9 @@ from typing import Any, TypeVar
 import ufo_jax
 from ufo_jax.cli import flags
 from ufo_jax.errors import InputError
+from ufo_jax.tasks.registry import from_settings
 
 CHUNK_ROWS = 256
-_COMPUTE_FLAGS = ("max_length", "precision")
 
 T = TypeVar("T")
 
@@ -23,26 +24,31 @@ def saved_task(args: Namespace) -> Any:
     if not is_saved_model(args.model):
         _check_base_model(args.model, is_saved_model(Path(args.model) / "model"))
         return None
-    for name in flags.given(args, [*flags.TASK_FLAGS, *_COMPUTE_FLAGS]):
+    for name in flags.given(args, [*flags.TASK_FLAGS, "max_length"]):
         raise InputError(
             f"{flags.spelled(name)} does not apply to {args.model}, which keeps the settings it "
             "was fitted with; leave it out, or give it to `ufo-jax fit`"
         )
-    task = ufo_jax.load(args.model).task_
+    try:
+        task: Any = from_settings(json.loads(manifest_of(args).read_bytes())["task"])
+    except (OSError, ValueError, LookupError, TypeError):
+        task = ufo_jax.load(args.model).task_  # Loading says what is wrong with the folder.
     if args.task not in (None, task.kind):
         raise InputError(f"{args.model} was fitted for {task.kind}; leave out --task {args.task}")
     return task
 
 
+def manifest_of(args: Namespace) -> Path:
+    from ufo_jax.saving import MANIFEST
+
+    return Path(args.model).expanduser() / MANIFEST
+
+
 def open_model(args: Namespace, task: Any, *, saved: bool) -> Any:
-    settings = flags.given(args, _COMPUTE_FLAGS)
+    settings = flags.given(args, ("max_length", "precision"))
     if saved:
-        model = ufo_jax.load(args.model)
-    else:
-        model = ufo_jax.UFOEntail(task, model=args.model, **settings)
-    # The commands count rows themselves; the model would start a bar for each chunk.
-    model.progress = False
-    return model
+        return ufo_jax.load(args.model, **settings)
+    return ufo_jax.UFOEntail(task, model=args.model, **settings)
 
 
 def chunks(values: Iterable[T]) -> Iterator[list[T]]:

@@ -12,7 +12,7 @@ from typing import TextIO
 from ufo_jax.errors import InputError
 
 
-def check_output(flag: str, name: str, inputs: Iterable[str | None]) -> None:
+def check_output(flag: str, name: str, inputs: Iterable[str | Path | None]) -> None:
     path = Path(name).expanduser()
     folder = path.resolve().parent
     if path.is_dir() or name.endswith(os.sep):
@@ -57,7 +57,7 @@ def _is_device(path: Path) -> bool:
     return path.exists() and not path.is_file()
 
 
-def _is_same_file(path: Path, source: str) -> bool:
+def _is_same_file(path: Path, source: str | Path) -> bool:
     with suppress(OSError):
         stat = os.stat(sys.stdin.fileno() if source == "-" else os.path.expanduser(source))
         return os.path.samestat(path.stat(), stat)

@@ -58,7 +58,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", required=True, metavar="DIR", help="the folder to save the model in")
     add("--model", default="large", metavar="M", help=f"{_BASE_MODELS} (default: large)")
-    add("--k", type=_at_least(1), metavar="N", help="use N examples a label, or N questions")
+    add("--k", type=_example_count, metavar="N", help="examples to use for each label; -1 is all")
     add("--seed", type=_at_least(0), metavar="N", help="default: 0")
     add("--steps", type=_at_least(0), metavar="N", help="training steps (default: automatic)")
     _add_compute(parser)
@@ -109,7 +109,12 @@ def _add_file(parser: argparse.ArgumentParser) -> None:
 
 def _add_compute(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--max-length", type=_at_least(1), metavar="N", help="tokens in one pair (default: 512)")
+    add(
+        "--max-length",
+        type=_at_least(1),
+        metavar="N",
+        help="tokens in a pair; a longer text is read in windows",
+    )
     add("--precision", choices=("auto", "float32", "bfloat16"), help="default: auto")
 
 
@@ -146,6 +151,10 @@ def _at_least(lowest: int) -> Callable[[str], int]:
         return int(text)
 
     return whole_number
+
+
+def _example_count(text: str) -> int:
+    return -1 if text == "-1" else _at_least(1)(text)
 
 
 def _probability(text: str) -> float:

@@ -27,7 +27,7 @@ def run(args: Namespace) -> None:
     if out is not None:
         if Path(out).suffix.lower() in _UNWRITABLE_FORMATS:
             raise InputError(f"--out {out}: answers are written as .csv, .tsv or .jsonl; use one")
-        check_output("--out", out, [args.file, args.descriptions])
+        check_output("--out", out, [args.file, args.descriptions, models.manifest_of(args)])
     saved_task = models.saved_task(args)
     with open_items(args.file, **flags.reading(args, saved_task)) as stream:
         task = _zero_shot_task(args, stream.kind) if saved_task is None else saved_task
@@ -70,7 +70,7 @@ def _answers(model: Any, chunk: list[Row], args: Namespace) -> Iterator[Answer]:
     details = iter(
         model.predict_details(items, explain=args.explain, min_confidence=args.min_confidence)
     )
-    blank = {"label": None, "confidence": 0.0, "scores": {}, "truncated": False}
+    blank: Answer = {"label": None, "confidence": None, "scores": {}, "truncated": False}
     for row in chunk:
         answer = {**blank, "notice": row.problem} if row.problem else next(details)
         yield {"row": row.number} | {

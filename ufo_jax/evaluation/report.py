@@ -49,7 +49,7 @@ def _confusion(summary: Summary) -> str:
     if NO_ANSWER not in labels and any(answer == NO_ANSWER for _, answer in summary.confusion):
         labels.append(NO_ANSWER)
     mixed_up = [[*pair, n] for pair, n in summary.confusion.most_common() if pair[0] != pair[1]]
-    commonest = [["True label", "Answer", "Rows"], *mixed_up[:_CONFUSIONS_SHOWN]]
+    commonest: tables.Table = [["True label", "Answer", "Rows"], *mixed_up[:_CONFUSIONS_SHOWN]]
     return (
         "<p>True labels run down, answers across. Shading is the share of the row.</p>"
         f'<div class="beside"><div>{plots.confusion_matrix(labels, summary.confusion)}</div>'

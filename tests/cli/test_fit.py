@@ -1,0 +1,39 @@
+import shutil
+from pathlib import Path
+
+import ufo_jax
+
+
+def test_multi_label_from_fit_to_evaluate(cli, tiny_model):
+    Path("many.csv").write_text("text,label\nlate,post\ndear,price\nboth,post|price\nhello,[]\n")
+    flags = ["--multi-label", "--encoder", "none", "--seed", 3, "--steps", 0, "--max-length", 128]
+    result = cli("fit", "many.csv", "--out", "runs/many", "--model", tiny_model, *flags)
+    assert result.status == 0, result.err
+    model = ufo_jax.load("runs/many")
+    assert (model.seed, model.max_length, model.task_.encoder) == (3, 128, None)
+    for answer in cli("predict", "runs/many", "many.csv").json:
+        assert answer["label"] == [label for label, p in answer["scores"].items() if p > 0.5]
+    (figures,) = cli("evaluate", "runs/many", "many.csv", "--json").json
+    assert (figures["n"], [entry["support"] for entry in figures["classes"]]) == (4, [2, 2])
+
+
+def test_k_samples_each_label_and_says_so(cli, tiny_model):
+    flags = ["--model", tiny_model, "--k", 2, "--steps", 0]
+    result = cli("fit", "tickets/train.csv", "--out", "m", *flags)
+    assert result.status == 0
+    assert "using 8 of 20 examples" in result.err
+
+
+def test_an_example_that_the_model_refuses_is_named_by_its_row(cli, tiny_model):
+    rows = f"premise,hypothesis,label\na,b,yes\nc,d,-\ne,{'long ' * 600},no\n"
+    result = cli("fit", "-", "--out", "m", "--model", tiny_model, stdin=rows)
+    assert result.status == 2
+    assert "standard input, row 3" in result.err and not Path("m").exists()
+
+
+def test_a_damaged_model_is_a_message(cli, fitted):
+    shutil.copytree(fitted, "copy")
+    Path("copy/manifest.json").write_text("{")
+    result = cli("predict", "copy", "tickets/new.csv")
+    assert result.status == 2
+    assert "damaged" in result.err
