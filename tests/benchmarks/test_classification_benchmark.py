@@ -10,7 +10,11 @@ from benchmarks.classification.table import render
 
 def record(**changes):
     run = {"system": "setfit", "dataset": "cr", "k": 8, "seed": 42, "data": "a"}
-    return run | {"accuracy": 80, "ece": 5, "fit_seconds": 1, "texts_per_second": 9} | changes
+    return (
+        run
+        | {"accuracy": 80, "ece": 5, "fit_seconds": 1, "fit_cpu_seconds": 2, "texts_per_second": 9}
+        | changes
+    )
 
 
 def test_calibration_error_weights_each_bin_by_its_share():
@@ -40,3 +44,9 @@ def test_table_averages_seeds_and_marks_capped_runs():
 def test_table_refuses_systems_that_saw_different_data():
     with pytest.raises(SystemExit, match="other data"):
         render([record(), record(system="ufo_small", data="b")])
+
+
+def test_table_prefers_timings_taken_on_an_idle_machine():
+    shared = record(fit_seconds=70, cores_busy_elsewhere=1.0)
+    assert "| 70.0 ‡ |" in render([shared])
+    assert "| 30.0 |" in render([shared, record(seed=16, fit_seconds=30, cores_busy_elsewhere=0)])
