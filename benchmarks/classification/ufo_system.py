@@ -21,8 +21,8 @@ class UFOSystem:
             precision=self.precision,
             progress=False,
         )
-        # The estimator loads on first use. This reads the weights, which `fit` then shares.
-        self.estimator.zero_shot()
+        # The estimator loads on first use: one word reads the weights, which `fit` then shares.
+        self.estimator.predict(problem.label_names[:1])
 
     def fit(self, problem: Problem) -> dict[str, Any]:
         self.estimator.fit(problem.train_texts, problem.train_labels)
