@@ -81,3 +81,34 @@ def write_model(folder, *, layers=2, seed=0, head=True, order=(0, 1, 2), **confi
     (folder / "config.json").write_text(json.dumps(settings | config))
     write_tokenizer(folder)
     return folder
+
+
+def write_benchmarks(folder):
+    """Twelve rows a split of MNLI, SciTail and GAP, made up, in their publishers' layouts."""
+    pairs, labels = load_source("builtin")
+    for name in ("mnli", "scitail", "gap"):
+        (folder / name).mkdir()
+    rows = [
+        json.dumps({"sentence1": pair[0], "sentence2": pair[1], "gold_label": label}) + "\n"
+        for pair, label in zip(pairs[:12], labels, strict=False)
+    ]
+    for split in ("train", "dev_matched"):
+        (folder / "mnli" / f"multinli_1.0_{split}.jsonl").write_text("".join(rows))
+    gap_splits = {"train": "development", "dev": "validation", "test": "test"}
+    for number, (split, gap_split) in enumerate(gap_splits.items()):
+        lines = [
+            f"{pair.premise}\t{pair.hypothesis}\t{('entails', 'neutral')[row % 2]}\n"
+            for row, pair in enumerate(pairs[12 * number : 12 * number + 12])
+        ]
+        (folder / "scitail" / f"scitail_1.0_{split}.tsv").write_text("".join(lines))
+        lines = [
+            "ID\tText\tPronoun\tPronoun-offset\tA\tA-offset\tA-coref\tB\tB-offset\tB-coref\tURL\n"
+        ]
+        for row in range(12):
+            text = f"Anna met Beth, and she paid {row * 7 + number} coins."
+            first, second = ("TRUE", "FALSE") if row % 2 else ("FALSE", "TRUE")
+            lines.append(
+                f"{split}-{row}\t{text}\tshe\t19\tAnna\t0\t{first}\tBeth\t9\t{second}\t-\n"
+            )
+        (folder / "gap" / f"gap-{gap_split}.tsv").write_text("".join(lines))
+    return folder

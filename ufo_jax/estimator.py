@@ -151,8 +151,8 @@ class UFOEntail:
         records: list[dict[str, Any]] = []
         for result in self._judge(items):
             if isinstance(result, InputError):
-                blank = {"label": None, "confidence": None, "scores": {}, "truncated": False}
-                records.append({**blank, "notice": str(result)})
+                blank = {"label": None, "confidence": None, "truncated": False}
+                records.append({**blank, "scores": {}, "notice": str(result)})
                 continue
             records.append(record(self._solver, result, min_confidence))
             if explain and self._explainer:
@@ -173,12 +173,12 @@ class UFOEntail:
 
     def zero_shot(self) -> "UFOEntail":
         """The same task, labels and base model, without what `fit` learnt."""
-        twin = UFOEntail(**self.get_params() | {"task": self.task_})
+        twin = UFOEntail(**self.get_params()).set_params(task=self.task_)
         if self._loaded is None:
             return twin
         scorer, blend = self._loaded.scorer, self._loaded.blend
         unadapted = dataclasses.replace(scorer, adaptation=None)
-        return twin._use(zero_shot_solver(self.task_, unadapted, blend and blend.encoder))
+        return twin._use(zero_shot_solver(self.task_, unadapted, blend.encoder if blend else None))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to the folder `path`. A model already there is whole until replaced."""

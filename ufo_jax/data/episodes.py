@@ -47,7 +47,7 @@ class EpisodeSizes:
 class Member(NamedTuple):
     """A pair's part in an episode. `group` numbers the episode's target examples; −1 if source."""
 
-    index: int
+    pair: int
     group: int
     support: bool
     query: bool

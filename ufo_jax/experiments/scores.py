@@ -7,17 +7,17 @@ from typing import Any
 
 import jax
 import numpy as np
-from tqdm import tqdm
 
 from ufo_jax.data.benchmarks import Split
 from ufo_jax.evaluation.figures import expected_calibration_error
 from ufo_jax.experiments.datasets import Dataset, Scored
 from ufo_jax.solving.calibration import log_softmax
 from ufo_jax.solving.examples import fixed_answers
-from ufo_jax.solving.solver import Solver
+from ufo_jax.solving.solver import CHUNK_ITEMS, Solver
 from ufo_jax.tasks import Task
 from ufo_jax.tasks.paper import PaperCoreference
 from ufo_jax.training import devices
+from ufo_jax.training.progress import progress_bar
 
 _THRESHOLDS = np.arange(1, 100) / 100
 _RANDOM_DRAWS = 100
@@ -29,11 +29,12 @@ def score_items(solver: Solver, items: Sequence[Any], label: str | None = None) 
     widths = [len(solver.task.answers(item)) for item in items]
     share = items[jax.process_index() :: hosts]
     logits = np.zeros((-(-len(items) // hosts), max(widths)), np.float32)
-    quiet = label is None or not devices.is_lead_host()
-    for row, judgement in enumerate(
-        tqdm(solver.judge_all(share), label, len(share), disable=quiet, smoothing=0)
-    ):
-        logits[row, : len(judgement.logits)] = judgement.logits
+    with progress_bar(label if devices.is_lead_host() else None, len(share)) as bar:
+        for first in range(0, len(share), CHUNK_ITEMS):
+            chunk = list(solver.judge_all(share[first : first + CHUNK_ITEMS]))
+            for row, judgement in enumerate(chunk, first):
+                logits[row, : len(judgement.logits)] = judgement.logits
+            bar.update(len(chunk))
     gathered = devices.gather_from_hosts(logits)
     return [gathered[index % hosts, index // hosts, :width] for index, width in enumerate(widths)]
 

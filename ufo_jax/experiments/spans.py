@@ -70,7 +70,8 @@ class SpanScorer(Scorer):
         ]
 
     def pool(self, task: Any, examples: Examples) -> Pool:
-        marked, labels, items = [], [], []
+        labels: list[str] = []
+        marked, items = [], []
         for item, label in zip(examples.items, examples.labels, strict=True):
             pairs = task.pairs(item)
             items.append(range(len(labels), len(labels) + len(pairs)))

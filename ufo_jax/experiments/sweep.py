@@ -35,15 +35,17 @@ def load_config(path: str, overrides: Sequence[str]) -> ConfigDict:
     for override in overrides:
         field, _, text = override.partition("=")
         field = f"sweep.{_AXES[field]}" if field in _AXES else field
+        if field.removeprefix("sweep.") not in (config.sweep if "." in field else config):
+            raise InputError(f"the config has no field {field}; see docs/experiments.md")
         try:
             if isinstance(config[field], tuple):
                 config[field] = tuple(_value(one) for one in text.strip("()[], ").split(","))
             else:
                 config[field] = text if isinstance(config[field], str) else _value(text)
-        except (KeyError, TypeError, AttributeError) as error:
+        except TypeError as error:
             raise InputError(
                 f"cannot set {override!r}: {str(error).splitlines()[0]}. "
-                "Give a field of the config and a value of its type"
+                "Give a value of the field's type"
             ) from error
     return config
 

@@ -46,7 +46,10 @@ def project(x: jax.Array, weight: jax.Array, bfloat16: bool = False) -> jax.Arra
 
 
 class Linear(nn.Module):
-    """A dense layer whose weight is [out, in], as in checkpoints, so loading copies nothing."""
+    """A dense layer whose weight is [out, in], as in checkpoints, so loading copies nothing.
+
+    For scoring, a "kernel" from `as_bfloat16_kernel` may stand in for the weight.
+    """
 
     inputs: int
     outputs: int
@@ -54,11 +57,21 @@ class Linear(nn.Module):
     weight_init: nn.initializers.Initializer = nn.initializers.normal(0.02)
 
     def setup(self) -> None:
-        self.weight = self.param("weight", self.weight_init, (self.outputs, self.inputs))
+        if not self.has_variable("params", "kernel"):
+            self.weight = self.param("weight", self.weight_init, (self.outputs, self.inputs))
         self.bias = self.param("bias", nn.initializers.zeros, (self.outputs,))
 
     def __call__(self, x: jax.Array) -> jax.Array:
-        return project(x, self.weight, self.bfloat16) + self.bias
+        if not self.has_variable("params", "kernel"):
+            return project(x, self.weight, self.bfloat16) + self.bias
+        kernel: jax.Array = self.get_variable("params", "kernel")
+        return jnp.dot(x.astype(kernel.dtype), kernel, preferred_element_type=x.dtype) + self.bias
+
+
+@jax.jit
+def as_bfloat16_kernel(weight: jax.Array) -> jax.Array:
+    """[out, in] → [in, out] in bfloat16: the only form that XLA multiplies faster on a CPU."""
+    return weight.T.astype(jnp.bfloat16)
 
 
 def attend(

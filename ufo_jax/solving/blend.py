@@ -62,12 +62,12 @@ def combine(weights: Sequence[float], log_odds: np.ndarray, similarity: np.ndarr
 
 def name_vectors(task: Classification, encoder: SentenceEncoder) -> np.ndarray:
     """[C, D], zero for a label whose name means nothing."""
-    vectors = np.array([embedding.vector for embedding in encoder.embed(task.wordings)])
+    vectors = np.array([embedding.vector for embedding in encoder.embed(task.hypotheses)])
     return unit(vectors) * np.array(task.meaningful)[:, None]
 
 
 def zero_shot_blend(task: Classification, encoder: SentenceEncoder) -> Blend:
-    """With no examples, each label's wording is its prototype."""
+    """With no examples, each label's hypothesis is its prototype."""
     names = name_vectors(task, encoder)
     means = ClassMeans(names[:0], np.zeros((0, len(names)), np.float32), names)
     if task.multi_label:  # Similarity ranks labels, but only examples can say where to cut.

@@ -92,7 +92,8 @@ def prepare(task: Task, items: Any, labels: Any) -> tuple[Task, Examples]:
         task = task.with_labels(spelt) if hasattr(task, "with_labels") else task
     except ItemError as error:
         raise ItemError(given.places[error.index], error.reason) from None
-    answers, usable = [], []
+    answers: list[Any] = []
+    usable = []
     for index, (item, label, place) in enumerate(
         zip(given.items, spelt, given.places, strict=True)
     ):

@@ -14,7 +14,7 @@ from ufo_jax.solving.text_prototypes import Embedding
 from ufo_jax.tasks.base import Pair, Task, entailment_log_odds
 from ufo_jax.training.scoring import PairScore, Scorer
 
-_CHUNK_ITEMS = 256  # Scored together: enough to pack well, few enough to bound memory.
+CHUNK_ITEMS = 256  # Scored together: enough to pack well, few enough to bound memory.
 
 
 class Remembered(NamedTuple):
@@ -66,8 +66,8 @@ class Solver:
 
     def judge(self, items: Sequence[Any]) -> Iterator[Judgement | InputError]:
         """One result an item, in order. An unusable item gives its error, and the rest go on."""
-        for first in range(0, len(items), _CHUNK_ITEMS):
-            chunk = items[first : first + _CHUNK_ITEMS]
+        for first in range(0, len(items), CHUNK_ITEMS):
+            chunk = items[first : first + CHUNK_ITEMS]
             results: dict[int, Judgement | InputError] = {}
             usable = {}
             for place, item in enumerate(chunk):

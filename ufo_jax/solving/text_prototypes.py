@@ -18,7 +18,7 @@ from ufo_jax.models.backbone import load_backbone
 from ufo_jax.training.encoder import Encoder, encoder_for
 
 DEFAULT_ENCODER = "sentence-transformers/all-mpnet-base-v2"
-NAME_WEIGHT = 2.0  # A label's wording counts as this many examples.
+NAME_WEIGHT = 2.0  # A label's hypothesis counts as this many examples.
 _WHOLE_TEXT_TOKENS = 254
 
 

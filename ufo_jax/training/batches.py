@@ -125,7 +125,7 @@ class Batches:
             segments=layout.segments,
             marks=np.zeros_like(layout.segments)
             if marks is None
-            else layout.fill([marks[member.index] for member in members]),
+            else layout.fill([marks[member.pair] for member in members]),
             starts=np.pad(layout.starts, (0, shape.pairs - len(layout.starts))),
             membership=np.zeros((shape.pairs, 6), np.float32),
             groups=np.zeros((shape.pairs, max(1, self._episodes.items_per_step)), np.float32),
@@ -137,7 +137,7 @@ class Batches:
         for slot, index in enumerate(layout.members):
             member = members[index]
             is_target, _ = key = _key(member)
-            allowed = ALLOWED[self._pool(key).labels[member.index]]
+            allowed = ALLOWED[self._pool(key).labels[member.pair]]
             if member.support:
                 batch.membership[slot, 3 * is_target : 3 * is_target + 3] = allowed
             if is_target:
@@ -150,4 +150,4 @@ class Batches:
 
 
 def _key(member: Member) -> PairKey:
-    return member.group >= 0, member.index
+    return member.group >= 0, member.pair

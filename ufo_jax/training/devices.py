@@ -24,7 +24,7 @@ def uses_bfloat16(precision: str) -> bool:
 @functools.cache
 def keep_compilations() -> None:
     """Persist compiled programs across processes, unless the user has set a cache already."""
-    if jax.config.jax_compilation_cache_dir is not None:
+    if jax.config.values["jax_compilation_cache_dir"] is not None:
         return
     folder = cache_root() / "compilations"
     try:

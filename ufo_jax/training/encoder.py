@@ -15,6 +15,7 @@ import numpy as np
 from ufo_jax.data import packing
 from ufo_jax.models import roberta
 from ufo_jax.models.backbone import Backbone
+from ufo_jax.models.layers import as_bfloat16_kernel
 from ufo_jax.models.roberta import Architecture, Params, layer_name
 from ufo_jax.training import devices
 from ufo_jax.training.activation_cache import ActivationCache
@@ -64,14 +65,20 @@ class Weights:
     def __init__(self, params: Params, fallback: "Weights | None" = None) -> None:
         self.params = params
         self._fallback = fallback
-        self._placed: dict[tuple[str, jax.Device], Params] = {}
+        self._placed: dict[tuple[str, jax.Device, bool], Params] = {}
 
-    def on(self, device: jax.Device, part: str) -> Params:
+    def on(self, device: jax.Device, part: str, as_kernels: bool = False) -> Params:
         if part not in self.params and self._fallback is not None:
-            return self._fallback.on(device, part)
-        if (part, device) not in self._placed:
-            self._placed[part, device] = jax.device_put(self.params.get(part), device)
-        return self._placed[part, device]
+            return self._fallback.on(device, part, as_kernels)
+        key = (part, device, as_kernels)
+        if key not in self._placed:
+            placed = jax.device_put(self.params.get(part), device)
+            for name, module in placed.items() if as_kernels else ():
+                if "weight" in module:
+                    kernel = as_bfloat16_kernel(module["weight"])
+                    placed[name] = {"kernel": kernel, "bias": module["bias"]}
+            self._placed[key] = placed
+        return self._placed[key]
 
 
 class Encoder:
@@ -191,9 +198,8 @@ class Encoder:
             hidden = _embed(self.sizes, part("embeddings"), hidden, layout.positions)
         last = self.sizes.layers - 1
         for index in range(first, last if stop is None else stop):
-            hidden = _layer(
-                self.sizes, part(layer_name(index)), hidden, segments, part("relative_bias")
-            )
+            params = part(layer_name(index), as_kernels=self.sizes.bfloat16)
+            hidden = _layer(self.sizes, params, hidden, segments, part("relative_bias"))
         if stop is not None:
             return hidden
         slots = max(1, layout.segments.size // 32)

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Protocol
 
 import jax
 import numpy as np
-from tqdm import tqdm
 
 from ufo_jax.data.episodes import Episodes
 from ufo_jax.errors import InputError
@@ -18,6 +17,7 @@ from ufo_jax.training import devices
 from ufo_jax.training.batches import CACHE_BYTES, Batches
 from ufo_jax.training.encoder import Encoder
 from ufo_jax.training.optimiser import is_frozen
+from ufo_jax.training.progress import progress_bar
 from ufo_jax.training.step import Setup, State, compiled_step
 
 _STEPS_IN_FLIGHT = 2  # Metrics are read this late, so that the devices never wait for the host.
@@ -92,7 +92,7 @@ def train(
     step_function = compiled_step(setup, used, batches.shape)
     state = devices.replicate(state, used)
     unread: deque[tuple[int, dict[str, jax.Array]]] = deque()
-    bar = tqdm(desc="training", total=steps, initial=done, disable=not options.progress)
+    bar = progress_bar("training" if options.progress else None, steps, done)
 
     def read_metrics(leave: int) -> None:
         while len(unread) > leave:

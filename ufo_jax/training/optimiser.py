@@ -26,7 +26,7 @@ def is_frozen(part: str, depth: int, head: Head) -> bool:
 
 def freeze_mask(params: Params, depth: int, head: Head) -> Params:
     """True for each frozen leaf."""
-    return dict(path_aware_map(lambda path, _: is_frozen(path[0], depth, head), params))
+    return dict(path_aware_map(lambda path, _: is_frozen(str(path[0]), depth, head), params))
 
 
 def _schedule(rate: float, recipe: Recipe) -> optax.ScalarOrSchedule:

@@ -68,7 +68,7 @@ class Scorer:
 
     @functools.cached_property
     def _weights(self) -> Weights | None:
-        return self.adaptation and Weights(self.adaptation.params, self.encoder.weights)
+        return Weights(self.adaptation.params, self.encoder.weights) if self.adaptation else None
 
     def read(self, pairs: Sequence[Pair]) -> list[windows.Reading]:
         reader = windows.cut_pairs if self.cut else windows.read_pairs

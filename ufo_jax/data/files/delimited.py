@@ -114,6 +114,8 @@ def _guess_dialect(sample: list[Line]) -> _Dialect:
 def _next_row_fits(lines: Lines, dialect: _Dialect) -> bool:
     following = (line.text for line in lines.ahead() if line.number > dialect.header.number)
     text = next((text for text in following if text.strip()), "")
+    if not text:
+        return dialect.known_names > 0  # a header with no rows under it
     width = len(_split_alone(dialect.header.text, dialect.delimiter))
     try:
         return len(split_row(text, dialect.delimiter, following)[0]) == width

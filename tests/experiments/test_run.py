@@ -1,0 +1,160 @@
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ufo_jax
+from tests.tiny import write_benchmarks, write_model
+from ufo_jax import InputError
+from ufo_jax.data import benchmarks
+from ufo_jax.experiments import run, scores, sweep, tables, workdir
+from ufo_jax.experiments.config import check_config, default_config
+from ufo_jax.experiments.datasets import Scored
+from ufo_jax.experiments.spans import SpanCoreference, SpanScorer
+from ufo_jax.solving.solver import Solver
+from ufo_jax.solving.start import zero_shot_scorer
+from ufo_jax.tasks.paper import PaperCoreference
+
+CONFIGS = Path(__file__).parents[2] / "configs"
+
+
+@pytest.fixture(scope="module")
+def settings(tiny_model, tmp_path_factory):
+    return {
+        "model": tiny_model,
+        "language_model": str(write_model(tmp_path_factory.mktemp("plain"), head=False, seed=3)),
+        "data_dir": str(write_benchmarks(tmp_path_factory.mktemp("data"))),
+        "k": 2,
+        "steps": 2,
+        "trainable_layers": 1,
+        "progress": False,
+    }
+
+
+@pytest.mark.parametrize(
+    ("task", "method", "recipe"),
+    [
+        ("scitail", "ufo", "default"),
+        ("gap", "ufo", "paper"),
+        ("scitail", "protonet", "default"),
+        ("gap", "stilts", "default"),
+        ("scitail", "target_only", "paper"),
+    ],
+)
+def test_a_run_leaves_results_logs_and_a_model_that_scores_the_same(
+    settings, tmp_path, task, method, recipe
+):
+    run.run(default_config(**settings, task=task, method=method, recipe=recipe), tmp_path)
+    results = json.loads((tmp_path / "results.json").read_text())
+    assert results["used_dev_labels"] is (recipe == "paper")
+    assert (results["split"], results["n"], results["k"]) == ("dev", 12, 2)
+    assert "zero-shot" in run.closing_line(results)
+    logged = [json.loads(line) for line in (tmp_path / "metrics.jsonl").read_text().splitlines()]
+    assert [row["step"] for row in logged if "l_S" in row] == [1, 2]
+    assert ("lambda" in logged[0]) is (method == "ufo")
+    assert (logged[0]["l_S"] > 0) is (method in ("ufo", "protonet"))
+    assert (logged[0]["l_T"] > 0) is (method != "protonet")
+    assert b"l_T" in next((tmp_path / "tensorboard").iterdir()).read_bytes()
+
+    dev = benchmarks.load_split(task, "dev", settings["data_dir"])
+    reopened = ufo_jax.load(tmp_path / "model").predict_proba(dev.items)
+    assert benchmarks.evaluate(task, dev, reopened)[results["metric"]] == results["score"]
+
+
+def test_the_default_recipe_never_opens_the_dev_split_and_starts_at_zero_shot(
+    settings, tmp_path, monkeypatch
+):
+    opened, load = [], benchmarks.load_split
+    monkeypatch.setattr(benchmarks, "load_split", lambda *how: opened.append(how[1]) or load(*how))
+    results = run.run(default_config(**settings | {"steps": 0}, eval_split="test"), tmp_path)
+    assert sorted(opened) == ["test", "train"]
+    assert results["score"] == results["zero_shot_score"]
+
+
+def test_the_span_classifier_marks_the_mentions_and_trains(settings, tmp_path):
+    item = benchmarks.load_split("gap", "dev", settings["data_dir"]).items[0]
+    scorer = SpanScorer(zero_shot_scorer(settings["model"], "auto", None).encoder)
+    tokens, marks = scorer.mark(SpanCoreference().pairs(item)[1])
+    decode = scorer.encoder.backbone.tokenizer.decode
+    assert [decode(tokens[marks == mark].tolist()) for mark in (1, 2)] == ["she", "Beth"]
+    full = {"k": -1, "train_fraction": 0.5, "task": "gap", "method": "spans"}
+    assert run.run(default_config(**settings | full), tmp_path)["examples"] == 6
+    first = json.loads((tmp_path / "metrics.jsonl").read_text().splitlines()[0])
+    assert first["l_T"] > 0
+
+
+def test_pretraining_gives_a_base_model_for_other_runs(settings, tmp_path):
+    config = sweep.load_config(str(CONFIGS / "mnli.py"), ["steps=12", "learning_rate=0.01"])
+    config.update(model=settings["language_model"], data_dir=settings["data_dir"])
+    pretrained = run.run(config, tmp_path / "mnli")
+    logged = (tmp_path / "mnli" / "metrics.jsonl").read_text().splitlines()
+    assert json.loads(logged[-1])["l_T"] < math.log(3)
+    model = str(tmp_path / "mnli" / "model")
+    again = default_config(**settings | {"model": model}, task="mnli", method="zero_shot")
+    assert run.run(again, tmp_path / "again")["score"] == pretrained["score"]
+    assert ufo_jax.load(model).predict([("a", "b")])[0] in ufo_jax.tasks.Entailment().answers()
+
+
+def test_the_papers_threshold_is_searched_on_dev(monkeypatch):
+    logits = np.log([[0.3, 0.1, 0.5], [0.05, 0.2, 0.5]])
+    monkeypatch.setattr(scores, "score_items", lambda *_: list(logits))
+    items = [{"answer_index": answer, "pronoun": "he"} for answer in (0, 2)]
+    split = benchmarks.Split(items, [None, None])
+    dev = Scored(split, lambda rows: benchmarks.evaluate("gap", split, rows))
+    tuned, score = scores.tuned_on_dev(Solver(PaperCoreference(), None), dev)
+    assert (tuned.task.threshold, score) == (0.21, 100)
+
+
+def test_a_finished_run_is_read_back_and_a_changed_config_refused(settings, tmp_path, monkeypatch):
+    config = default_config(**settings, method="zero_shot")
+    first = run.run(config, tmp_path)
+    monkeypatch.delattr(run, "_carry_out")
+    assert run.run(config, tmp_path) == first
+    config.seed = 7
+    with pytest.raises(InputError, match="seed: 42 → 7"):
+        run.run(config, tmp_path)
+
+
+def test_two_runs_on_one_workdir_are_refused(settings, tmp_path):
+    with workdir.claim(tmp_path), pytest.raises(InputError, match="another run is using"):
+        run.run(default_config(**settings), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "fault", [{"method": "ufoo"}, {"k": 0}, {"eval_split": "train"}, {"method": "spans"}]
+)
+def test_a_bad_field_is_named(fault):
+    with pytest.raises(InputError, match=f"config.{next(iter(fault))}"):
+        check_config(default_config(**fault))
+
+
+@pytest.mark.parametrize("file", sorted(CONFIGS.glob("*.py")), ids=lambda file: file.stem)
+def test_every_config_is_valid_and_the_papers_grids_are_whole(file):
+    config = sweep.load_config(str(file), [])
+    check_config(config)
+    expected = {"table1": 4 * (2 + 5 * (4 * 4 + 2)), "figure4": 2 * 10 * 3}
+    if file.stem in expected:
+        assert len({place for _, place in sweep.cells(config, Path())}) == expected[file.stem]
+
+
+def test_shards_of_a_sweep_share_one_folder(settings, tmp_path):
+    overrides = [f"{field}={value}" for field, value in (settings | {"steps": 0}).items()]
+    overrides += ["sweep.methods=majority,zero_shot,ufo", "sweep.ks=1", "sweep.seeds=42,16"]
+
+    def shard(number):
+        config = str(CONFIGS / "scitail.py")
+        return sweep.run_sweep(config, str(tmp_path), overrides=overrides, shard=(number, 2))
+
+    assert "2 of 4 runs are not finished" in shard(0)
+    table = shard(1)
+    assert table == (tmp_path / "table.md").read_text()
+    assert "| majority | 0 | 1 | 50.00 (60.40) |" in table
+    assert "± 0.00 (83.73) |" in table
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+    assert any((tmp_path / "activations").glob("*/*"))
+
+
+def test_the_table_gives_the_mean_and_the_sample_deviation():
+    assert tables.mean_and_deviation([80, 82, 87]) == "83.00 ± 3.61"

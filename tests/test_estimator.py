@@ -1,0 +1,205 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
+
+from ufo_jax import InputError, UFOEntail, tasks
+from ufo_jax.data.files import read_examples
+from ufo_jax.solving.blend import SHORTLIST
+from ufo_jax.tasks.registry import KINDS
+from ufo_jax.training import encoder, scoring
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+TEXTS = ["the cat purrs", "stock prices fell", "goal in extra time"] * 2
+LONG = " ".join(f"Line {number} is filler." for number in range(40))
+
+
+@pytest.fixture
+def make(tiny_model):
+    def estimator(task=None, **settings):
+        settings = {"steps": 0, "trainable_layers": 1, "progress": False} | settings
+        return UFOEntail(task or tasks.Classification(), model=tiny_model, **settings)
+
+    return estimator
+
+
+@pytest.mark.parametrize("folder", ["tickets", "entailment", "choice", "coreference", "relation"])
+def test_training_fits_every_kind_better_than_zero_shot(make, folder):
+    examples = read_examples(next((EXAMPLES / folder).glob("train.*")))
+    task = KINDS[examples.kind]()
+    fitted = make(task, steps=12).fit(examples.items, examples.labels)
+
+    def pair_loss(estimator):
+        judged = estimator._solver.judge_all(examples.items)
+        total = 0.0
+        for item, label, one in zip(examples.items, examples.labels, judged, strict=True):
+            right = np.array(fitted.task_.targets(item, label))[list(one.asked)] == "entailment"
+            entailed = np.exp(one.log_probs[:, 0])
+            total -= np.log(np.where(right, entailed, 1 - entailed)).sum()
+        return total
+
+    assert pair_loss(fitted) < pair_loss(fitted.zero_shot())
+    (details,) = fitted.predict_details(examples.items[:1], explain=True)
+    explanation = details["explanation"]
+    assert sum(explanation["gate"].values()) == pytest.approx(1)
+    assert explanation["nearest_examples"][0]["similarity"] > 0.9
+    assert explanation["passage"] in [one["passage"] for one in explanation["hypotheses"]]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [["zebra", "apple", "mango"], [10, 2, 1], [True, False, True], np.array(["b", "c", "a"])],
+)
+def test_labels_keep_their_type_and_match_the_columns(make, labels):
+    fitted = make().fit(TEXTS, list(labels) * 2)
+    predicted = fitted.predict(TEXTS)
+    assert fitted.classes_[fitted.predict_proba(TEXTS).argmax(1)].tolist() == predicted
+    assert {type(label) for label in predicted} == {type(np.array(labels).tolist()[0])}
+
+
+def test_labels_that_mean_nothing_learn_from_their_examples(make, caplog):
+    assert make().fit(TEXTS, ["T3", "0", "7"] * 2).predict(TEXTS[:3]) == ["T3", "0", "7"]
+    assert "'T3'" in caplog.text
+
+
+def test_entailment_runs_on_a_shortlist_however_many_labels(make, monkeypatch):
+    names = [
+        f"topic {a}{b}ing" for a in "abcdefghijklmnopqrst" for b in "abcdefghijklmnopqrstuvwxy"
+    ]
+    counts, score = [], scoring.Scorer.score
+    monkeypatch.setattr(
+        scoring.Scorer, "score", lambda *args: counts.append(len(args[1])) or score(*args)
+    )
+    for labels in (names[:10], names):
+        found = make(tasks.Classification(labels=labels)).predict_proba(TEXTS)
+        assert found.shape == (6, len(labels))
+        assert_allclose(found.sum(1), 1)
+    assert counts == [6 * SHORTLIST] * 2
+
+
+def test_several_labels_a_text(make):
+    labels = [["pets"], ["money", "news"], []] * 2
+    fitted = make(tasks.Classification(multi_label=True)).fit(TEXTS, labels)
+    above = fitted.predict_proba(TEXTS) > 0.5
+    assert [fitted.classes_[row].tolist() for row in above] == fitted.predict(TEXTS)
+    assert fitted.score(TEXTS, fitted.predict(TEXTS)) == 1
+
+
+@pytest.mark.parametrize("counts", [(1, 1), (1, 50)])
+def test_few_or_lopsided_examples_give_finite_scores(make, counts):
+    labels = ["cats"] * counts[0] + ["dogs"] * counts[1]
+    fitted = make().fit([f"text number {n}" for n in range(len(labels))], labels)
+    assert_allclose(fitted.predict_proba(TEXTS).sum(1), 1)
+
+
+def test_a_score_does_not_depend_on_its_company(make):
+    estimator = make(tasks.Classification(labels=["pets", "money"]))
+    together = estimator.predict_proba([LONG, *TEXTS[:3], LONG * 9])
+    alone = [estimator.predict_proba([text])[0] for text in [LONG, *TEXTS[:3], LONG * 9]]
+    assert_allclose(together, alone, atol=1e-5)
+
+
+def test_questions_with_different_options_are_answered_as_if_apart(make):
+    estimator = make(tasks.MultipleChoice())
+    words = ["red", "green", "blue", "pink", "grey"]
+    items = [{"context": LONG, "question": "What is it?", "options": words[:n]} for n in (2, 4, 5)]
+    for item, found in zip(items, estimator.predict_proba(items), strict=True):
+        (backwards,) = estimator.predict_proba([item | {"options": item["options"][::-1]}])
+        assert_allclose(found, backwards[::-1], atol=1e-5)
+    assert all(one["truncated"] for one in estimator.predict_details(items))
+
+
+def test_a_long_premise_leaves_the_hypotheses_whole(make):
+    pairs = [(LONG * 12, f"The last thing is a {word}") for word in ("cat", "dog")]
+    first, second = make(tasks.Entailment()).predict_details(pairs)
+    assert first["scores"] != second["scores"]
+    assert not first["truncated"]
+
+
+def test_512_tokens_work_and_513_are_refused(make):
+    estimator = make(tasks.Entailment(), max_length=512)
+    (judged,) = estimator._solver.judge_all([("\x01" * 507, "\x01")])
+    assert len(judged.scores[0].tokens) == 512
+    assert np.isfinite(judged.logits).all()
+    with pytest.raises(InputError, match="513"):
+        make(tasks.Entailment(), max_length=513).predict([("a", "b")])
+
+
+def test_unusable_items_keep_their_rows(make, caplog):
+    estimator = make(tasks.Classification(labels=["pets", "money"]))
+    predicted = estimator.predict(["", None, "the cat purrs"])
+    assert predicted == [None, None, *estimator.predict(["the cat purrs"])]
+    assert "item 2 has no answer" in caplog.text
+    assert estimator.predict_proba([None]).tolist() == [[0.5, 0.5]]
+    assert estimator.predict([]) == []
+    assert estimator.predict_proba([]).shape == (0, 2)
+
+
+def test_min_confidence_abstains(make):
+    estimator = make(tasks.Classification(labels=["pets", "money"]))
+    (found,) = estimator.predict_details(TEXTS[:1])
+    for margin, label in ((-1e-6, found["label"]), (1e-6, None)):
+        least = found["confidence"] + margin
+        assert estimator.predict_details(TEXTS[:1], min_confidence=least)[0]["label"] == label
+
+
+def fit_b(model):
+    estimator = UFOEntail(tasks.Classification(), model, steps=2, trainable_layers=1)
+    return estimator.fit(TEXTS, ["pets", "money", "sport"] * 2).predict_proba(TEXTS).tolist()
+
+
+def test_a_fit_does_not_depend_on_earlier_fits_or_the_hash_seed(make, tiny_model):
+    make(steps=2).fit(TEXTS, ["sport", "pets", "money"] * 2)
+    script = f"from tests.test_estimator import fit_b; print(fit_b({tiny_model!r}))"
+    environment = os.environ | {"PYTHONHASHSEED": "7"}
+    alone = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert alone.strip() == str(fit_b(tiny_model))
+
+
+def test_compilations_level_off(make):
+    estimator, random = make(tasks.Entailment()), np.random.default_rng(0)
+
+    def programs_after(calls):
+        for length in random.integers(1, 500, calls):
+            estimator.predict([("\x01" * length, "b")])
+        compiled = (encoder._embed, encoder._layer, encoder._last_layer, scoring._apply_head)
+        return sum(function._cache_size() for function in compiled)
+
+    assert programs_after(150) == programs_after(300)
+
+
+def test_it_works_with_scikit_learn_and_pandas(make):
+    estimator = make().fit(pd.DataFrame({"text": TEXTS}), pd.Series([0, 1, 2] * 2))
+    assert clone(estimator).get_params() == estimator.get_params()
+    assert not hasattr(clone(estimator), "classes_")
+    assert_array_equal(cross_val_score(estimator, TEXTS, [0, 1, 2] * 2, cv=2), [1, 1])
+
+
+class Broken(tasks.Task):
+    def pairs(self, item):
+        return [(item, "It is good.")]
+
+    def answers(self, item):
+        return ["good", "bad"]
+
+
+def test_a_custom_task_that_does_not_add_up_is_told_so(make):
+    with pytest.raises(InputError, match="Broken.scores gave .* for 2 answers"):
+        make(Broken()).predict(["x"])
+    with pytest.raises(InputError, match="Broken.targets gave .* for 1 pairs"):
+        make(Broken()).fit(["x"], ["good"])
+
+
+@pytest.mark.parametrize(
+    "setting", [{"k": 0}, {"steps": -1}, {"seed": -1}, {"trainable_layers": 0}, {"precision": "x"}]
+)
+def test_a_bad_setting_is_named(make, setting):
+    with pytest.raises(InputError, match=f"^{next(iter(setting))} is"):
+        make(**setting).fit(TEXTS, ["pets", "money", "sport"] * 2)

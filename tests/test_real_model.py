@@ -1,0 +1,34 @@
+"""What only a trained model can show."""
+
+from pathlib import Path
+
+import pytest
+
+from ufo_jax import UFOEntail, tasks
+from ufo_jax.data.files import read_examples
+
+TICKETS = Path(__file__).parents[1] / "examples" / "tickets"
+FILLER = [
+    "The morning was mild and the streets were quiet.",
+    "We walked past the old library and talked about nothing much.",
+    "A neighbour was painting her fence a pale shade of green.",
+    "Later on there was soup, and somebody read the paper aloud.",
+] * 70
+
+
+@pytest.mark.parametrize("place", [0, 141, len(FILLER)])
+def test_the_deciding_sentence_is_found_in_3000_words(small_model, place):
+    text = " ".join([*FILLER[:place], "I want a refund.", *FILLER[place:]])
+    task = tasks.Classification(labels=["shipping", "refund", "password"])
+    (found,) = UFOEntail(task, small_model).predict_details([text], explain=True)
+    assert (found["label"], found["truncated"]) == ("refund", False)
+    assert "I want a refund." in found["explanation"]["passage"]
+
+
+def test_adapting_helps_and_nonsense_is_less_sure_than_a_clear_text(small_model):
+    train, test = (read_examples(TICKETS / name) for name in ("train.csv", "test.csv"))
+    fitted = UFOEntail(tasks.Classification(), small_model).fit(train.items, train.labels)
+    assert fitted.score(test.items, test.labels) > fitted.zero_shot().score(test.items, test.labels)
+    texts = ["I was charged twice on my last invoice.", "asdf qwer"]
+    clear, nonsense = fitted.predict_details(texts, min_confidence=0.8)
+    assert (clear["label"], nonsense["label"]) == ("billing", None)

@@ -1,0 +1,169 @@
+import dataclasses
+import os
+import subprocess
+import sys
+
+import jax
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from ufo_jax.data.episodes import Episodes, EpisodeSizes, Pool
+from ufo_jax.models.backbone import load_backbone
+from ufo_jax.models.heads import Head
+from ufo_jax.tasks.base import NLI_CLASSES
+from ufo_jax.training import loop, step
+from ufo_jax.training.batches import Batches
+from ufo_jax.training.encoder import Encoder
+from ufo_jax.training.recipes import Recipe
+
+RECIPE = Recipe(
+    "anchored", 4, 1e-3, 1e-2, EpisodeSizes(2, 5, 8), 2, 0.0, leave_one_out=True, ranking="margin"
+)
+
+
+def episodes(k=3, sizes=RECIPE.sizes):
+    random = np.random.default_rng(0)
+
+    def sequences(count):
+        return [random.integers(4, 900, n).astype("i4") for n in random.integers(20, 90, count)]
+
+    items = [[2 * item, 2 * item + 1] for item in range(k)]
+    target = Pool(sequences(2 * k), ["entailment", "not_entailment"] * k, items)
+    return Episodes(Pool(sequences(30), NLI_CLASSES * 10, []), target, sizes, seed=0)
+
+
+class Log:
+    def __init__(self):
+        self.metrics, self.saved = [], {}
+
+    def restore(self, like):
+        return max(self.saved.items()) if self.saved else None
+
+    def log(self, step, metrics):
+        self.metrics.append(metrics)
+
+    def is_due(self, step):
+        return True
+
+    def save(self, step, snapshot):
+        self.saved[step] = snapshot
+
+    def losses(self):
+        return [(row["l_S"], row["l_T"]) for row in self.metrics]
+
+
+def train(model, recipe=RECIPE, k=3, bfloat16=False, log=None, **options):
+    encoder, log = Encoder(load_backbone(model), bfloat16), log or Log()
+    setup = step.Setup(encoder.sizes, recipe, Head(recipe.head, two_way=True))
+    options = loop.LoopOptions(recorder=log, **options)
+    return loop.train(setup, encoder, episodes(k, recipe.sizes), 0, options), log
+
+
+@pytest.fixture(scope="module")
+def plain(tiny_model):
+    return train(tiny_model)
+
+
+def test_the_first_losses_are_those_of_the_checkpoint(tiny_model, plain):
+    encoder, drawn = Encoder(load_backbone(tiny_model), False), episodes()
+    head = encoder.backbone.params["classifier"]
+
+    def probabilities(tokens):
+        return np.asarray(
+            jax.nn.softmax(encoder.features(tokens) @ head["weight"].T + head["bias"])
+        )
+
+    queries = [one.pair for one in drawn(0) if one.query and one.group < 0]
+    source = probabilities([drawn.source.tokens[index] for index in queries])
+    source_loss = -np.log(source[range(5), np.array(queries) % 3]).mean()
+    right, wrong = probabilities(drawn.target.tokens).reshape(3, 2, 3).transpose(1, 0, 2)
+    pairs = -np.log([right[:, 0], 1 - wrong[:, 0]]).mean()
+    ranking = np.log1p((wrong[:, 0] / wrong[:, 2]) / (right[:, 0] / right[:, 2])).mean()
+    assert_allclose(plain[1].losses()[0], [source_loss, pairs + ranking], rtol=1e-4)
+    assert plain[1].losses()[-1][1] < plain[1].losses()[0][1]
+
+
+def test_a_resumed_run_ends_with_the_same_bits(tiny_model, plain):
+    log = Log()
+    log.saved = {2: plain[1].saved[2]}
+    jax.tree.map(assert_array_equal, train(tiny_model, log=log)[0], plain[0])
+    assert len(log.metrics) == 2
+
+
+def test_the_step_compiles_once(tiny_model, caplog):
+    step.compiled_step.cache_clear()
+    with jax.log_compiles():
+        train(tiny_model)
+    compiled = [one for one in caplog.messages if one.startswith("Compiling") and "step" in one]
+    assert len(compiled) == 1
+
+
+def test_bfloat16_follows_float32_and_keeps_float32_weights(tiny_model, plain):
+    _, log = train(tiny_model, bfloat16=True)
+    assert_allclose(log.losses(), plain[1].losses(), rtol=0.03)
+    assert log.losses() != plain[1].losses()
+    assert {leaf.dtype.name for leaf in jax.tree.leaves(log.saved[4])} == {"float32", "int32"}
+
+
+def test_rematerialising_changes_nothing(tiny_model, plain, monkeypatch):
+    monkeypatch.setattr(step, "REMATERIALISE_ABOVE", 0)
+    step.compiled_step.cache_clear()
+    assert_allclose(train(tiny_model)[1].losses(), plain[1].losses(), rtol=1e-4)
+
+
+def test_frozen_layers_run_once_a_pair_within_the_budget_and_again_past_it(tiny_model, monkeypatch):
+    encoder, drawn = Encoder(load_backbone(tiny_model), False), episodes()
+    seen, run = [], encoder.activations
+    monkeypatch.setattr(
+        encoder, "activations", lambda new, depth: seen.extend(new) or run(new, depth)
+    )
+    cached = Batches(encoder, drawn, 1, 8, 1)
+    batches = [cached(number, [0]) for number in range(8)]
+    assert len(seen) == 36
+    uncached = Batches(encoder, drawn, 1, 8, 1, cache_bytes=0)
+    for number, batch in enumerate(batches):
+        assert_allclose(uncached(number, [0]).hidden, batch.hidden, atol=1e-5)
+    assert len(seen) == 36 + 8 * 17
+
+
+def test_dev_selection_keeps_the_best_step(tiny_model):
+    scores = iter([50.0, 70.0, 70.0, 60.0])
+    params, log = train(tiny_model, dev_score=lambda _: next(scores), dev_every=1)
+    jax.tree.map(assert_array_equal, params, log.saved[2].state.params)
+
+
+def test_a_non_finite_loss_stops_the_run_and_is_never_saved(tiny_model, monkeypatch):
+    make = Batches.__call__
+
+    def poisoned(self, number, devices):
+        batch = make(self, number, devices)
+        return batch._replace(hidden=batch.hidden * np.nan) if number == 2 else batch
+
+    monkeypatch.setattr(Batches, "__call__", poisoned)
+    log = Log()
+    with pytest.raises(loop.Diverged, match="step 3"):
+        train(tiny_model, log=log)
+    assert list(log.saved) == [1, 2]
+
+
+def compare_device_counts(model):
+    """Adam hides a gradient's scale, so its first moments are compared too."""
+    for k, counts in ((3, (2, 4)), (1, (4,))):
+        recipe = dataclasses.replace(RECIPE, trainable_layers=1)
+        _, alone = train(model, recipe, k, device_count=1)
+        for count in counts:
+            _, shared = train(model, recipe, k, device_count=count)
+            assert_allclose(shared.losses(), alone.losses(), rtol=1e-4)
+            moments = (log.saved[3].state.optimiser for log in (shared, alone))
+            jax.tree.map(lambda one, other: assert_allclose(one, other, atol=2e-5), *moments)
+    print("compared on", jax.device_count())
+
+
+def test_one_two_and_four_devices_agree(tiny_model):
+    script = f"from tests.training.test_loop import *; compare_device_counts({tiny_model!r})"
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=environment, capture_output=True, text=True
+    )
+    assert "compared on 4" in done.stdout, done.stderr

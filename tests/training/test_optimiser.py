@@ -1,0 +1,28 @@
+import jax
+import numpy as np
+import optax
+
+from tests.tiny import write_model
+from ufo_jax.data.episodes import EpisodeSizes
+from ufo_jax.models.backbone import load_backbone
+from ufo_jax.models.heads import Head
+from ufo_jax.training.optimiser import make_optimiser
+from ufo_jax.training.recipes import Recipe
+
+
+def test_only_the_top_five_layers_the_hidden_layer_and_the_block_train(tmp_path):
+    backbone, head = load_backbone(write_model(tmp_path, layers=7)), Head("anchored")
+    params = backbone.params | head.init(jax.random.key(0), 16)
+    recipe = Recipe("anchored", 4, 0.1, 0.1, EpisodeSizes(), annealed=True)
+    optimiser = make_optimiser(recipe, recipe.depth(backbone.architecture), head)
+    state = optimiser.init(params)
+    updates, _ = jax.jit(optimiser.update)(jax.tree.map(np.ones_like, params), state, params)
+    after = optax.apply_updates(params, updates)
+    same = jax.tree.map(np.array_equal, params, after)
+    frozen = {part for part in params if any(jax.tree.leaves(same[part]))}
+    assert frozen == {"embeddings", "layer_0", "layer_1", "classifier"}
+    assert all(all(jax.tree.leaves(same[part])) for part in frozen)
+
+    trained = jax.tree.leaves([params[part] for part in params.keys() - frozen])
+    moments = [leaf for leaf in jax.tree.leaves(state) if leaf.dtype == np.float32]
+    assert sum(leaf.size for leaf in moments) == 2 * sum(leaf.size for leaf in trained)
