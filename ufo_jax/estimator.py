@@ -14,8 +14,9 @@ from ufo_jax.solving import examples as example_rules
 from ufo_jax.solving.explaining import Explainer, record
 from ufo_jax.solving.solver import Judgement, Solver
 from ufo_jax.solving.start import require_task, zero_shot_scorer, zero_shot_solver
-from ufo_jax.tasks import Task
+from ufo_jax.tasks import Classification, Task
 from ufo_jax.tasks.items import plain
+from ufo_jax.tasks.wording import report_meaningless
 from ufo_jax.training.recipes import TRAINABLE_LAYERS, check_settings, default_recipe
 
 
@@ -67,16 +68,18 @@ class UFOEntail:
         self._explainer = solver and Explainer(solver)
         return self
 
-    def _start(self, task: Task) -> Solver:
+    def _start(self, task: Task, *, to_fit: bool) -> Solver:
         require_task(task)
-        return zero_shot_solver(task, zero_shot_scorer(self.model, self.precision, self.max_length))
+        scorer = zero_shot_scorer(self.model, self.precision, self.max_length)
+        return zero_shot_solver(task, scorer, to_fit=to_fit)
 
     @property
     def _solver(self) -> Solver:
-        solver = self._loaded or self._start(self.task)
+        solver = self._loaded or self._start(self.task, to_fit=False)
         if self._loaded is None:
-            if getattr(self.task, "kind", None) == "relation":
-                self.task.answers(None)  # Without labels no item can be answered: say so once.
+            if isinstance(task := self.task, Classification):
+                named = zip(task.answers(), task.meaningful, strict=True)
+                report_meaningless([label for label, meaningful in named if not meaningful])
             self._use(solver)
         return solver
 
@@ -98,7 +101,7 @@ class UFOEntail:
         """Adapt to the examples, starting again from the base model."""
         # Imported here, so that a process that only predicts starts sooner.
         from ufo_jax.data.source import load_source
-        from ufo_jax.solving.fitting import fit, ranking_of
+        from ufo_jax.solving.fitting import fit, pairs_per_pass, ranking_of
         from ufo_jax.training.adapt import source_pool
         from ufo_jax.training.loop import LoopOptions
 
@@ -107,8 +110,9 @@ class UFOEntail:
         task, usable = example_rules.prepare(self.task, items, labels)
         examples = example_rules.choose(task, usable, self.k, self.seed)
         source = load_source(os.fspath(self.source))
-        start = self._start(task)
-        recipe = default_recipe(start.scorer.encoder.sizes, len(examples.items), ranking_of(task))
+        start = self._start(task, to_fit=True)
+        counts = len(examples.items), pairs_per_pass(task, examples)
+        recipe = default_recipe(start.scorer.encoder.sizes, *counts, ranking_of(task))
         recipe = recipe.updated(steps=self.steps, trainable_layers=self.trainable_layers)
         pool = source_pool(start.scorer, *source)
         options = LoopOptions(progress=self.progress)
@@ -161,7 +165,7 @@ class UFOEntail:
 
     def score(self, items: Any, labels: Any) -> float:
         """Accuracy, from 0 to 1, over the labelled items; with several labels, all must match."""
-        examples = example_rules.labelled(items, labels)
+        examples = example_rules.labelled(self.task_, items, labels)
         answers = []
         for item, label, place in zip(*examples, strict=True):
             try:
@@ -177,29 +181,42 @@ class UFOEntail:
         if self._loaded is None:
             return twin
         scorer, blend = self._loaded.scorer, self._loaded.blend
+        if scorer.encoder.backbone.role != "nli":
+            stand_in = "large" if scorer.encoder.sizes.width >= 1024 else "small"
+            notices.warning("%s has no NLI head, so zero-shot means %s", self.model, stand_in)
+            return twin.set_params(model=stand_in)
         unadapted = dataclasses.replace(scorer, adaptation=None)
         return twin._use(zero_shot_solver(self.task_, unadapted, blend.encoder if blend else None))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to the folder `path`. A model already there is whole until replaced."""
-        names = ("seed", "k", "steps", "trainable_layers")
-        saving.save(self._solver, {name: plain(getattr(self, name)) for name in names}, path)
+    def save(self, path: str | os.PathLike[str], *, examples: bool = True) -> None:
+        """Write the model to the folder `path`. A model already there is whole until replaced.
+
+        `examples=False` leaves out the training texts, which only explanations need.
+        """
+        solver = self._solver if examples else dataclasses.replace(self._solver, memory=())
+        saving.save(solver, {name: plain(getattr(self, name)) for name in saving.SETTINGS}, path)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.signature(UFOEntail).parameters}
 
     def set_params(self, **params: Any) -> Self:
-        """Change settings. This forgets any fit."""
+        """Change settings. Changing any but `progress` forgets the fit."""
         if unknown := sorted(params.keys() - self.get_params().keys()):
             raise InputError(f"there is no setting {unknown[0]}; use {list(self.get_params())}")
+        changed = [name for name in params if params[name] != getattr(self, name)]
         vars(self).update(params)
-        return self._use(None) if params else self
+        if set(changed) <= {"progress"}:
+            return self
+        if self._loaded and (self._loaded.memory or self._loaded.scorer.adaptation):
+            notices.warning("%s changed, so the model is zero-shot until the next fit", changed[0])
+        return self._use(None)
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, Tags, TargetTags
 
-        # scikit-learn stratifies a classifier's folds, which needs the same classes for all items.
+        # scikit-learn stratifies a classifier's folds, which needs one of a few classes an item.
         own_answers = getattr(self.task, "kind", None) in ("choice", "coreference")
+        own_answers = own_answers or getattr(self.task, "multi_label", False)
         return Tags(
             estimator_type=None if own_answers else "classifier",
             target_tags=TargetTags(required=True),

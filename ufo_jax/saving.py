@@ -34,6 +34,7 @@ from ufo_jax.training.scoring import Adaptation
 FORMAT = "ufo-jax"
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+SETTINGS = ("seed", "k", "steps", "trainable_layers")
 _CONTENT = re.compile(r"ufo-[0-9a-f]{16}")
 _ABANDONED_AFTER_SECONDS = 3600
 Manifest = dict[str, Any]
@@ -114,6 +115,8 @@ def _describe(solver: Solver, inside: bool) -> Manifest:
         "task": registry.to_settings(task)
         if registry.is_builtin(task)
         else {"kind": "custom", "class": type(task).__name__, "labels": _own_labels(task)},
+        # Not read today. It lets a release that words labels anew keep this model's wording.
+        "hypotheses": list(task.hypotheses) if isinstance(task, Classification) else None,
         "max_length": scorer.max_length,
         "cut": scorer.cut,
         "scale": solver.scale,
@@ -123,6 +126,8 @@ def _describe(solver: Solver, inside: bool) -> Manifest:
         and {
             "encoder": _identify(blend.encoder.encoder.backbone),
             "weights": blend.weights._asdict(),
+            "worded": blend.worded.tolist(),
+            "shortlist": blend.shortlist_size,
         },
     }
 
@@ -187,7 +192,9 @@ def load(path: StrPath, task: Task | None, precision: str) -> tuple[Solver, dict
     folder = Path(path).expanduser().absolute()
     manifest = _read_manifest(folder)
     try:
-        return _rebuild(folder, manifest, task, precision), dict(manifest["settings"])
+        return _rebuild(folder, manifest, task, precision), {
+            name: manifest["settings"][name] for name in SETTINGS
+        }
     except (KeyError, TypeError, json.JSONDecodeError) as error:
         raise InputError(
             f"the model in {folder} is damaged ({error!r}); restore it, or fit it again"
@@ -265,7 +272,8 @@ def _rebuild(folder: Path, manifest: Manifest, given: Task | None, precision: st
             folder, saved["encoder"], lambda name: SentenceEncoder.load(name, bfloat16, revision)
         )
         weights = BlendWeights(**saved["weights"])
-        blend = Blend(task, encoder, TextPrototypes(**tree["text"]), weights)
+        prototypes_of_text, worded = TextPrototypes(**tree["text"]), np.array(saved["worded"], int)
+        blend = Blend(task, encoder, prototypes_of_text, weights, worded, saved["shortlist"])
     memory = [Remembered(**one) for one in json.loads((content / "examples.json").read_bytes())]
     scorer = dataclasses.replace(scorer, cut=manifest["cut"], adaptation=adaptation)
     return Solver(task, scorer, float(manifest["scale"]), blend, memory)

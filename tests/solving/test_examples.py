@@ -40,6 +40,7 @@ def test_missing_labels_are_skipped_and_counted(caplog):
         (["-", ""], "no labelled example"),
         (["cats", "cats"], "at least two"),
         ([1, -1, 0], "-1 marks an unlabelled row"),
+        ([1.0, -1.0, None], "-1 marks an unlabelled row"),
         (["cats", None, ["cats", "dogs"]], "example 3: .* holds several labels"),
     ],
 )
@@ -48,9 +49,14 @@ def test_unusable_labels_are_refused_early(labels, message):
         chosen(labels)
 
 
+def test_minus_one_is_a_label_where_it_is_an_option():
+    item = {"question": "What is 2 - 3?", "options": ["-1", "1"]}
+    assert examples.prepare(tasks.MultipleChoice(), [item], ["-1"])[1].labels == ["-1"]
+
+
 def test_items_and_labels_must_match_in_number():
     with pytest.raises(InputError, match="2 items and 1 labels"):
-        examples.labelled(["a", "b"], ["x"])
+        examples.labelled(tasks.Classification(), ["a", "b"], ["x"])
 
 
 def test_frames_and_arrays_become_rows_but_a_bare_string_does_not():

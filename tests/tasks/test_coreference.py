@@ -47,12 +47,19 @@ def test_common_nouns_as_candidates():
 def test_the_window_and_the_premise(monkeypatch):
     monkeypatch.setattr(coreference, "WORDS_BEFORE", 2)
     monkeypatch.setattr(coreference, "WORDS_AFTER", 3)
+    monkeypatch.setattr(coreference, "WHOLE_TEXT_CHARACTERS", 20)
     core = "Ann rang Sue. It rained. Much later on she went out to the shop."
     item = {**TWICE, "text": f"Ann woke. {core} The end."}
     assert Coreference().pairs(item)[1] == Pair(core, "later on Sue went out to", partial=True)
 
 
-def test_a_candidate_in_other_words_keeps_the_whole_text():
+def test_a_short_text_is_read_whole():
+    text = "Ann woke. Ann rang Sue. She left. The end."
+    assert Coreference().pairs({**TWICE, "text": text})[1] == Pair(text, "Sue left. The end.")
+
+
+def test_a_candidate_in_other_words_keeps_the_whole_text(monkeypatch):
+    monkeypatch.setattr(coreference, "WHOLE_TEXT_CHARACTERS", 20)
     text = "A doctor came. It rained. Then she left."
     (pair,) = Coreference().pairs((text, "she", ["the physician"]))
     assert (pair.premise, pair.partial) == (text, False)
@@ -61,7 +68,7 @@ def test_a_candidate_in_other_words_keeps_the_whole_text():
 @pytest.mark.parametrize("offset", [25, "25", 25.0])
 def test_the_offset_decides_among_repeats(offset, caplog):
     pairs = Coreference().pairs({**TWICE, "pronoun_offset": offset})
-    assert pairs[0].hypothesis.endswith("she won, so Ann left.")
+    assert pairs[0].hypothesis == "so Ann left."
     assert not caplog.records
 
 
@@ -87,7 +94,7 @@ def test_neither_is_an_answer():
     task = Coreference()
     assert task.answers(TWICE) == ["Ann", "Sue", "neither"]
     scores = task.scores(TWICE, np.log([[0.1, 0.5, 0.4], [0.2, 0.4, 0.4]]))
-    assert scores == pytest.approx([np.log(0.25), np.log(0.5), coreference.NEITHER_MARGIN])
+    assert scores == pytest.approx([np.log(1 / 9), np.log(1 / 4), coreference.NEITHER_LOG_ODDS])
     assert task.targets(TWICE, "Neither") == ["not_entailment"] * 2
     assert task.targets(TWICE, "sue") == ["not_entailment", "entailment"]
     with pytest.raises(InputError, match="not one of the candidates"):

@@ -18,7 +18,7 @@ def run(args: Namespace) -> None:
     model = ufo_jax.UFOEntail(task, model=args.model, **settings)
     with naming_rows(args, examples):
         model.fit(examples.items, truths)
-    model.save(args.out)
+    model.save(args.out, examples=not args.no_examples)
     terminal.show(
         f"Saved the {task.kind} model in {args.out}. "
         f"Use it with: ufo-jax predict {shlex.quote(args.out)} FILE"

@@ -61,6 +61,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     add("--k", type=_example_count, metavar="N", help="examples to use for each label; -1 is all")
     add("--seed", type=_at_least(0), metavar="N", help="default: 0")
     add("--steps", type=_at_least(0), metavar="N", help="training steps (default: automatic)")
+    add("--no-examples", action="store_true", help="save no training text; --explain shows none")
     _add_compute(parser)
     _add_task(parser, "the task")
 

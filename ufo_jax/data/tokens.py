@@ -31,6 +31,9 @@ class Tokenizer:
     def vocabulary(self) -> int:
         return self._backend.get_vocab_size()
 
+    def sample_of_vocabulary(self) -> str:
+        return " ".join(str(self._backend.id_to_token(id)) for id in range(0, self.vocabulary, 97))
+
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """Each text's ids, without start and end markers."""
         distinct = list(dict.fromkeys(texts))

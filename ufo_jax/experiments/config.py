@@ -106,6 +106,7 @@ def check_config(config: ConfigDict) -> None:
     if config.task == "files":
         rules += [
             (config.train_file and config.eval_file, "task files needs train_file and eval_file"),
+            (not config.conversion, "conversion needs a benchmark"),
             (config.recipe == "default", "recipe paper needs a benchmark, for its dev split"),
         ]
     for holds, rule in rules:

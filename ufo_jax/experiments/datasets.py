@@ -42,8 +42,11 @@ class Dataset:
 
     def digest(self) -> str:
         """Changes when the data behind the same config does."""
-        rows = (self.examples.items, self.examples.labels, *self.evaluation.split)
-        return hashlib.sha256(ascii(rows).encode()).hexdigest()[:16]
+        return digest(self.examples.items, self.examples.labels, *self.evaluation.split)
+
+
+def digest(*values: Any) -> str:
+    return hashlib.sha256(ascii(values).encode()).hexdigest()[:16]
 
 
 def conversion_of(config: ConfigDict) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import traceback
 from pathlib import Path
 
 import jax
@@ -33,6 +34,8 @@ def launch(
         return _fail("interrupted; the same command resumes", _INTERRUPTED)
     except (InputError, OSError) as error:
         return _fail(f"error: {error}", 2)
+    except Exception:
+        return _fail(traceback.format_exc(), 1)
     if results and devices.is_lead_host():
         print(closing_line(results))
     return 0

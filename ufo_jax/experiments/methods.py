@@ -6,8 +6,12 @@ from typing import NamedTuple
 from ml_collections import ConfigDict
 
 from ufo_jax.data.episodes import EpisodeSizes
+from ufo_jax.data.source import load_source
 from ufo_jax.experiments.config import RECIPE_OVERRIDES
+from ufo_jax.experiments.datasets import Dataset
 from ufo_jax.models.roberta import Architecture
+from ufo_jax.solving.fitting import pairs_per_pass, ranking_of
+from ufo_jax.tasks import Pair
 from ufo_jax.training.recipes import Ranking, Recipe, default_recipe
 
 
@@ -35,16 +39,35 @@ _FULL_SHOT_PAIRS = 16
 _FULL_SHOT_EPOCHS = 3
 
 
-def recipe_for(
+class Plan(NamedTuple):
+    recipe: Recipe
+    source: tuple[list[Pair], list[str]]
+
+
+def plan_training(config: ConfigDict, dataset: Dataset, sizes: Architecture) -> Plan | None:
+    """None for a method that does not train."""
+    if config.method in ("zero_shot", "majority"):
+        return None
+    task, examples = dataset.task, dataset.examples
+    pairs = pairs_per_pass(task, examples)
+    recipe = _recipe(config, sizes, len(examples.items), pairs, ranking_of(task))
+    replays = recipe.sizes.source_support or recipe.sizes.source_queries
+    return Plan(recipe, load_source(config.source, config.data_dir) if replays else ([], []))
+
+
+def _recipe(
     config: ConfigDict, sizes: Architecture, examples: int, pairs: int, ranking: Ranking
 ) -> Recipe:
     if config.recipe == "paper":
         recipe = _paper_recipe(config.method, PAPER[config.task], pairs, config.k == -1)
     else:
-        recipe = _our_recipe(config.method, default_recipe(sizes, examples, ranking))
+        recipe = _our_recipe(config.method, default_recipe(sizes, examples, pairs, ranking))
         if config.k == -1 and config.method != "protonet":
             steps = math.ceil(_FULL_SHOT_EPOCHS * pairs / _FULL_SHOT_PAIRS)
-            recipe = recipe.updated(steps=steps, target_pairs=_FULL_SHOT_PAIRS, dropout=0.1)
+            rate = recipe.learning_rate / 3  # A long run needs less than a dozen steps do.
+            recipe = recipe.updated(
+                steps=steps, learning_rate=rate, target_pairs=_FULL_SHOT_PAIRS, dropout=0.1
+            )
     overrides = {field: config[field] for field in RECIPE_OVERRIDES}
     return recipe.updated(trainable_layers=config.trainable_layers, **overrides)
 
@@ -59,7 +82,7 @@ def _our_recipe(method: str, ufo: Recipe) -> Recipe:
         return ufo.updated(head="classifier", **_NO_SOURCE)
     # A fresh head has everything to learn, and nothing to forget.
     head = "spans" if method == "spans" else "classifier"
-    return ufo.updated(head=head, learning_rate=5e-5, block_learning_rate=1e-3, **_NO_SOURCE)
+    return ufo.updated(head=head, block_learning_rate=1e-3, kept_change=1.0, **_NO_SOURCE)
 
 
 def _paper_recipe(method: str, paper: PaperSettings, pairs: int, full_shot: bool) -> Recipe:

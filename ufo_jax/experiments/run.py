@@ -11,12 +11,10 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from ufo_jax import saving
-from ufo_jax.data.episodes import EMPTY_POOL
-from ufo_jax.data.source import load_source
 from ufo_jax.experiments import scores, workdir
 from ufo_jax.experiments.config import check_config, identity
-from ufo_jax.experiments.datasets import Dataset, conversion_of, load_dataset
-from ufo_jax.experiments.methods import PAPER, recipe_for
+from ufo_jax.experiments.datasets import Dataset, conversion_of, digest, load_dataset
+from ufo_jax.experiments.methods import PAPER, Plan, plan_training
 from ufo_jax.experiments.spans import SpanScorer
 from ufo_jax.models import hub
 from ufo_jax.models.backbone import Role, export_backbone, has_nli_head, load_backbone
@@ -42,13 +40,15 @@ def run(config: ConfigDict, folder: Path, *, keep_model: bool = True) -> Results
         cache_folder = Path(config.cache_dir or folder / "activations").expanduser()
         cache = ActivationCache(cache_folder, int(config.cache_gb * 2**30))
         start, reference = _scorers(config, cache)
-        known = {"data": dataset.digest(), "weights": start.encoder.backbone.fingerprint}
+        plan = plan_training(config, dataset, start.encoder.sizes)
+        weights = start.encoder.backbone.fingerprint
+        known = {"data": dataset.digest(), "weights": weights, "plan": digest(plan)}
         workdir.require_same(folder, identity(config) | known)
         file = folder / workdir.RESULTS
         has_model = not _leaves_model(config, keep_model) or saving.is_saved_model(folder / "model")
         if devices.gather_from_hosts(np.array(file.exists() and has_model))[0]:
             return workdir.read_json(file) if devices.is_lead_host() else None
-        results = _carry_out(config, folder, dataset, start, reference, keep_model)
+        results = _carry_out(config, folder, dataset, plan, start, reference, keep_model)
         if devices.is_lead_host():
             write_atomically(file, json.dumps(results, indent=2) + "\n")
             if not keep_model:
@@ -85,14 +85,15 @@ def _carry_out(
     config: ConfigDict,
     folder: Path,
     dataset: Dataset,
+    plan: Plan | None,
     start: Scorer,
     reference: Scorer | None,
     keep_model: bool,
 ) -> Results:
     began, split = time.monotonic(), dataset.evaluation.split
-    solver, steps = zero_shot_solver(dataset.task, start), 0
-    if config.method not in ("zero_shot", "majority"):
-        solver, steps = _train(config, folder, dataset, solver, keep_model)
+    solver = zero_shot_solver(dataset.task, start, to_fit=plan is not None)
+    if plan:
+        solver = _train(config, folder, dataset, plan, solver, keep_model)
     training_seconds = time.monotonic() - began
     if _leaves_model(config, keep_model) and devices.is_lead_host():
         _save(config, solver, folder / "model")
@@ -122,22 +123,17 @@ def _carry_out(
         "metrics": metrics,
         "zero_shot_metrics": zero_shot,
         "examples": len(dataset.examples.items),
-        "steps": steps,
+        "steps": plan.recipe.steps if plan else 0,
         "training_seconds": round(training_seconds, 1),
         "config": identity(config),
     }
 
 
 def _train(
-    config: ConfigDict, folder: Path, dataset: Dataset, start: Solver, keep_model: bool
-) -> tuple[Solver, int]:
+    config: ConfigDict, folder: Path, dataset: Dataset, plan: Plan, start: Solver, keep_model: bool
+) -> Solver:
     task, examples, dev = dataset.task, dataset.examples, dataset.dev
-    pairs = len(examples.items) * len(task.pairs(examples.items[0]))
-    sizes = start.scorer.encoder.sizes
-    recipe = recipe_for(config, sizes, len(examples.items), pairs, fitting.ranking_of(task))
-    source = EMPTY_POOL
-    if recipe.sizes.source_support or recipe.sizes.source_queries:
-        source = source_pool(start.scorer, *load_source(config.source, config.data_dir))
+    recipe, source = plan.recipe, source_pool(start.scorer, *plan.source)
     recorder = workdir.RunRecorder(
         folder, recipe.steps, config.checkpoint_seconds, save_last=keep_model
     )
@@ -170,11 +166,11 @@ def _train(
                 calibrate=calibrate,
                 dev_score=dev_score,
             )
-    return (scores.tuned_on_dev(solver, dev)[0] if dev else solver), recipe.steps
+    return scores.tuned_on_dev(solver, dev)[0] if dev else solver
 
 
 def _save(config: ConfigDict, solver: Solver, folder: Path) -> None:
-    settings = {field: config[field] for field in ("seed", "k", "steps", "trainable_layers")}
+    settings = {field: config[field] for field in saving.SETTINGS}
     adaptation = solver.scorer.adaptation
     if config.task != "mnli" or not adaptation or adaptation.head.kind != "classifier":
         saving.save(solver, settings, folder)

@@ -21,7 +21,13 @@ from ufo_jax.paths import write_atomically
 
 _UNTRAINED = ("majority", "zero_shot")
 _FULL_SHOT = ("target_only", "stilts", "spans")
-_AXES = {"method": "methods", "k": "ks", "seed": "seeds", "train_fraction": "fractions"}
+_AXES = {
+    "task": "tasks",
+    "method": "methods",
+    "k": "ks",
+    "seed": "seeds",
+    "train_fraction": "fractions",
+}
 
 
 def load_config(path: str, overrides: Sequence[str]) -> ConfigDict:

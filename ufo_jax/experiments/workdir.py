@@ -6,6 +6,7 @@ import os
 import signal
 import threading
 import time
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -59,6 +60,10 @@ def read_json(file: Path) -> dict[str, Any]:
 def require_same(folder: Path, identity: dict[str, Any]) -> None:
     """Record what the run is, or refuse a workdir that holds another."""
     file = folder / "config.json"
+    # The folders' names may differ from host to host; what is in them may not.
+    content = json.dumps([identity[field] for field in ("data", "weights", "plan", "seed")])
+    if len(set(devices.gather_from_hosts(np.array(zlib.crc32(content.encode()), np.uint32)))) > 1:
+        raise InputError("the hosts differ in their config, data or model; give all the same")
     if not devices.is_lead_host():
         return
     begun = (folder / RESULTS).exists() or any(folder.glob("checkpoints/*"))

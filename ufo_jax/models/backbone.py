@@ -61,7 +61,7 @@ def _load(location: hub.Location, role: Role, stamps: tuple[tuple[str, int], ...
             f"the tokenizer of {location.name} has {tokenizer.vocabulary} tokens but its weights "
             f"have {architecture.vocabulary}; use the checkpoint's own tokenizer"
         )
-    fingerprint = weights.fingerprint(tensors)
+    fingerprint = weights.fingerprint(tensors, f"{class_order} {tokenizer.sample_of_vocabulary()}")
     return Backbone(location, fingerprint, architecture, params, tokenizer, role)
 
 

@@ -42,7 +42,8 @@ def read_tensors(folder: Path) -> dict[str, np.ndarray]:
 
     The safetensors library would copy them, which doubles the memory that a model takes.
     """
-    files = sorted(folder.glob("model*.safetensors"))
+    whole = folder / "model.safetensors"
+    files = [whole] if whole.exists() else sorted(folder.glob("model-*-of-*.safetensors"))
     if not files:
         raise InputError(f"{folder} has no model.safetensors; give a checkpoint in that format")
     tensors = {}
@@ -68,9 +69,13 @@ def _common_name(name: str) -> str:
     return name
 
 
-def fingerprint(tensors: dict[str, np.ndarray]) -> str:
-    """A digest of values spread over every tensor: tells checkpoints apart without reading all."""
-    digest = hashlib.sha256()
+def fingerprint(tensors: dict[str, np.ndarray], reading: str) -> str:
+    """A digest of values spread over every tensor: tells checkpoints apart without reading all.
+
+    `reading` is whatever else decides the outputs. Saved models hold this digest, so changing it
+    needs a new format version.
+    """
+    digest = hashlib.sha256(reading.encode())
     for name in sorted(tensors):
         flat = tensors[name].reshape(-1)
         digest.update(name.encode() + flat[:1024].tobytes())

@@ -1,7 +1,6 @@
 """Classification's two opinions, entailment and text prototypes, and the weight of each."""
 
 import dataclasses
-import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -31,15 +30,13 @@ class Blend:
     encoder: SentenceEncoder
     prototypes: TextPrototypes
     weights: BlendWeights
-
-    @functools.cached_property
-    def _worded(self) -> np.ndarray:
-        return np.flatnonzero(self.task.meaningful)
+    worded: np.ndarray  # The labels whose hypothesis says anything.
+    shortlist_size: int
 
     def shortlist(self, similarity: np.ndarray) -> np.ndarray:
-        """The likeliest labels among those whose hypothesis says anything."""
-        size = MULTI_LABEL_SHORTLIST if self.task.multi_label else SHORTLIST
-        return np.sort(self._worded[np.argsort(-similarity[self._worded], kind="stable")[:size]])
+        """The likeliest of the worded labels."""
+        ranked = np.argsort(-similarity[self.worded], kind="stable")
+        return np.sort(self.worded[ranked[: self.shortlist_size]])
 
     def spread(self, shortlist: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
         """The shortlist's log-odds → [C].
@@ -50,7 +47,7 @@ class Blend:
         full = np.full(len(self.prototypes.directions), 0.0)
         if len(shortlist):
             full[:] = 0.0 if several else log_odds.mean()
-            full[self._worded] = min(log_odds.min(), -3.0) if several else log_odds.min()
+            full[self.worded] = min(log_odds.min(), -3.0) if several else log_odds.min()
             full[shortlist] = log_odds
         return full
 
@@ -70,10 +67,10 @@ def zero_shot_blend(task: Classification, encoder: SentenceEncoder) -> Blend:
     """With no examples, each label's hypothesis is its prototype."""
     names = name_vectors(task, encoder)
     means = ClassMeans(names[:0], np.zeros((0, len(names)), np.float32), names)
+    weights, size = BlendWeights(ENTAILMENT_PRIOR.median, SIMILARITY_PRIOR.median), SHORTLIST
     if task.multi_label:  # Similarity ranks labels, but only examples can say where to cut.
-        return Blend(task, encoder, means.prototypes(), BlendWeights(1.0, 0.0))
-    weights = BlendWeights(ENTAILMENT_PRIOR.median, SIMILARITY_PRIOR.median)
-    return Blend(task, encoder, means.prototypes(), weights)
+        weights, size = BlendWeights(1.0, 0.0), MULTI_LABEL_SHORTLIST
+    return Blend(task, encoder, means.prototypes(), weights, np.flatnonzero(task.meaningful), size)
 
 
 def fit_weights(

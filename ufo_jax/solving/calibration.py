@@ -44,5 +44,7 @@ def posterior_weights(priors: Sequence[Prior], evidence: Callable[..., float]) -
 
 def sharpening(before: Sequence[np.ndarray], after: Sequence[np.ndarray]) -> float:
     """How many times wider training has spread the examples' scores; at least 1."""
-    spread_before, spread_after = (sum(row.std() for row in rows) for rows in (before, after))
+    spread_before, spread_after = (
+        sum(row.std() for row in rows if row.size) for rows in (before, after)
+    )
     return max(1.0, float(spread_after / max(spread_before, 1e-6)))

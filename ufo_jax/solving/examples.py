@@ -8,7 +8,8 @@ import numpy as np
 
 from ufo_jax.errors import InputError, ItemError, notices
 from ufo_jax.tasks.base import Task
-from ufo_jax.tasks.labels import is_label_set, is_missing, listing, unify_spellings
+from ufo_jax.tasks.items import is_absent
+from ufo_jax.tasks.labels import is_label_set, is_missing, label_key, listing, unify_spellings
 
 # Without k, a large file is sampled down to these, which bounds time and memory.
 MOST_PER_LABEL = 64
@@ -32,9 +33,9 @@ def as_rows(values: Any, what: str = "items") -> list[Any]:
     """A list, an array, a series or a data frame → a list with one entry a row."""
     if hasattr(values, "columns") and hasattr(values, "to_dict"):
         if len(values.columns) == 1:
-            return values.iloc[:, 0].tolist()
+            return list(values[values.columns[0]])
         if what == "items":
-            return values.to_dict("records")
+            return values.to_dicts() if hasattr(values, "to_dicts") else values.to_dict("records")
     elif isinstance(values, np.ndarray) and values.ndim == 2 and values.shape[1] == 1:
         return values[:, 0].tolist()
     elif isinstance(values, Iterable) and not isinstance(values, str | bytes | Mapping | set):
@@ -47,8 +48,12 @@ def as_rows(values: Any, what: str = "items") -> list[Any]:
 
 def fixed_answers(task: Task) -> list[Any] | None:
     """The task's classes, or None where each item brings its own."""
+    return _answers(task, None)
+
+
+def _answers(task: Task, item: Any) -> list[Any] | None:
     try:
-        return list(task.answers(None))
+        return list(task.answers(item))
     except (InputError, TypeError, AttributeError, KeyError):
         return None
 
@@ -61,19 +66,26 @@ def resolve(task: Task, item: Any, label: Any) -> Any:
     return label
 
 
-def labelled(items: Any, labels: Any) -> Examples:
+def _is_labelled(task: Task, item: Any, label: Any) -> bool:
+    """A label of "-1" or "-" counts as missing, unless it is among the item's answers."""
+    if not is_missing(label):
+        return True
+    return not is_absent(label) and label_key(label) in map(label_key, _answers(task, item) or ())
+
+
+def labelled(task: Task, items: Any, labels: Any) -> Examples:
     """The rows that have a label; the others are counted in a notice."""
     items, labels = as_rows(items), as_rows(labels, "labels")
     if len(items) != len(labels):
         raise InputError(
             f"there are {len(items)} items and {len(labels)} labels; give one label for each item"
         )
-    kept = [index for index, label in enumerate(labels) if not is_missing(label)]
+    kept = [index for index, label in enumerate(labels) if _is_labelled(task, items[index], label)]
     if not kept:
         raise InputError("there is no labelled example; give at least one")
     if len(kept) < len(items):
-        present = {str(label).strip() for label in labels}
-        if "-1" in present and present <= {"-1", "0", "1"} and "1" in present:
+        present = {str(one).strip().removesuffix(".0") for one in labels if not is_absent(one)}
+        if {"-1", "1"} <= present <= {"-1", "0", "1"}:
             raise InputError(
                 "the label -1 marks an unlabelled row, but here it may be a class; give the "
                 "classes names, such as 'negative', or leave the unlabelled rows out"
@@ -84,7 +96,7 @@ def labelled(items: Any, labels: Any) -> Examples:
 
 def prepare(task: Task, items: Any, labels: Any) -> tuple[Task, Examples]:
     """The task with its labels, and the examples with each label resolved to an answer."""
-    given = labelled(items, labels)
+    given = labelled(task, items, labels)
     spelt = given.labels
     if getattr(task, "kind", None) in ("entailment", "classification", "relation"):
         spelt = unify_spellings(spelt)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ufo_jax.data.episodes import ALLOWED, Pool
+from ufo_jax.data.episodes import ALLOWED, EpisodeSizes, Pool
 from ufo_jax.errors import InputError, ItemError
 from ufo_jax.solving import calibration
 from ufo_jax.solving.blend import Blend, fit_weights, name_vectors
 from ufo_jax.solving.examples import Examples, label_members
 from ufo_jax.solving.solver import Remembered, Solver, task_pairs, task_scores
 from ufo_jax.solving.text_prototypes import ClassMeans
-from ufo_jax.tasks import Coreference, Entailment, MultipleChoice
+from ufo_jax.tasks import Entailment, MultipleChoice
 from ufo_jax.tasks.base import ENTAILMENT, Pair, Task, entailment_log_odds
 from ufo_jax.tasks.items import plain
 from ufo_jax.training.adapt import adapt
@@ -34,11 +34,17 @@ class Lesson(NamedTuple):
     targets: Sequence[str]
 
 
+def pairs_per_pass(task: Task, examples: Examples) -> int:
+    """How many pairs one pass over the examples trains on, judged from the first."""
+    each = min(len(task.pairs(examples.items[0])), EpisodeSizes().pairs_per_item)
+    return each * len(examples.items)
+
+
 def ranking_of(task: Task) -> Ranking:
     """How the task compares an item's pairs, so that training can compare them likewise."""
     if isinstance(task, Entailment) or getattr(task, "multi_label", False):
         return "none"
-    return "margin" if isinstance(task, MultipleChoice | Coreference) else "log_odds"
+    return "margin" if isinstance(task, MultipleChoice) else "log_odds"
 
 
 def fit(

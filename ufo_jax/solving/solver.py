@@ -15,6 +15,7 @@ from ufo_jax.tasks.base import Pair, Task, entailment_log_odds
 from ufo_jax.training.scoring import PairScore, Scorer
 
 CHUNK_ITEMS = 256  # Scored together: enough to pack well, few enough to bound memory.
+_CHUNK_CHARACTERS = 1_000_000
 
 
 class Remembered(NamedTuple):
@@ -66,35 +67,45 @@ class Solver:
 
     def judge(self, items: Sequence[Any]) -> Iterator[Judgement | InputError]:
         """One result an item, in order. An unusable item gives its error, and the rest go on."""
-        for first in range(0, len(items), CHUNK_ITEMS):
-            chunk = items[first : first + CHUNK_ITEMS]
-            results: dict[int, Judgement | InputError] = {}
-            usable = {}
-            for place, item in enumerate(chunk):
-                try:
-                    usable[place] = task_pairs(self.task, item)
-                except InputError as error:
-                    results[place] = error
-            embeddings: dict[int, Embedding] = {}
-            asked: dict[int, Sequence[int]] = {p: range(len(usable[p])) for p in usable}
-            if self.blend:
-                texts = [pairs[0].premise for pairs in usable.values()]
-                embeddings = dict(zip(usable, self.blend.encoder.embed(texts), strict=True))
-                for place, embedding in embeddings.items():
-                    similarity = self.blend.prototypes.similarity(embedding.windows)
-                    asked[place] = self.blend.shortlist(similarity).tolist()
-            pairs = {place: [usable[place][index] for index in asked[place]] for place in usable}
-            scored = score_groups(self.scorer, list(pairs.values()))
-            for place, scores in zip(usable, scored, strict=True):
-                if isinstance(scores, InputError):
-                    results[place] = scores
-                    continue
-                answers = self.task.answers(chunk[place])
-                draft = Judgement(
-                    answers, np.zeros(0), asked[place], pairs[place], scores, embeddings.get(place)
-                )
-                results[place] = draft._replace(logits=self._logits(chunk[place], draft))
-            yield from (results[place] for place in range(len(chunk)))
+        chunk: list[tuple[Any, list[Pair] | InputError]] = []
+        load = 0
+        for item in items:
+            try:
+                pairs = task_pairs(self.task, item)
+                chunk.append((item, pairs))
+                scored = pairs[: self.blend.shortlist_size] if self.blend else pairs
+                load += sum(len(pair.premise) + len(pair.hypothesis) for pair in scored)
+            except InputError as error:
+                chunk.append((item, error))
+            if len(chunk) == CHUNK_ITEMS or load > _CHUNK_CHARACTERS:
+                yield from self._judge_together(chunk)
+                chunk, load = [], 0
+        yield from self._judge_together(chunk)
+
+    def _judge_together(
+        self, chunk: Sequence[tuple[Any, list[Pair] | InputError]]
+    ) -> Iterator[Judgement | InputError]:
+        usable = [pairs for _, pairs in chunk if isinstance(pairs, list)]
+        asked: list[Sequence[int]] = [range(len(pairs)) for pairs in usable]
+        embeddings: Sequence[Embedding | None] = [None] * len(usable)
+        if blend := self.blend:
+            embeddings = found = blend.encoder.embed([pairs[0].premise for pairs in usable])
+            asked = [
+                blend.shortlist(blend.prototypes.similarity(one.windows)).tolist() for one in found
+            ]
+        groups = [[pairs[i] for i in some] for pairs, some in zip(usable, asked, strict=True)]
+        results = zip(asked, groups, score_groups(self.scorer, groups), embeddings, strict=True)
+        for item, pairs in chunk:
+            if isinstance(pairs, InputError):
+                yield pairs
+                continue
+            indices, group, scores, embedding = next(results)
+            if isinstance(scores, InputError):
+                yield scores
+                continue
+            answers = self.task.answers(item)
+            draft = Judgement(answers, np.zeros(0), indices, group, scores, embedding)
+            yield draft._replace(logits=self._logits(item, draft))
 
     def judge_all(self, items: Sequence[Any]) -> Iterator[Judgement]:
         """Like `judge`, where every item must be usable."""

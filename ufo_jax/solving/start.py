@@ -7,7 +7,7 @@ from ufo_jax.models.backbone import Role, load_backbone
 from ufo_jax.solving.blend import zero_shot_blend
 from ufo_jax.solving.solver import Solver
 from ufo_jax.solving.text_prototypes import SentenceEncoder
-from ufo_jax.tasks import Classification, Task
+from ufo_jax.tasks import Classification, Relation, Task
 from ufo_jax.training.devices import uses_bfloat16
 from ufo_jax.training.encoder import encoder_for
 from ufo_jax.training.scoring import Scorer
@@ -33,9 +33,15 @@ def zero_shot_scorer(
     return Scorer(encoder, encoder.sizes.max_length if max_length is None else max_length)
 
 
-def zero_shot_solver(task: Task, scorer: Scorer, encoder: SentenceEncoder | None = None) -> Solver:
+def zero_shot_solver(
+    task: Task, scorer: Scorer, encoder: SentenceEncoder | None = None, *, to_fit: bool = False
+) -> Solver:
+    if isinstance(task, Classification | Relation):
+        task.answers()  # Without labels no item can be answered: say so once.
     if not isinstance(task, Classification) or task.encoder is None:
         return Solver(task, scorer)
-    task.answers()  # A task without labels is refused before the encoder is fetched.
+    if not to_fit and not all(task.meaningful):
+        # With no examples either, the template ("I give it {} stars.") is all there is to go by.
+        return Solver(task, scorer)
     encoder = encoder or SentenceEncoder.load(task.encoder, scorer.encoder.sizes.bfloat16)
     return Solver(task, scorer, blend=zero_shot_blend(task, encoder))

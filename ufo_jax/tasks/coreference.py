@@ -8,18 +8,21 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from ufo_jax.errors import InputError, notices
-from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT, Pair, Task, entailment_margin
+from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT, Pair, Task, entailment_log_odds
 from ufo_jax.tasks.items import Fields, as_text, is_absent, read_fields, read_slots, read_text
 from ufo_jax.tasks.labels import LabelIndex, label_key, listing
 from ufo_jax.tasks.passages import sentence_spans
 from ufo_jax.tasks.pronouns import put_name
 
 NEITHER = "neither"
-# The margin that a candidate must pass to beat "neither".
-NEITHER_MARGIN = 0.0
+# The log-odds that a candidate must pass to beat "neither".
+NEITHER_LOG_ODDS = -1.0
 # How much of the text around the pronoun the hypothesis repeats.
-WORDS_BEFORE = 4
-WORDS_AFTER = 8
+WORDS_BEFORE = 1
+WORDS_AFTER = 5
+WHOLE_OPENING_WORDS = 2  # So few words before the pronoun are all kept, with their subject.
+# A text up to this long is read whole: earlier sentences say whom it is about.
+WHOLE_TEXT_CHARACTERS = 1200
 
 
 class Mention(NamedTuple):
@@ -44,7 +47,10 @@ class Coreference(Task):
         mention = read_mention(item)
         text, start, end, candidates = mention
         first, last = _passage(mention)
-        before = _last_words(text[first:start], WORDS_BEFORE)
+        opening = max(begin for begin, _ in sentence_spans(text[first:end]))
+        before = text[first + opening : start]
+        if len(before.split()) > WHOLE_OPENING_WORDS:
+            before = _last_words(before, WORDS_BEFORE)
         after = _first_words(text[end:last], WORDS_AFTER)
         premise = text[first:last]
         partial = premise != text.strip()
@@ -57,7 +63,7 @@ class Coreference(Task):
         return [*_candidates(_fields(item)), NEITHER]
 
     def scores(self, item: Any, log_probs: np.ndarray) -> np.ndarray:
-        return np.append(entailment_margin(log_probs), NEITHER_MARGIN)
+        return np.append(entailment_log_odds(log_probs), NEITHER_LOG_ODDS)
 
     def targets(self, item: Any, label: Any) -> list[str]:
         right = self.resolve(item, label)
@@ -129,8 +135,10 @@ def _occurrences(text: str, phrase: str) -> list[tuple[int, int]]:
 
 
 def _passage(mention: Mention) -> tuple[int, int]:
-    """The run of sentences that holds the pronoun and each candidate's mention nearest to it."""
+    """Of a long text, the sentences that hold the pronoun and each candidate's nearest mention."""
     text, first, last, candidates = mention
+    if len(text) <= WHOLE_TEXT_CHARACTERS:
+        return len(text) - len(text.lstrip()), len(text.rstrip())
     for name in candidates:
         spans = _occurrences(text, name.strip())
         # A candidate in other words than the text's could stand anywhere.

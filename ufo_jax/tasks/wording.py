@@ -51,7 +51,7 @@ def is_meaningful(label: Label) -> bool:
 def report_meaningless(labels: Sequence[Label]) -> None:
     if labels:
         notices.warning(
-            "the names of the labels %s say nothing, so they are learnt from their examples alone; "
+            "the names of the labels %s say nothing, so they need examples; "
             "descriptions={LABEL: SENTENCE} (--describe LABEL=TEXT) would help",
             listing(labels),
         )

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 
+import jax
 import numpy as np
 
 from ufo_jax.data.episodes import ALLOWED, EMPTY_POOL, Episodes, Pool
@@ -38,11 +39,12 @@ def adapt(
     """Train by `recipe`. With `dev_score`, keep the step that it rates highest."""
     if not (recipe.sizes.source_support or recipe.sizes.source_queries):
         source = EMPTY_POOL
-    head = Head(recipe.head, NOT_ENTAILMENT in target.labels, recipe.reach)
+    head = Head(recipe.head, NOT_ENTAILMENT in target.labels)
     setup = Setup(scorer.encoder.sizes, recipe, head)
     episodes = Episodes(source, target, recipe.sizes, seed)
 
     def with_weights(params: Params) -> Scorer:
+        params = _partway(scorer.encoder.backbone.params, params, recipe.kept_change)
         blank = Adaptation(head, setup.depth, params, np.zeros((6, setup.sizes.width), np.float32))
         trained = dataclasses.replace(scorer, adaptation=blank)
         if head.uses_prototypes:
@@ -52,6 +54,16 @@ def adapt(
     if dev_score is not None:
         options = dataclasses.replace(options, dev_score=lambda new: dev_score(with_weights(new)))
     return with_weights(train(setup, scorer.encoder, episodes, seed, options))
+
+
+def _partway(start: Params, trained: Params, share: float) -> Params:
+    """The checkpoint's own parts, `share` of the way to their trained values."""
+    if share == 1:
+        return trained
+    return trained | {
+        part: jax.tree.map(lambda old, new: old + share * (new - old), start[part], trained[part])
+        for part in trained.keys() & start.keys()
+    }
 
 
 def _prototypes(scorer: Scorer, episodes: Episodes, seed: int) -> np.ndarray:

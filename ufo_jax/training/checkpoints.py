@@ -77,6 +77,8 @@ def read_arrays(folder: Path, step: int) -> Arrays:
             stored = manager.restore(step, args=ocp.args.PyTreeRestore())
         arrays = {name: np.asarray(array) for name, array in stored.items()}
         whole = np.array_equal(arrays.pop(_CHECKSUM), _checksum(arrays))
+    except (MemoryError, PermissionError):
+        raise  # These say nothing about the checkpoint.
     except Exception as error:  # What orbax raises depends on which of its files is hurt.
         raise InputError(f"the checkpoint {folder / str(step)} cannot be read") from error
     if not whole:
@@ -106,15 +108,18 @@ class Checkpoints:
     def restore(self, like: Any) -> tuple[int, Any] | None:
         """The latest readable checkpoint, which must have the structure and shapes of `like`."""
         expected = _named_leaves(like)
+        unreadable = []
         for step in reversed(self._steps()):
             try:
                 arrays = read_arrays(self._folder, step)
             except InputError as error:
-                aside = self._folder / f"damaged-{step}"
-                notices.warning("%s; moved it to %s, and going back before it", error, aside)
-                shutil.rmtree(aside, ignore_errors=True)
-                (self._folder / str(step)).rename(aside)
+                notices.warning("%s; going back before it", error)
+                unreadable.append(step)
                 continue
+            for damaged in unreadable:
+                aside = self._folder / f"damaged-{damaged}"
+                shutil.rmtree(aside, ignore_errors=True)
+                (self._folder / str(damaged)).rename(aside)
             if jax.tree.map(np.shape, arrays) != jax.tree.map(np.shape, expected):
                 raise InputError(
                     f"the checkpoint {self._folder / str(step)} is of another model or recipe; "
@@ -122,5 +127,10 @@ class Checkpoints:
                 )
             return step, jax.tree.unflatten(
                 jax.tree.structure(like), [arrays[name] for name in expected]
+            )
+        if unreadable:
+            raise InputError(
+                f"no checkpoint in {self._folder} can be read; restore that folder, or delete it "
+                "to start again"
             )
         return None

@@ -23,6 +23,7 @@ from ufo_jax.training.recipes import TRAINABLE_LAYERS
 
 Sequences = Sequence[np.ndarray]
 _BATCHES_IN_FLIGHT = 2
+_CACHED_AT_ONCE = 512  # Sequences whose activations are in memory together.
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -114,8 +115,11 @@ class Encoder:
         def compute(new: Sequences) -> list[np.ndarray]:
             if cache is None or depth == 0:
                 return self._run(new, 0, None, weights or self.weights)
-            frozen = self.activations(new, depth, cache)
-            return self._run(frozen, depth, None, weights or self.weights)
+            found = []
+            for first in range(0, len(new), _CACHED_AT_ONCE):
+                frozen = self.activations(new[first : first + _CACHED_AT_ONCE], depth, cache)
+                found += self._run(frozen, depth, None, weights or self.weights)
+            return found
 
         found = self._through(None if weights else cache, "features", sequences, compute)
         return np.array(found, np.float32).reshape(len(sequences), self.sizes.width)

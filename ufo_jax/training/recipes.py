@@ -1,6 +1,7 @@
 """How each method trains. A baseline is a head plus the make-up of its episodes."""
 
 import dataclasses
+import math
 from numbers import Integral
 from typing import Any, Literal
 
@@ -26,8 +27,7 @@ class Recipe:
     annealed: bool = False  # Warm-up, linear decay and clipping; otherwise a constant rate.
     leave_one_out: bool = False  # Keep a target query's example out of the prototypes it meets.
     ranking: Ranking = "none"  # Adds a softmax over each example's pairs to l_T.
-    pair_weight: float = 1.0
-    reach: float = 4.0
+    kept_change: float = 1.0  # The final weights lie this far from the checkpoint's to the trained.
 
     def depth(self, sizes: Architecture) -> int:
         """How many layers stay frozen."""
@@ -51,14 +51,21 @@ def check_settings(seed: Any, steps: Any, trainable_layers: Any) -> None:
         raise InputError(f"trainable_layers is {trainable_layers!r}; give 1 or more, or -1 for all")
 
 
-def default_recipe(sizes: Architecture, examples: int, ranking: Ranking) -> Recipe:
+def default_recipe(sizes: Architecture, examples: int, pairs: int, ranking: Ranking) -> Recipe:
+    """One recipe for every task: fit the examples hard, then keep only part of the change.
+
+    `pairs` is how many pairs one pass over the examples trains on.
+    """
+    episode = EpisodeSizes(source_support=2, source_queries=6, target_pairs=24)
     return Recipe(
-        "anchored",
-        16,
-        3e-5,
-        1e-4,
-        EpisodeSizes(3, 8, 24),
+        head="anchored",
+        steps=min(48, max(12, math.ceil(3 * pairs / episode.target_pairs))),
+        learning_rate=0.09 / max(sizes.width, 768),  # A wider layer moves more at the same rate.
+        block_learning_rate=1e-4,
+        sizes=episode,
+        dropout=0.0,
         annealed=True,
         leave_one_out=True,
         ranking=ranking,
+        kept_change=examples / (examples + 5),
     )

@@ -105,7 +105,7 @@ def episode_loss(
         right = jnp.asarray(batch.allowed[:, 0])
         sums = losses.ranking_sums(log_probs, right, groups, setup.recipe.ranking)
         ranking_loss = losses.ranking_loss(jax.lax.psum(sums, AXIS))
-        target_loss = setup.recipe.pair_weight * target_loss + ranking_loss / jax.lax.psum(1, AXIS)
+        target_loss = target_loss + ranking_loss / jax.lax.psum(1, AXIS)
     metrics = {"l_S": source_loss, "l_T": target_loss}
     if head.has_block:
         metrics["lambda"] = lean @ batch.weights[:, 1]
