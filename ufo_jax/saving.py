@@ -121,7 +121,11 @@ def _describe(solver: Solver, inside: bool) -> Manifest:
         "cut": scorer.cut,
         "scale": solver.scale,
         "adaptation": adaptation
-        and {"head": dataclasses.asdict(adaptation.head), "depth": adaptation.depth},
+        and {
+            "head": dataclasses.asdict(adaptation.head),
+            "depth": adaptation.depth,
+            "offset": adaptation.offset,
+        },
         "blend": blend
         and {
             "encoder": _identify(blend.encoder.encoder.backbone),
@@ -262,8 +266,8 @@ def _rebuild(folder: Path, manifest: Manifest, given: Task | None, precision: st
         raise InputError(f"{error}; copy the whole folder again, or fit again") from error
     adaptation = blend = None
     if saved := manifest["adaptation"]:
-        prototypes = np.asarray(tree["prototypes"])
-        adaptation = Adaptation(Head(**saved["head"]), saved["depth"], tree["params"], prototypes)
+        head, params = Head(**saved["head"]), tree["params"]
+        adaptation = Adaptation(head, saved["depth"], params, tree["prototypes"], saved["offset"])
     if saved := manifest["blend"]:
         if not isinstance(task, Classification):
             raise InputError(f"{folder} was fitted for classification; give that task")

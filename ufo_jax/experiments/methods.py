@@ -66,7 +66,11 @@ def _recipe(
             steps = math.ceil(_FULL_SHOT_EPOCHS * pairs / _FULL_SHOT_PAIRS)
             rate = recipe.learning_rate / 3  # A long run needs less than a dozen steps do.
             recipe = recipe.updated(
-                steps=steps, learning_rate=rate, target_pairs=_FULL_SHOT_PAIRS, dropout=0.1
+                steps=steps,
+                learning_rate=rate,
+                target_pairs=_FULL_SHOT_PAIRS,
+                dropout=0.1,
+                recentre=False,
             )
     overrides = {field: config[field] for field in RECIPE_OVERRIDES}
     return recipe.updated(trainable_layers=config.trainable_layers, **overrides)
@@ -77,12 +81,16 @@ def _our_recipe(method: str, ufo: Recipe) -> Recipe:
     if method == "ufo":
         return ufo
     if method == "protonet":
-        return ufo.updated(head="nearest", target_pairs=0, leave_one_out=False, ranking="none")
+        return ufo.updated(
+            head="nearest", target_pairs=0, leave_one_out=False, ranking="none", recentre=False
+        )
     if method == "stilts":
         return ufo.updated(head="classifier", **_NO_SOURCE)
     # A fresh head has everything to learn, and nothing to forget.
     head = "spans" if method == "spans" else "classifier"
-    return ufo.updated(head=head, block_learning_rate=1e-3, kept_change=1.0, **_NO_SOURCE)
+    return ufo.updated(
+        head=head, block_learning_rate=1e-3, kept_change=1.0, recentre=False, **_NO_SOURCE
+    )
 
 
 def _paper_recipe(method: str, paper: PaperSettings, pairs: int, full_shot: bool) -> Recipe:

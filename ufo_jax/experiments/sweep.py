@@ -41,13 +41,15 @@ def load_config(path: str, overrides: Sequence[str]) -> ConfigDict:
     for override in overrides:
         field, _, text = override.partition("=")
         field = f"sweep.{_AXES[field]}" if field in _AXES else field
-        if field.removeprefix("sweep.") not in (config.sweep if "." in field else config):
+        owner = config.sweep if field.startswith("sweep.") else config
+        name = field.removeprefix("sweep.")
+        if name not in owner:
             raise InputError(f"the config has no field {field}; see docs/experiments.md")
         try:
-            if isinstance(config[field], tuple):
-                config[field] = tuple(_value(one) for one in text.strip("()[], ").split(","))
+            if isinstance(owner[name], tuple):
+                owner[name] = tuple(_value(one) for one in text.strip("()[], ").split(","))
             else:
-                config[field] = text if isinstance(config[field], str) else _value(text)
+                owner[name] = text if isinstance(owner[name], str) else _value(text)
         except TypeError as error:
             raise InputError(
                 f"cannot set {override!r}: {str(error).splitlines()[0]}. "

@@ -11,7 +11,7 @@ from ufo_jax.data.windows import cut_pairs
 from ufo_jax.models import matching
 from ufo_jax.models.heads import Head
 from ufo_jax.models.roberta import Params
-from ufo_jax.tasks.base import NOT_ENTAILMENT, Pair
+from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT, Pair, entailment_log_odds
 from ufo_jax.training.loop import LoopOptions, train
 from ufo_jax.training.recipes import Recipe
 from ufo_jax.training.scoring import Adaptation, Scorer
@@ -49,6 +49,10 @@ def adapt(
         trained = dataclasses.replace(scorer, adaptation=blank)
         if head.uses_prototypes:
             blank.prototypes[:] = _prototypes(trained, episodes, seed)
+        if recipe.recentre and head.two_way and len(target.items) == len(target.tokens):
+            offset = _offset(scorer, trained, target, seed)
+            recentred = dataclasses.replace(blank, offset=offset)
+            return dataclasses.replace(scorer, adaptation=recentred)
         return trained
 
     if dev_score is not None:
@@ -66,15 +70,47 @@ def _partway(start: Params, trained: Params, share: float) -> Params:
     }
 
 
+def threshold_offset(before: np.ndarray, after: np.ndarray, entailed: np.ndarray) -> float:
+    """What to add to the trained log-odds of a two-way task; each argument is [examples].
+
+    A few examples teach which pairs rank higher, but the threshold that they imply is mostly
+    noise. So undo the shift that both classes share, as far as the threshold stays in the middle
+    half of the gap between them. Where zero-shot is far off, that limit lets it move.
+    """
+    if entailed.all() or not entailed.any():
+        return 0.0
+    change = after - before
+    shared = (change[entailed].mean() + change[~entailed].mean()) / 2
+    high, low = after[entailed].mean(), after[~entailed].mean()
+    middle, slack = (high + low) / 2, abs(high - low) / 4
+    threshold = np.clip(shared, middle - slack, middle + slack)
+    # Never further than training itself moved, so that no training means zero-shot.
+    return -float(np.clip(threshold, min(0, shared), max(0, shared)))
+
+
+def _offset(start: Scorer, trained: Scorer, target: Pool, seed: int) -> float:
+    chosen = _sample(target, seed)
+    tokens = [target.tokens[index] for index in chosen]
+    before, after = (
+        entailment_log_odds(scorer.classify(scorer.features(tokens))[0])
+        for scorer in (start, trained)
+    )
+    return threshold_offset(before, after, np.array(target.labels)[chosen] == ENTAILMENT)
+
+
+def _sample(target: Pool, seed: int) -> list[int]:
+    random = np.random.default_rng(seed)
+    return [
+        index
+        for members in target.by_label.values()
+        for index in random.permutation(members)[:PROTOTYPE_PAIRS].tolist()
+    ]
+
+
 def _prototypes(scorer: Scorer, episodes: Episodes, seed: int) -> np.ndarray:
     """Equation 1 under the trained weights, without dropout."""
     source, target = episodes.source, episodes.target
-    random = np.random.default_rng(seed)
-    chosen = [
-        index
-        for members in target.by_label.values()
-        for index in random.permutation(members)[:PROTOTYPE_PAIRS]
-    ]
+    chosen = _sample(target, seed)
     tokens = [source.tokens[index] for index in episodes.source_support]
     tokens += [target.tokens[index] for index in chosen]
     membership = [np.pad(ALLOWED[source.labels[i]], (0, 3)) for i in episodes.source_support]

@@ -27,6 +27,7 @@ class Recipe:
     annealed: bool = False  # Warm-up, linear decay and clipping; otherwise a constant rate.
     leave_one_out: bool = False  # Keep a target query's example out of the prototypes it meets.
     ranking: Ranking = "none"  # Adds a softmax over each example's pairs to l_T.
+    recentre: bool = False  # See `adapt.threshold_offset`.
     kept_change: float = 1.0  # The final weights lie this far from the checkpoint's to the trained.
 
     def depth(self, sizes: Architecture) -> int:
@@ -67,5 +68,6 @@ def default_recipe(sizes: Architecture, examples: int, pairs: int, ranking: Rank
         annealed=True,
         leave_one_out=True,
         ranking=ranking,
+        recentre=True,
         kept_change=examples / (examples + 5),
     )

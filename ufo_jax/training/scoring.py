@@ -28,6 +28,7 @@ class Adaptation:
     depth: int
     params: Params
     prototypes: np.ndarray
+    offset: float = 0.0  # Added to the entailment logit.
 
 
 class PairScore(NamedTuple):
@@ -115,5 +116,8 @@ class Scorer:
             for queries in padded.reshape(-1, size, features.shape[1])
         ]
         log_probs = np.array([output.log_probs for output in outputs], np.float64).reshape(-1, 3)
+        if self.adaptation and self.adaptation.offset:
+            log_probs[:, 0] += self.adaptation.offset
+            log_probs -= np.logaddexp.reduce(log_probs, axis=1, keepdims=True)
         lean = np.array([output.lean for output in outputs]).reshape(-1)
         return log_probs[: len(features)], lean[: len(features)]
