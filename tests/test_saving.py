@@ -40,10 +40,10 @@ def edit_manifest(folder, **changes):
 @pytest.mark.parametrize("version", range(1, saving.FORMAT_VERSION + 1))
 def test_a_model_of_every_format_still_opens(version, monkeypatch):
     monkeypatch.chdir(FORMATS / f"v{version}")
-    expected = json.loads(Path("expected.json").read_text())
-    model = ufo_jax.load("model", precision="float32")
-    assert model.classes_.tolist() == expected["classes"]
-    assert_allclose(model.predict_proba(expected["texts"]), expected["probabilities"], atol=1e-5)
+    for name, (items, classes, expected) in json.loads(Path("expected.json").read_text()).items():
+        model = ufo_jax.load(name, precision="float32")
+        assert model.classes_.tolist() == classes
+        assert_allclose(model.predict_proba(items), expected, atol=1e-5)
 
 
 def test_a_moved_model_gives_the_same_scores_in_a_new_process(fitted, saved, tmp_path):

@@ -91,12 +91,14 @@ def test_a_resumed_run_ends_with_the_same_bits(tiny_model, plain):
     assert len(log.metrics) == 2
 
 
-def test_the_step_compiles_once(tiny_model, caplog):
+def test_nothing_compiles_after_the_first_step(tiny_model, caplog):
+    log, counts = Log(), []
+    log.log = lambda *_: counts.append(sum("Compiling" in one for one in caplog.messages))
     step.compiled_step.cache_clear()
     with jax.log_compiles():
-        train(tiny_model)
-    compiled = [one for one in caplog.messages if one.startswith("Compiling") and "step" in one]
-    assert len(compiled) == 1
+        train(tiny_model, log=log)
+    assert len(counts) == 4
+    assert counts[0] == counts[-1] > 0
 
 
 def test_bfloat16_follows_float32_and_keeps_float32_weights(tiny_model, plain):
