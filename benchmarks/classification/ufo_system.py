@@ -25,7 +25,8 @@ class UFOSystem:
         self.estimator.predict(problem.label_names[:1])
 
     def fit(self, problem: Problem) -> dict[str, Any]:
-        self.estimator.fit(problem.train_texts, problem.train_labels)
+        if problem.train_texts:  # k = 0 is our zero-shot answer.
+            self.estimator.fit(problem.train_texts, problem.train_labels)
         return {"model": self.model}
 
     def predict_proba(self, problem: Problem) -> np.ndarray:

@@ -32,15 +32,16 @@ def test_each_opinion_leads_where_it_is_the_better_one():
     assert topics.similarity > 2 * sentiment.similarity
 
 
-def test_held_out_similarity_is_that_of_prototypes_without_the_example():
+def test_held_out_similarity_is_that_of_prototypes_without_one_example_of_each_class():
     random = np.random.default_rng(0)
     vectors, names = unit(random.normal(size=(6, 5))), unit(random.normal(size=(3, 5)))
     membership = np.eye(3)[[0, 0, 1, 1, 2, 2]]
-    without = ClassMeans(vectors[1:], membership[1:], names).prototypes()
-    found = ClassMeans(vectors, membership, names).held_out_similarity(0)
+    without = ClassMeans(vectors[1::2], membership[1::2], names).prototypes()
+    found = ClassMeans(vectors, membership, names).held_out_similarity[0]
     assert_allclose(found, without.similarity(vectors[:1]), atol=1e-6)
 
 
-def test_a_name_counts_as_two_examples():
-    means = ClassMeans(np.array([[3.0, 0], [0, 0]]), np.eye(2), np.array([[0, 3.0], [0, 0]]))
-    assert_allclose(means.prototypes().centre, [0.5, 1])  # Halfway from (1, 2) to (0, 0).
+def test_between_two_labels_a_hypothesis_counts_as_four_examples():
+    examples, names = np.array([[3.0, 0], [-3, 0]]), np.array([[0, 0.1], [0, -0.1]])
+    directions = ClassMeans(examples, np.eye(2), names).prototypes().directions
+    assert_allclose(directions, [[0.6, 0.8], [-0.6, -0.8]], rtol=1e-6)

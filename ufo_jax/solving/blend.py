@@ -1,6 +1,7 @@
 """Classification's two opinions, entailment and text prototypes, and the weight of each."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,9 +14,13 @@ from ufo_jax.tasks import Classification
 # Entailment runs on this many labels of each text, whatever the number of labels.
 SHORTLIST = 5
 MULTI_LABEL_SHORTLIST = 12
-ENTAILMENT_PRIOR = Prior(0.5, 0.6)
-SIMILARITY_PRIOR = Prior(10.0, 0.7)
+ENTAILMENT_PRIOR = Prior(0.5, 0.4)
 _OFFSET_PRIOR = Prior(1.0, 1.5)  # Of exp(offset).
+
+
+def similarity_prior(labels: int) -> Prior:
+    """The more labels, the nearer together their prototypes, and the more a cosine must count."""
+    return Prior(6 + 2.75 * math.log(labels), 0.5)
 
 
 class BlendWeights(NamedTuple):
@@ -67,7 +72,10 @@ def zero_shot_blend(task: Classification, encoder: SentenceEncoder) -> Blend:
     """With no examples, each label's hypothesis is its prototype."""
     names = name_vectors(task, encoder)
     means = ClassMeans(names[:0], np.zeros((0, len(names)), np.float32), names)
-    weights, size = BlendWeights(ENTAILMENT_PRIOR.median, SIMILARITY_PRIOR.median), SHORTLIST
+    weights, size = (
+        BlendWeights(ENTAILMENT_PRIOR.median, similarity_prior(len(names)).median),
+        SHORTLIST,
+    )
     if task.multi_label:  # Similarity ranks labels, but only examples can say where to cut.
         weights, size = BlendWeights(1.0, 0.0), MULTI_LABEL_SHORTLIST
     return Blend(task, encoder, means.prototypes(), weights, np.flatnonzero(task.meaningful), size)
@@ -82,6 +90,10 @@ def fit_weights(
         logits = combine((entailment, closeness, np.log(odds)), log_odds, similarity)
         return log_likelihood(logits, right, multi_label)
 
-    priors = [ENTAILMENT_PRIOR, SIMILARITY_PRIOR, *([_OFFSET_PRIOR] if multi_label else [])]
+    priors = [
+        ENTAILMENT_PRIOR,
+        similarity_prior(right.shape[1]),
+        *([_OFFSET_PRIOR] if multi_label else []),
+    ]
     entailment, closeness, *odds = posterior_weights(priors, evidence)
     return BlendWeights(entailment, closeness, float(np.log(odds[0])) if odds else 0.0)

@@ -19,7 +19,7 @@ class Prior(NamedTuple):
     spread: float
 
 
-_GRID = np.linspace(-3, 3, 13)
+_GRID_POINTS = (61, 31, 13)  # On each axis, for one, two or three weights.
 
 
 def log_softmax(logits: np.ndarray) -> np.ndarray:
@@ -36,7 +36,8 @@ def log_likelihood(logits: np.ndarray, right: np.ndarray, multi_label: bool) -> 
 def posterior_weights(priors: Sequence[Prior], evidence: Callable[..., float]) -> list[float]:
     """The geometric posterior mean of each weight; `evidence(*weights)` is a log-likelihood."""
     medians, spreads = np.array(priors).T
-    points = np.array(list(itertools.product(_GRID, repeat=len(priors))))
+    axis = np.linspace(-3, 3, _GRID_POINTS[len(priors) - 1])
+    points = np.array(list(itertools.product(axis, repeat=len(priors))))
     belief = np.array([evidence(*medians * np.exp(spreads * point)) for point in points])
     belief = np.exp(log_softmax(belief - (points**2).sum(1) / 2))
     return (medians * np.exp(spreads * (belief @ points))).tolist()

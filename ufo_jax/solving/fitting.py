@@ -81,7 +81,7 @@ def fit(
     sharpening = calibration.sharpening(before, after)
     right = [_right_answers(solver.task, examples, index) for index in sample]
     if blend and means:
-        similarity = np.array([means.held_out_similarity(index) for index in sample])
+        similarity = means.held_out_similarity[sample]
         log_odds = [
             _held_out_log_odds(blend, *row)
             for row in zip([lessons[index] for index in sample], before, similarity, strict=True)
@@ -145,7 +145,7 @@ def _class_means(blend: Blend, lessons: Sequence[Lesson]) -> ClassMeans:
 def _shortlisted(blend: Blend, means: ClassMeans, index: int, lesson: Lesson) -> Lesson:
     """The pairs that prediction would ask about this example, and its right ones."""
     right = np.flatnonzero(means.membership[index] * blend.task.meaningful)
-    asked = np.union1d(blend.shortlist(means.held_out_similarity(index)), right).tolist()
+    asked = np.union1d(blend.shortlist(means.held_out_similarity[index]), right).tolist()
     return Lesson(asked, [lesson.pairs[i] for i in asked], [lesson.targets[i] for i in asked])
 
 

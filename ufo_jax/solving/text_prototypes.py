@@ -18,8 +18,8 @@ from ufo_jax.models.backbone import load_backbone
 from ufo_jax.training.encoder import Encoder, encoder_for
 
 DEFAULT_ENCODER = "sentence-transformers/all-mpnet-base-v2"
-NAME_WEIGHT = 2.0  # A label's hypothesis counts as this many examples.
 _WHOLE_TEXT_TOKENS = 254
+_FOLDS = 8
 
 
 class Embedding(NamedTuple):
@@ -90,13 +90,6 @@ class TextPrototypes(NamedTuple):
         return (unit(windows - self.centre) @ self.directions.T).max(0)
 
 
-def _from_sums(sums: np.ndarray, sizes: np.ndarray) -> TextPrototypes:
-    known = sizes > 0
-    means = sums / np.where(known, sizes, 1)[:, None]
-    centre = means[known].mean(0) if known.sum() > 1 else np.zeros(sums.shape[1], np.float32)
-    return TextPrototypes(centre, unit(means - centre) * known[:, None])
-
-
 @dataclasses.dataclass(frozen=True)
 class ClassMeans:
     """`membership` [N, C] marks each example's labels; `names` [C, D] is zero without a wording."""
@@ -105,17 +98,39 @@ class ClassMeans:
     membership: np.ndarray
     names: np.ndarray
 
+    def prototypes(self, used: np.ndarray | slice = slice(None)) -> TextPrototypes:
+        """Each label's direction from the centre: its examples, plus its hypothesis.
+
+        Hypotheses share a template and so lie close together. What sets each apart from the
+        others is scaled to unit length first, or a single example would drown it.
+        """
+        membership, worded = self.membership[used], self.names.any(1)
+        # In examples. Names tell a few labels apart well, and many labels poorly.
+        name_weight = 1 + 6 / len(self.names)
+        sums, counts = membership.T @ self.vectors[used], membership.sum(0)
+        shared = self.names[worded].mean(0) if worded.sum() > 1 else np.zeros_like(self.names[0])
+        sizes = counts + name_weight * worded
+        means = (sums + name_weight * self.names)[sizes > 0] / sizes[sizes > 0, None]
+        centre = means.mean(0) if len(means) > 1 else np.zeros_like(shared)
+        seen = counts > 0
+        typical = (sums[seen] / counts[seen, None]).mean(0) if seen.sum() > 1 else centre
+        wording = unit(self.names - shared) * worded[:, None]
+        directions = unit(sums - counts[:, None] * typical + name_weight * wording)
+        return TextPrototypes(centre.astype(np.float32), directions.astype(np.float32))
+
     @functools.cached_property
-    def _totals(self) -> tuple[np.ndarray, np.ndarray]:
-        sums = self.membership.T @ self.vectors + NAME_WEIGHT * self.names
-        sizes = self.membership.sum(0) + NAME_WEIGHT * self.names.any(1)
-        return sums.astype(np.float32), sizes.astype(np.float32)
+    def held_out_similarity(self) -> np.ndarray:
+        """[N, C], each example against prototypes made without it.
 
-    def prototypes(self) -> TextPrototypes:
-        return _from_sums(*self._totals)
-
-    def held_out_similarity(self, example: int) -> np.ndarray:
-        """[C], from prototypes made without that example."""
-        (sums, sizes), own = self._totals, self.membership[example]
-        vector = self.vectors[example]
-        return _from_sums(sums - own[:, None] * vector, sizes - own).similarity(vector[None])
+        A fold leaves out a share of every class. Leaving out one example alone would weaken only
+        the right prototype, and make similarity look worse than it is.
+        """
+        first_label = np.where(self.membership.any(1), self.membership.argmax(1), -1)
+        folds = np.zeros(len(first_label), int)
+        for label in np.unique(first_label):
+            folds[first_label == label] = np.arange((first_label == label).sum()) % _FOLDS
+        similarity = np.zeros(self.membership.shape)
+        for fold in np.unique(folds):
+            centre, directions = self.prototypes(folds != fold)
+            similarity[folds == fold] = unit(self.vectors[folds == fold] - centre) @ directions.T
+        return similarity
