@@ -1,0 +1,78 @@
+"""Whole commands at one size and at ten times it: python -m benchmarks.scaling --data-dir DATA"""
+
+import argparse
+import csv
+import itertools
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.markdown import markdown_table
+
+RESULTS = Path("results/scaling.json")
+TICKETS = "examples/tickets/train.csv"
+
+
+def measure(arguments: list[str]) -> dict[str, float]:
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{arguments[:4]} failed")
+    return {"seconds": round(time.perf_counter() - start, 1), "peak_gb": usage.ru_maxrss / 2**20}
+
+
+def write_csv(file: Path, rows: list[list[str]]) -> str:
+    with file.open("w", newline="") as opened:
+        csv.writer(opened).writerows(rows)
+    return str(file)
+
+
+def commands(data: Path, folder: Path) -> Iterator[tuple[str, list[str]]]:
+    ufo = ["-m", "ufo_jax"]
+    for model in ("small", "large"):
+        fit = ["fit", TICKETS, "--model", model, "--out", str(folder / model)]
+        yield f"`fit`, 20 examples, `{model}`", ufo + fit
+    with (data / "banking77" / "train.csv").open(newline="") as file:
+        _, *banking = csv.reader(file)
+    texts = sorted({text for text, _ in banking}, key=lambda text: (len(text), text))[:2500]
+    claims = ["It is urgent.", "Money is lost.", "A card broke.", "All is well."]
+    pairs = [list(pair) for pair in itertools.product(texts, claims)]
+    for rows in (1000, 10_000):
+        sample = [["premise", "hypothesis"], *pairs[:: 10_000 // rows]]
+        predict = ["predict", "small", write_csv(folder / "pairs.csv", sample)]
+        yield f"`predict`, {rows:,} short pairs", ufo + predict
+    names = sorted({label for _, label in banking})
+    places = ["", "_abroad", "_online", "_today", "_again", "_by_phone", "_at_home"]
+    labels = [name + place for place in places for name in names]
+    some = write_csv(folder / "texts.csv", [["text"], *([text] for text, _ in banking[::50])])
+    for count in (10, 500):
+        flags = [f"--label={label}" for label in labels[:count]]
+        yield f"`predict`, 201 texts, {count} labels", [*ufo, "predict", "small", some, *flags]
+    for k in (10, 100):
+        fields = {"model": "small", "k": k, "data_dir": data, "eval_limit": 50}
+        flags = [f"--config.{name}={value}" for name, value in fields.items()]
+        run = ["train.py", "--config=configs/scitail.py", f"--workdir={folder / str(k)}"]
+        yield f"`train.py`, SciTail, k = {k}", run + flags
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data-dir", type=Path, required=True)
+    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    with tempfile.TemporaryDirectory() as folder:
+        for title, arguments in commands(parser.parse_args().data_dir, Path(folder)):
+            if title not in results:
+                results[title] = measure(arguments)
+                RESULTS.write_text(json.dumps(results, indent=1) + "\n")
+    rows = [[name, str(one["seconds"]), f"{one['peak_gb']:.1f}"] for name, one in results.items()]
+    print(markdown_table(["Command", "Seconds", "Peak memory, GB"], rows))
+
+
+if __name__ == "__main__":
+    main()
