@@ -57,7 +57,7 @@ def main() -> None:
             run: dict[str, Any] = {"model": options.model, "k": k, "seed": seed}
             if any(run.items() <= json.loads(line).items() for line in done):
                 continue
-            model = UFOEntail(task, options.model, seed, k=k, precision="bfloat16")
+            model = UFOEntail(task, options.model, seed, k=k)
             if k:
                 model.fit(train_items, train_labels)
             predicted = model.predict([item for item, _ in test])

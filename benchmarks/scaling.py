@@ -61,6 +61,13 @@ def commands(data: Path, folder: Path) -> Iterator[tuple[str, list[str]]]:
         yield f"`train.py`, SciTail, k = {k}", run + flags
 
 
+def render(results: dict[str, dict[str, float]]) -> str:
+    rows = [
+        [name, f"{one['seconds']:.0f}", f"{one['peak_gb']:.1f}"] for name, one in results.items()
+    ]
+    return markdown_table(["Command", "Seconds", "Peak memory, GB"], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-dir", type=Path, required=True)
@@ -70,8 +77,7 @@ def main() -> None:
             if title not in results:
                 results[title] = measure(arguments)
                 RESULTS.write_text(json.dumps(results, indent=1) + "\n")
-    rows = [[name, str(one["seconds"]), f"{one['peak_gb']:.1f}"] for name, one in results.items()]
-    print(markdown_table(["Command", "Seconds", "Peak memory, GB"], rows))
+    print(render(results))
 
 
 if __name__ == "__main__":

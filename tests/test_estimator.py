@@ -190,6 +190,18 @@ class Broken(tasks.Task):
         return ["good", "bad"]
 
 
+def test_a_changed_setting_forgets_the_fit_but_progress_does_not(make, caplog):
+    fitted = make().fit(TEXTS, ["pets", "money", "sport"] * 2)
+    assert len(fitted.set_params(progress=True).classes_) == 3
+    assert not hasattr(fitted.set_params(seed=1), "classes_")
+    assert "seed changed" in caplog.text
+
+
+def test_zero_shot_says_when_label_names_mean_nothing(make, caplog):
+    assert make(tasks.Classification(labels=["T1", "T2"])).predict(TEXTS[:1])[0] in ("T1", "T2")
+    assert "T1" in caplog.text
+
+
 def test_a_custom_task_that_does_not_add_up_is_told_so(make):
     with pytest.raises(InputError, match="Broken.scores gave .* for 2 answers"):
         make(Broken()).predict(["x"])

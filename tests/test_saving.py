@@ -89,6 +89,32 @@ def test_a_swapped_or_lost_base_model_is_refused(tmp_path):
         ufo_jax.load(tmp_path / "model")
 
 
+def test_a_base_model_whose_labels_were_reordered_is_refused(tmp_path):
+    base = write_model(tmp_path / "base")
+    UFOEntail(tasks.Entailment(), base).save(tmp_path / "model")
+    write_model(base, id2label={0: "contradiction", 1: "neutral", 2: "entailment"})
+    with pytest.raises(InputError, match="base"):
+        ufo_jax.load(tmp_path / "model")
+
+
+def test_other_weights_in_a_base_models_folder_are_not_read(tmp_path):
+    base = write_model(tmp_path / "base")
+    before = UFOEntail(tasks.Entailment(), base).predict_proba([TEXTS[:2]])
+    other = write_model(tmp_path / "other", seed=5)
+    shutil.copy(other / "model.safetensors", base / "model_old.safetensors")
+    assert_array_equal(UFOEntail(tasks.Entailment(), base).predict_proba([TEXTS[:2]]), before)
+
+
+def test_the_training_texts_can_be_left_out(fitted, saved):
+    def holds_a_text():
+        return any(TEXTS[0].encode() in file.read_bytes() for file in files(saved))
+
+    assert holds_a_text()
+    fitted.save(saved, examples=False)
+    assert not holds_a_text()
+    assert_allclose(ufo_jax.load(saved).predict_proba(TEXTS), fitted.predict_proba(TEXTS))
+
+
 def test_a_newer_format_is_refused_and_not_replaced(fitted, saved):
     edit_manifest(saved, format_version=saving.FORMAT_VERSION + 1)
     for action in (ufo_jax.load, fitted.save):

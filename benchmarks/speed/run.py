@@ -6,13 +6,12 @@ python -m benchmarks.speed.run --data-dir DIR --peer-python PYTHON
 import argparse
 import contextlib
 import json
-import os
-import platform
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+from benchmarks.machine import describe_machine
 from benchmarks.speed.contests import OURS, ROWS, Contender, Contest, build_contest
 from benchmarks.speed.summary import Result, summarise
 from benchmarks.speed.table import RESULTS_FILE, render
@@ -60,7 +59,7 @@ def run_contest(contest: Contest, peer_python: str, repeats: int) -> Result:
                     print(f"{contest.title}: {progress}", file=sys.stderr)
     return {
         "title": contest.title,
-        "machine": f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
+        "machine": describe_machine(),
         # The best, not the median: a slow product must not flatter our share of the rate.
         "matmul_gflops": max(product["flops"] / product["seconds"] for product in products) / 1e9,
         "contenders": summarise(contest.job, calls),

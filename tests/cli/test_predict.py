@@ -55,6 +55,7 @@ def test_an_item_that_the_task_rejects_is_named_by_its_row(cli, tiny_model, monk
 def test_no_rows_give_no_answers(cli, fitted):
     Path("empty.csv").write_text("id,text\n")
     assert cli("predict", fitted, "empty.csv").json == []
+    assert cli("predict", fitted, "-", stdin="text\n").json == []
 
 
 def test_answers_below_min_confidence_are_null(cli, fitted):

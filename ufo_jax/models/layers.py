@@ -35,13 +35,32 @@ def _bfloat16_backward(saved: tuple[jax.Array, ...], grad: jax.Array) -> tuple[j
 _bfloat16_product.defvjp(_bfloat16_forward, _bfloat16_backward)
 
 
+@jax.custom_vjp
+def _float32_product(x: jax.Array, weight: jax.Array) -> jax.Array:
+    return _float32_forward(x, weight)[0]
+
+
+def _float32_forward(x: jax.Array, weight: jax.Array) -> tuple[jax.Array, tuple[jax.Array, ...]]:
+    return jnp.dot(x, weight.T, precision="highest"), (x, weight)
+
+
+def _float32_backward(saved: tuple[jax.Array, ...], grad: jax.Array) -> tuple[jax.Array, ...]:
+    x, weight = saved
+    transposed = grad.T
+    if jax.default_backend() == "cpu" and grad.shape[1] <= x.shape[1]:
+        # Fused into the product or into what makes `grad`, a transpose halves its speed.
+        grad = jax.lax.optimization_barrier(grad)
+        transposed = jax.lax.optimization_barrier(grad.T)
+    return jnp.dot(grad, weight, precision="highest"), jnp.dot(transposed, x, precision="highest")
+
+
+_float32_product.defvjp(_float32_forward, _float32_backward)
+
+
 def project(x: jax.Array, weight: jax.Array, bfloat16: bool = False) -> jax.Array:
     """[..., in] × [out, in] → [..., out], summed in float32 at either precision."""
     flat = x.reshape(-1, x.shape[-1])
-    if bfloat16:
-        product = _bfloat16_product(flat, weight)
-    else:
-        product = jnp.dot(flat, weight.T, precision="highest")
+    product = (_bfloat16_product if bfloat16 else _float32_product)(flat, weight)
     return product.reshape(*x.shape[:-1], weight.shape[0])
 
 

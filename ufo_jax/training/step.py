@@ -21,6 +21,7 @@ from ufo_jax.training.recipes import Recipe
 
 # Past this many activations on a device (tokens × width × layers), recompute them going back.
 REMATERIALISE_ABOVE = 20_000_000
+_LEAST_MEMORY = {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"}
 
 
 class State(NamedTuple):
@@ -58,9 +59,11 @@ def encode(setup: Setup, params: Params, batch: Batch, key: jax.Array) -> jax.Ar
 
     hidden: Any = batch.hidden
     large = hidden.size * (last - setup.depth) > REMATERIALISE_ABOVE
+    # What lies between the matrix products is always cheaper to recompute than to keep.
+    kept = None if large else jax.checkpoint_policies.dots_saveable
     for index in range(setup.depth, last):
         whole_layer = functools.partial(run, index)
-        hidden = (jax.checkpoint(whole_layer) if large else whole_layer)(hidden)
+        hidden = jax.checkpoint(whole_layer, policy=kept)(hidden)
     if setup.head.kind == "spans":
         return roberta.span_sums(run(last, hidden), batch.segments, batch.marks, len(batch.starts))
     first_tokens = run(last, hidden, batch.starts, method="first_tokens")
@@ -118,7 +121,8 @@ def train_step(
     key = jax.random.fold_in(jax.random.key(seed), step)
     key = jax.random.fold_in(key, jax.lax.axis_index(AXIS))
     shares = jax.grad(episode_loss, has_aux=True)(state.params, setup, batch, key)
-    gradients, metrics = jax.lax.psum(shares, AXIS)
+    # On one device the sum would only copy every gradient.
+    gradients, metrics = jax.lax.psum(shares, AXIS) if jax.lax.axis_size(AXIS) > 1 else shares
     updates, optimiser = setup.optimiser().update(gradients, state.optimiser, state.params)
     params: Any = optax.apply_updates(state.params, updates)
     return State(params, optimiser), metrics
@@ -129,7 +133,7 @@ def compiled_step(
     setup: Setup, devices: tuple[jax.Device, ...], shape: tuple[int, ...]
 ) -> Callable[..., tuple[State, dict[str, jax.Array]]]:
     """`shape` is only part of the key: dropping an old entry frees its compiled program."""
-    return jax.pmap(
+    step = jax.pmap(
         functools.partial(train_step, setup),
         AXIS,
         in_axes=(None, 0, None, None),
@@ -137,3 +141,22 @@ def compiled_step(
         donate_argnums=0,
         devices=devices,
     )
+    on_one_cpu = len(devices) == 1 and devices[0].platform == "cpu"
+    return _scheduled_for_memory(step) if on_one_cpu else step
+
+
+def _scheduled_for_memory(step: Any) -> Callable[..., Any]:
+    """A CPU maps a step's scratch memory anew each time, so less of it is also faster."""
+    compiled = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            lowered = step.lower(*arguments)
+            try:
+                compiled = lowered.compile(_LEAST_MEMORY)
+            except jax.errors.JaxRuntimeError:  # XLA's options come and go between releases.
+                compiled = lowered.compile()
+        return compiled(*arguments)
+
+    return call

@@ -1,0 +1,69 @@
+"""The sweeps behind docs/results.md: python -m benchmarks.experiments NAME --data-dir DATA
+
+Each finished run adds a line to results/experiments/NAME.jsonl, and runs already there are skipped.
+"""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from ufo_jax.experiments.run import closing_line, run
+from ufo_jax.experiments.sweep import cells, load_config
+
+ROOT = Path(__file__).parents[1]
+RESULTS_DIR = ROOT / "results" / "experiments"
+_SMALL = "model=small seed=42,16,32"
+_ONE_RUN = "model=small seed=42"
+_OURS = "method=zero_shot,ufo k=10"
+# Overrides of configs/table1.py, as `ufo-jax sweep` takes them after --set.
+SWEEPS = {
+    "large": f"seed=42,16,32 {_OURS}",
+    "small": f"{_SMALL} eval_limit=600 k=1,3,5,10",
+    "scitail_dev": f"{_SMALL} task=scitail eval_split=dev {_OURS}",
+    "scitail_dev_mnli": f"{_SMALL} task=scitail eval_split=dev {_OURS} source=mnli",
+    "scitail_dev_no_queries": f"{_SMALL} task=scitail eval_split=dev {_OURS} source_queries=0",
+    "scitail_dev_stilts": f"{_SMALL} task=scitail eval_split=dev method=stilts k=10",
+    "raw_options": f"{_SMALL} task=mctest eval_limit=600 {_OURS} conversion=raw",
+    "paper": f"{_ONE_RUN} method=ufo k=10 recipe=paper source=mnli trainable_layers=2 steps=4"
+    " dev_every=2 dev_limit=20 eval_limit=40",
+    "full_shot": f"{_ONE_RUN} task=scitail method=target_only,stilts k=-1 steps=40 eval_limit=200",
+    "figure4": f"{_ONE_RUN} task=gap method=spans,target_only k=-1 train_fraction=0.1 steps=20"
+    " eval_limit=100",
+}
+
+Run = dict[str, Any]
+
+
+def read_runs(name: str, folder: Path = RESULTS_DIR) -> list[Run]:
+    file = folder / f"{name}.jsonl"
+    return [json.loads(line) for line in file.read_text().splitlines()] if file.exists() else []
+
+
+def _cell(config: Any) -> tuple[Any, ...]:
+    return tuple(config[field] for field in ("task", "method", "k", "train_fraction", "seed"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", choices=SWEEPS)
+    parser.add_argument("--data-dir", required=True)
+    parser.add_argument("--only", nargs="+", default=(), help="such as task=rte method=ufo k=1")
+    parser.add_argument("--workdir", type=Path, default=Path("runs/results"))
+    parser.add_argument("--results-dir", type=Path, default=RESULTS_DIR)
+    options = parser.parse_args()
+    places = [f"data_dir={options.data_dir}", f"cache_dir={options.workdir / 'activations'}"]
+    overrides = [*SWEEPS[options.name].split(), *options.only, *places]
+    config = load_config(str(ROOT / "configs" / "table1.py"), overrides)
+    done = {_cell(one["config"]) for one in read_runs(options.name, options.results_dir)}
+    options.results_dir.mkdir(parents=True, exist_ok=True)
+    for cell, place in cells(config, options.workdir / options.name):
+        if _cell(cell) not in done and (results := run(cell, place, keep_model=False)):
+            del results["config"]["data_dir"]
+            with (options.results_dir / f"{options.name}.jsonl").open("a") as file:
+                print(json.dumps(results), file=file)
+            print(closing_line(results), flush=True)
+
+
+if __name__ == "__main__":
+    main()
