@@ -27,6 +27,8 @@ SWEEPS = {
     "raw_options": f"{_SMALL} task=mctest eval_limit=600 {_OURS} conversion=raw",
     "paper": f"{_ONE_RUN} method=ufo k=10 recipe=paper source=mnli trainable_layers=2 steps=4"
     " dev_every=2 dev_limit=20 eval_limit=40",
+    "paper_longer": f"{_ONE_RUN} task=scitail eval_split=dev method=ufo k=10 recipe=paper"
+    " source=mnli trainable_layers=2 steps=48 dev_every=12 dev_limit=60 eval_limit=300",
     "full_shot": f"{_ONE_RUN} task=scitail method=target_only,stilts k=-1 steps=40 eval_limit=200",
     "figure4": f"{_ONE_RUN} task=gap method=spans,target_only k=-1 train_fraction=0.1 steps=20"
     " eval_limit=100",

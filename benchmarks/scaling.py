@@ -11,7 +11,9 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+from benchmarks.machine import describe_machine
 from benchmarks.markdown import markdown_table
 
 RESULTS = Path("results/scaling.json")
@@ -54,18 +56,19 @@ def commands(data: Path, folder: Path) -> Iterator[tuple[str, list[str]]]:
     for count in (10, 500):
         flags = [f"--label={label}" for label in labels[:count]]
         yield f"`predict`, 201 texts, {count} labels", [*ufo, "predict", "small", some, *flags]
-    for k in (10, 100):
-        fields = {"model": "small", "k": k, "data_dir": data, "eval_limit": 50}
+    for model, k in (("small", 10), ("small", 100), ("large", 10)):
+        fields = {"model": model, "k": k, "data_dir": data, "eval_limit": 50}
         flags = [f"--config.{name}={value}" for name, value in fields.items()]
-        run = ["train.py", "--config=configs/scitail.py", f"--workdir={folder / str(k)}"]
-        yield f"`train.py`, SciTail, k = {k}", run + flags
+        run = ["train.py", "--config=configs/scitail.py", f"--workdir={folder}/{model}{k}"]
+        yield f"`train.py`, SciTail, `{model}`, k = {k}, 50 items scored", run + flags
 
 
-def render(results: dict[str, dict[str, float]]) -> str:
+def render(results: dict[str, dict[str, Any]]) -> str:
     rows = [
-        [name, f"{one['seconds']:.0f}", f"{one['peak_gb']:.1f}"] for name, one in results.items()
+        [name, f"{one['seconds']:.0f}", f"{one['peak_gb']:.1f}", one["machine"]]
+        for name, one in results.items()
     ]
-    return markdown_table(["Command", "Seconds", "Peak memory, GB"], rows)
+    return markdown_table(["Command", "Seconds", "Peak memory, GB", "Machine"], rows)
 
 
 def main() -> None:
@@ -75,7 +78,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for title, arguments in commands(parser.parse_args().data_dir, Path(folder)):
             if title not in results:
-                results[title] = measure(arguments)
+                results[title] = measure(arguments) | {"machine": describe_machine()}
                 RESULTS.write_text(json.dumps(results, indent=1) + "\n")
     print(render(results))
 

@@ -56,7 +56,14 @@ def test_page_runs(page, sandbox):
     assert ran, f"{page} has no example"
 
 
-@pytest.mark.parametrize("page", [*PAGES, "examples/README.md"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        str(page.relative_to(ROOT))
+        for pattern in ("README.md", "[be]*/README.md", "docs/**/*.md")
+        for page in sorted(ROOT.glob(pattern))
+    ],
+)
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", (ROOT / page).read_text("utf-8"))
     assert [

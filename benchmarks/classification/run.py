@@ -12,6 +12,7 @@ from benchmarks.checkpoints import CHECKPOINTS
 from benchmarks.classification.measure import System, measure
 from benchmarks.classification.problems import SEEDS, SHOTS, TEMPLATES, load_problem
 from benchmarks.classification.records import RESULTS_DIR, SYSTEMS, append_record, read_records
+from benchmarks.machine import describe_machine
 
 ONE_SEED_SECONDS = 300
 
@@ -30,6 +31,7 @@ def main() -> None:
             "test_rows": len(problem.test_texts),
             "data": problem.fingerprint,
             "precision": options.precision,
+            "machine": describe_machine(),
         } | measure(_build_system(options), problem)
         append_record(options.results_dir, record)
         print(record, flush=True)
@@ -42,7 +44,7 @@ def _parse_options() -> argparse.Namespace:
     parser.add_argument("--datasets", nargs="+", choices=TEMPLATES)
     parser.add_argument("--k", nargs="+", type=int, default=SHOTS)
     parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
-    parser.add_argument("--precision", choices=("bfloat16", "float32"), default="bfloat16")
+    parser.add_argument("--precision", choices=("bfloat16", "float32"), default="float32")
     parser.add_argument("--max-steps", type=int, default=150, help="SetFit's cap; 0 lifts it")
     parser.add_argument("--results-dir", type=Path, default=RESULTS_DIR)
     return parser.parse_args()

@@ -28,7 +28,7 @@ def render(results: dict[str, Result]) -> str:
         [line for contest in contests for line in _peer_lines(contest)],
     )
     ours = markdown_table(
-        ["Work", "Side", "Median, s (timings)", "Compile, s", "Peak, GB", "Share of matmul rate"],
+        ["Work", "Side", "Median, s", "Compile, s", "Peak, GB", "Share of matmul rate", "Machine"],
         [line for contest in contests for line in _our_lines(contest)],
     )
     return f"{peers}\n\n{ours}"
@@ -58,10 +58,11 @@ def _our_lines(contest: Result) -> list[list[str]]:
         [
             contest["title"],
             name,
-            _median(side),
+            f"{side['median_seconds']:.3g}",
             f"{side['compile_seconds']:.1f}" if "compile_seconds" in side else "",
             f"{side['peak_gb']:.1f}",
             f"{side['gflops'] / rate:.0%} of {rate:.0f} GFLOP/s",
+            contest["machine"],
         ]
         for name, side in _our_sides(contest).items()
     ]

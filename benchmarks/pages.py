@@ -1,0 +1,115 @@
+"""Write the docs' tables from the result files: python -m benchmarks.pages
+
+A table stands between `<!-- table NAME -->` and `<!-- end -->`.
+"""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from benchmarks import scaling
+from benchmarks.classification import table as classification
+from benchmarks.classification.records import SYSTEMS, read_records
+from benchmarks.experiments import ROOT, SWEEPS, read_runs
+from benchmarks.markdown import markdown_table
+from benchmarks.speed import table as speed
+from ufo_jax.experiments import tables
+from ufo_jax.experiments.paper_figures import TASKS
+
+RESULTS = ROOT / "results"
+_REGION = re.compile(r"(<!-- table (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_ABLATIONS = {
+    "scitail_dev": "`ufo`, as it is",
+    "scitail_dev_mnli": "with real MNLI as the source",
+    "scitail_dev_no_queries": "without source queries",
+    "scitail_dev_stilts": "without the block or the source (`stilts`)",
+}
+
+
+def _lines(name: str) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in (RESULTS / name).read_text().splitlines()]
+
+
+def _summary(runs: Sequence[dict[str, Any]], figure: Callable[[dict[str, Any]], float]) -> str:
+    return tables.mean_and_deviation([figure(run) for run in runs])
+
+
+def sweep(name: str) -> str:
+    runs = sorted(read_runs(name), key=lambda run: list(TASKS).index(run["task"]))
+    return tables.render(runs).rstrip() if runs else "Not run."
+
+
+def each_run(name: str) -> str:
+    header = ["Task", "Method", "Items", "Steps", "Score", "Zero-shot"]
+    rows = [
+        [TASKS[run["task"]], run["method"], str(run["n"]), str(run["steps"])]
+        + ["" if run[key] is None else f"{run[key]:.1f}" for key in ("score", "zero_shot_score")]
+        for run in read_runs(name)
+    ]
+    return markdown_table(header, rows) if rows else "Not run."
+
+
+def ablations() -> str:
+    rows = []
+    for name, title in _ABLATIONS.items():
+        runs = [run for run in read_runs(name) if run["method"] != "zero_shot"]
+        gain = _summary(runs, lambda run: run["score"] - run["zero_shot_score"])
+        rows.append([title, f"`{name}`", _summary(runs, lambda run: run["score"]), gain])
+    return markdown_table(["", "Sweep", "Accuracy", "Gain over zero-shot"], rows)
+
+
+def calibration() -> str:
+    by_k: dict[int, dict[str, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
+    for run in read_runs("small"):
+        if run["method"] == "ufo":
+            by_k[run["k"]][run["task"]].append(run)
+    rows = [
+        [str(k), *(_summary(by_k[k][task], lambda run: run["metrics"]["ece"]) for task in TASKS)]
+        for k in sorted(by_k)
+    ]
+    return markdown_table(["k", *(name.removesuffix(" F1") for name in TASKS.values())], rows)
+
+
+def relations() -> str:
+    runs, rows = _lines("relations.jsonl"), []
+    for k in sorted({run["k"] for run in runs}):
+        alike = [run for run in runs if run["k"] == k]
+        accuracy, f1 = (
+            tables.mean_and_deviation([run[key] for run in alike]) for key in ("accuracy", "f1")
+        )
+        rows.append([str(k), str(len(alike)), accuracy, f1])
+    return markdown_table(["k", "Runs", "Accuracy", "Official F1"], rows)
+
+
+_TABLES: dict[str, Callable[[], str]] = {
+    "ablations": ablations,
+    "calibration": calibration,
+    "relations": relations,
+    "classification": lambda: classification.render(
+        [one for system in SYSTEMS for one in read_records(RESULTS / "classification", system)]
+    ),
+    "speed": lambda: speed.render(json.loads((RESULTS / "speed.json").read_text())),
+    "scaling": lambda: scaling.render(json.loads((RESULTS / "scaling.json").read_text())),
+    "sweeps": lambda: markdown_table(
+        ["Sweep", "Overrides"], [[f"`{name}`", f"`{flags}`"] for name, flags in SWEEPS.items()]
+    ),
+}
+
+
+def table(name: str) -> str:
+    if name in _TABLES:
+        return _TABLES[name]()
+    return each_run(name) if "steps=" in SWEEPS[name] else sweep(name)
+
+
+def refreshed(page: Path) -> str:
+    text = page.read_text("utf-8")
+    return _REGION.sub(lambda found: f"{found[1]}\n{table(found[2])}\n\n{found[3]}", text)
+
+
+if __name__ == "__main__":
+    for page in ROOT.glob("docs/*.md"):
+        page.write_text(refreshed(page), "utf-8")
