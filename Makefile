@@ -2,6 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
+# Packages are installed uncompiled to save time, so let Python keep the bytecode that it needs.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: quickstart test install
 
 quickstart: $(VENV)/.installed

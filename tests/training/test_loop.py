@@ -1,4 +1,5 @@
 import dataclasses
+import functools
 import os
 import subprocess
 import sys
@@ -156,9 +157,12 @@ def compare_device_counts(model):
         _, alone = train(model, recipe, k, device_count=1)
         for count in counts:
             _, shared = train(model, recipe, k, device_count=count)
-            assert_allclose(shared.losses(), alone.losses(), rtol=1e-4)
-            moments = (log.saved[3].state.optimiser for log in (shared, alone))
-            jax.tree.map(lambda one, other: assert_allclose(one, other, atol=2e-5), *moments)
+            assert_allclose(shared.losses()[0], alone.losses()[0], rtol=1e-5)
+            # Adam makes whole steps out of the rounding in gradients that are nearly zero.
+            assert_allclose(shared.losses(), alone.losses(), rtol=1e-3)
+            for number, tolerance in ((1, 1e-6), (3, 2e-4)):
+                moments = (log.saved[number].state.optimiser for log in (shared, alone))
+                jax.tree.map(functools.partial(assert_allclose, atol=tolerance), *moments)
     print("compared on", jax.device_count())
 
 

@@ -24,6 +24,11 @@ def uses_bfloat16(precision: str) -> bool:
 @functools.cache
 def keep_compilations() -> None:
     """Persist compiled programs across processes, unless the user has set a cache already."""
+    if jax.process_count() > 1 and jax.default_backend() == "cpu":
+        # Only the lead host fills the cache, and under JAX 0.12 a cached program waits for ever
+        # in its first sum with a freshly compiled one.
+        jax.config.update("jax_enable_compilation_cache", False)
+        return
     if jax.config.values["jax_compilation_cache_dir"] is not None:
         return
     folder = cache_root() / "compilations"
