@@ -70,7 +70,7 @@ def _recipe(
                 learning_rate=rate,
                 target_pairs=_FULL_SHOT_PAIRS,
                 dropout=0.1,
-                recentre=False,
+                recentre=0.0,
             )
     overrides = {field: config[field] for field in RECIPE_OVERRIDES}
     return recipe.updated(trainable_layers=config.trainable_layers, **overrides)
@@ -82,14 +82,14 @@ def _our_recipe(method: str, ufo: Recipe) -> Recipe:
         return ufo
     if method == "protonet":
         return ufo.updated(
-            head="nearest", target_pairs=0, leave_one_out=False, ranking="none", recentre=False
+            head="nearest", target_pairs=0, leave_one_out=False, ranking="none", recentre=0.0
         )
     if method == "stilts":
         return ufo.updated(head="classifier", **_NO_SOURCE)
     # A fresh head has everything to learn, and nothing to forget.
     head = "spans" if method == "spans" else "classifier"
     return ufo.updated(
-        head=head, block_learning_rate=1e-3, kept_change=1.0, recentre=False, **_NO_SOURCE
+        head=head, block_learning_rate=1e-3, kept_change=1.0, recentre=0.0, **_NO_SOURCE
     )
 
 

@@ -50,7 +50,7 @@ def adapt(
         if head.uses_prototypes:
             blank.prototypes[:] = _prototypes(trained, episodes, seed)
         if recipe.recentre and head.two_way and len(target.items) == len(target.tokens):
-            offset = _offset(scorer, trained, target, seed)
+            offset = recipe.recentre * _offset(scorer, trained, target, seed)
             recentred = dataclasses.replace(blank, offset=offset)
             return dataclasses.replace(scorer, adaptation=recentred)
         return trained

@@ -12,6 +12,7 @@ from ufo_jax.models.roberta import Architecture
 
 Ranking = Literal["none", "log_odds", "margin"]
 TRAINABLE_LAYERS = 5
+_EXAMPLES_FOR_A_THRESHOLD = 20
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Recipe:
     annealed: bool = False  # Warm-up, linear decay and clipping; otherwise a constant rate.
     leave_one_out: bool = False  # Keep a target query's example out of the prototypes it meets.
     ranking: Ranking = "none"  # Adds a softmax over each example's pairs to l_T.
-    recentre: bool = False  # See `adapt.threshold_offset`.
+    recentre: float = 0.0  # The share of `adapt.threshold_offset` that is applied.
     kept_change: float = 1.0  # The final weights lie this far from the checkpoint's to the trained.
 
     def depth(self, sizes: Architecture) -> int:
@@ -58,6 +59,9 @@ def default_recipe(sizes: Architecture, examples: int, pairs: int, ranking: Rank
     `pairs` is how many pairs one pass over the examples trains on.
     """
     episode = EpisodeSizes(source_support=2, source_queries=6, target_pairs=24)
+    # Where an example is one pair, a threshold decides, and a handful of examples misplace it:
+    # how they move in training says little about how other pairs will.
+    sureness = min(1, examples / _EXAMPLES_FOR_A_THRESHOLD) if pairs == examples else 1
     return Recipe(
         head="anchored",
         steps=min(48, max(12, math.ceil(3 * pairs / episode.target_pairs))),
@@ -68,6 +72,6 @@ def default_recipe(sizes: Architecture, examples: int, pairs: int, ranking: Rank
         annealed=True,
         leave_one_out=True,
         ranking=ranking,
-        recentre=True,
-        kept_change=examples / (examples + 5),
+        recentre=min(1, max(0, examples - 2) / (_EXAMPLES_FOR_A_THRESHOLD - 2)),
+        kept_change=math.sqrt(sureness) * examples / (examples + 5),
     )
