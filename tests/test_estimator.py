@@ -99,6 +99,13 @@ def test_few_or_lopsided_examples_give_finite_scores(make, counts):
     assert_allclose(fitted.predict_proba(TEXTS).sum(1), 1)
 
 
+def test_examples_with_one_kind_of_answer_leave_the_model_zero_shot(make, caplog):
+    item = {"text": "Ann met Bo, and she left.", "pronoun": "she", "candidates": ["Ann", "Bo"]}
+    fitted = make(tasks.Coreference(), steps=2).fit([item], ["neither"])
+    assert fitted._solver.scorer.adaptation is None
+    assert "stays zero-shot" in caplog.text
+
+
 def test_a_score_does_not_depend_on_its_company(make):
     estimator = make(tasks.Classification(labels=["pets", "money"]))
     together = estimator.predict_proba([LONG, *TEXTS[:3], LONG * 9])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ufo_jax.data.episodes import ALLOWED, EpisodeSizes, Pool
-from ufo_jax.errors import InputError, ItemError
+from ufo_jax.errors import InputError, ItemError, notices
 from ufo_jax.solving import calibration
 from ufo_jax.solving.blend import Blend, fit_weights, name_vectors
 from ufo_jax.solving.examples import Examples, label_members
@@ -67,7 +67,7 @@ def fit(
         lessons = [_shortlisted(blend, means, one, lessons[one]) for one in range(len(lessons))]
     target = _target_pool(solver.scorer, lessons, examples.places)
     adapted = solver.scorer
-    if target.items and (recipe.steps or recipe.head != "anchored"):
+    if target.items and (recipe.head != "anchored" or (recipe.steps and _has_contrast(target))):
         adapted = adapt(solver.scorer, recipe, source, target, seed, options, dev_score)
     fitted = Solver(solver.task, adapted, blend=blend, memory=memory)
     if not calibrate:
@@ -103,6 +103,17 @@ def fit(
 
     (scale,) = calibration.posterior_weights([SCALE_PRIOR], evidence)
     return dataclasses.replace(fitted, scale=scale / sharpening)
+
+
+def _has_contrast(target: Pool) -> bool:
+    """Pairs that are all alike would only teach the model to give their answer to everything."""
+    if len(set(target.labels)) > 1:
+        return True
+    notices.warning(
+        "every example has the same kind of answer, so the entailment model stays zero-shot; "
+        "add an example with another answer"
+    )
+    return False
 
 
 def _lesson(task: Task, examples: Examples, index: int) -> Lesson:
