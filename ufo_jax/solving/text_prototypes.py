@@ -104,7 +104,7 @@ class ClassMeans:
         Hypotheses share a template and so lie close together. What sets each apart from the
         others is scaled to unit length first, or a single example would drown it.
         """
-        membership, worded = self.membership[used], self.names.any(1)
+        membership, worded = self.membership[used], np.asarray(self.names.any(1))
         # In examples. Names tell a few labels apart well, and many labels poorly.
         name_weight = 1 + 6 / len(self.names)
         sums, counts = membership.T @ self.vectors[used], membership.sum(0)
