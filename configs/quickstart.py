@@ -1,4 +1,4 @@
-"""The small model on the example support tickets: about a minute on two cores.
+"""The small model on the example support tickets: a minute or two on two cores.
 
 python train.py --config=configs/quickstart.py --workdir=runs/quickstart
 """
