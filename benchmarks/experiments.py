@@ -8,6 +8,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from benchmarks.classification.records import Record, read_records
 from ufo_jax.experiments.run import closing_line, run
 from ufo_jax.experiments.sweep import cells, load_config
 
@@ -34,12 +35,9 @@ SWEEPS = {
     " eval_limit=100",
 }
 
-Run = dict[str, Any]
 
-
-def read_runs(name: str, folder: Path = RESULTS_DIR) -> list[Run]:
-    file = folder / f"{name}.jsonl"
-    return [json.loads(line) for line in file.read_text().splitlines()] if file.exists() else []
+def read_runs(name: str, folder: Path = RESULTS_DIR) -> list[Record]:
+    return read_records(folder, name)
 
 
 def _cell(config: Any) -> tuple[Any, ...]:

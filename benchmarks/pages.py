@@ -29,10 +29,6 @@ _ABLATIONS = {
 }
 
 
-def _lines(name: str) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in (RESULTS / name).read_text().splitlines()]
-
-
 def _summary(runs: Sequence[dict[str, Any]], figure: Callable[[dict[str, Any]], float]) -> str:
     return tables.mean_and_deviation([figure(run) for run in runs])
 
@@ -74,7 +70,7 @@ def calibration() -> str:
 
 
 def relations() -> str:
-    runs, rows = _lines("relations.jsonl"), []
+    runs, rows = read_records(RESULTS, "relations"), []
     for k in sorted({run["k"] for run in runs}):
         alike = [run for run in runs if run["k"] == k]
         accuracy, f1 = (
