@@ -84,6 +84,21 @@ def test_entailment_runs_on_a_shortlist_however_many_labels(make, monkeypatch):
     assert counts == [6 * SHORTLIST] * 2
 
 
+def test_a_fit_passes_each_pair_through_the_frozen_layers_once(make, monkeypatch):
+    seen, run = [], encoder.Encoder._run
+
+    def counted(self, inputs, first, *rest):
+        seen.extend(tokens.tobytes() for tokens in inputs if first == 0)
+        return run(self, inputs, first, *rest)
+
+    monkeypatch.setattr(encoder.Encoder, "_run", counted)
+    fitted = make(tasks.Classification(encoder=None), steps=2).fit(
+        TEXTS[:3], ["a cat", "cash", "a game"]
+    )
+    assert len(seen) == len(set(seen)) > 9
+    assert fitted._solver.scorer.cache is None
+
+
 def test_several_labels_a_text(make):
     labels = [["pets"], ["money", "news"], []] * 2
     fitted = make(tasks.Classification(multi_label=True)).fit(TEXTS, labels)

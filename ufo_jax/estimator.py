@@ -17,7 +17,10 @@ from ufo_jax.solving.start import require_task, zero_shot_scorer, zero_shot_solv
 from ufo_jax.tasks import Classification, Task
 from ufo_jax.tasks.items import plain
 from ufo_jax.tasks.wording import report_meaningless
+from ufo_jax.training.activation_cache import MemoryCache
 from ufo_jax.training.recipes import TRAINABLE_LAYERS, check_settings, default_recipe
+
+_FIT_CACHE_BYTES = 1 << 29
 
 
 class UFOEntail:
@@ -115,8 +118,11 @@ class UFOEntail:
         recipe = default_recipe(start.scorer.encoder.sizes, *counts, ranking_of(task))
         recipe = recipe.updated(steps=self.steps, trainable_layers=self.trainable_layers)
         pool = source_pool(start.scorer, *source)
-        options = LoopOptions(progress=self.progress)
-        return self._use(fit(start, examples, recipe, pool, int(self.seed), options))
+        # Training, the prototypes and calibration all pass the examples through the frozen layers.
+        cache = MemoryCache(_FIT_CACHE_BYTES)
+        options = LoopOptions(progress=self.progress, shared_cache=cache)
+        fitted = fit(_with_cache(start, cache), examples, recipe, pool, int(self.seed), options)
+        return self._use(_with_cache(fitted, None))
 
     def _judge(self, items: Any) -> Iterator[Judgement | InputError]:
         rows = example_rules.as_rows(items)
@@ -226,6 +232,10 @@ class UFOEntail:
 
     def __repr__(self) -> str:
         return f"UFOEntail({self.task!r}, model={self.model!r}, seed={self.seed!r})"
+
+
+def _with_cache(solver: Solver, cache: MemoryCache | None) -> Solver:
+    return dataclasses.replace(solver, scorer=dataclasses.replace(solver.scorer, cache=cache))
 
 
 def load(

@@ -3,7 +3,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.tiny import write_model
 from ufo_jax.models.backbone import load_backbone
-from ufo_jax.training.activation_cache import ActivationCache
+from ufo_jax.training.activation_cache import ActivationCache, MemoryCache
 from ufo_jax.training.encoder import Encoder, Weights
 
 SEQUENCES = [np.arange(4, 4 + length, dtype=np.int32) for length in (5, 9, 5)]
@@ -16,6 +16,15 @@ def test_the_folder_stays_within_its_limit_and_keeps_the_newest(tmp_path):
         assert sum(file.stat().st_size for file in tmp_path.glob("*/*")) <= 50_000
     assert cache.get("scope", np.array([0])) is None
     assert_array_equal(cache.get("scope", np.array([99])), np.full(250, 99))
+
+
+def test_a_full_memory_cache_keeps_what_came_first():
+    cache = MemoryCache(2500)
+    for number in range(3):
+        cache.put("scope", np.array([number]), np.full(250, number, "f4"))
+    assert_array_equal(cache.get("scope", np.array([1])), np.ones(250))
+    assert cache.get("scope", np.array([2])) is None
+    assert cache.get("other", np.array([1])) is None
 
 
 def test_a_damaged_entry_counts_as_absent(tmp_path):

@@ -1,14 +1,39 @@
-"""Frozen activations on disk, shared between runs and bounded in size."""
+"""Frozen activations, bounded in size: on disk between runs, or in memory within one."""
 
 import contextlib
 import hashlib
 import io
 import os
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
 from ufo_jax.paths import write_atomically
+
+
+class Cache(Protocol):
+    """`scope` names the model, its revision, the depth and the precision."""
+
+    def get(self, scope: str, tokens: np.ndarray) -> np.ndarray | None: ...
+
+    def put(self, scope: str, tokens: np.ndarray, value: np.ndarray) -> None: ...
+
+
+class MemoryCache:
+    """Keeps what comes first. A fit goes round its examples, so evicting would lose them all."""
+
+    def __init__(self, limit_bytes: int) -> None:
+        self._room = limit_bytes
+        self._values: dict[tuple[str, bytes], np.ndarray] = {}
+
+    def get(self, scope: str, tokens: np.ndarray) -> np.ndarray | None:
+        return self._values.get((scope, tokens.tobytes()))
+
+    def put(self, scope: str, tokens: np.ndarray, value: np.ndarray) -> None:
+        if value.nbytes <= self._room:
+            self._values[scope, tokens.tobytes()] = value
+            self._room -= value.nbytes
 
 
 class ActivationCache:
@@ -27,7 +52,6 @@ class ActivationCache:
         return self._folder / key[:2] / f"{key[2:40]}.activation"
 
     def get(self, scope: str, tokens: np.ndarray) -> np.ndarray | None:
-        """`scope` names the model, its revision, the depth and the precision."""
         file = self._file(scope, tokens)
         try:
             value = np.load(file)

@@ -11,6 +11,7 @@ import numpy as np
 
 from ufo_jax.data import packing
 from ufo_jax.data.episodes import ALLOWED, Episodes, Member, Pool
+from ufo_jax.training.activation_cache import Cache
 from ufo_jax.training.encoder import Encoder
 
 CACHE_BYTES = 2 << 30
@@ -54,6 +55,7 @@ class Batches:
         steps: int,
         device_count: int,
         cache_bytes: int = CACHE_BYTES,
+        shared: Cache | None = None,
     ) -> None:
         self._encoder, self._episodes, self._depth = encoder, episodes, depth
         self._device_count = device_count
@@ -63,7 +65,7 @@ class Batches:
         shapes = [self._shape(plan, length) for length in packing.ROW_LENGTHS if length >= longest]
         self.shape = min(shapes, key=lambda shape: shape.rows * packing.row_cost(shape.length))
         kept = self._worth_keeping(uses, cache_bytes // (4 * encoder.sizes.width))
-        self._cached = self._frozen_pass(kept)
+        self._cached = self._frozen_pass(kept, shared)
 
     def _pool(self, key: PairKey) -> Pool:
         return self._episodes.target if key[0] else self._episodes.source
@@ -81,8 +83,11 @@ class Batches:
             kept.append(key)
         return kept
 
-    def _frozen_pass(self, keys: list[PairKey]) -> dict[PairKey, np.ndarray]:
-        activations = self._encoder.activations([self._tokens(key) for key in keys], self._depth)
+    def _frozen_pass(
+        self, keys: list[PairKey], shared: Cache | None = None
+    ) -> dict[PairKey, np.ndarray]:
+        sequences = [self._tokens(key) for key in keys]
+        activations = self._encoder.activations(sequences, self._depth, shared)
         return dict(zip(keys, activations, strict=True))
 
     def _deal(self, members: list[Member], length: int) -> list[list[packing.Row]]:

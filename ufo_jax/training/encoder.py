@@ -18,7 +18,7 @@ from ufo_jax.models.backbone import Backbone
 from ufo_jax.models.layers import as_bfloat16_kernel
 from ufo_jax.models.roberta import Architecture, Params, layer_name
 from ufo_jax.training import devices
-from ufo_jax.training.activation_cache import ActivationCache
+from ufo_jax.training.activation_cache import Cache
 from ufo_jax.training.recipes import TRAINABLE_LAYERS
 
 Sequences = Sequence[np.ndarray]
@@ -96,7 +96,7 @@ class Encoder:
         self._batch_tokens = packing.BATCH_TOKENS * (1 if on_cpu else 8)
 
     def activations(
-        self, sequences: Sequences, depth: int, cache: ActivationCache | None = None
+        self, sequences: Sequences, depth: int, cache: Cache | None = None
     ) -> list[np.ndarray]:
         """Each sequence's [tokens, D] output of the lowest `depth` layers."""
         return self._through(
@@ -108,7 +108,7 @@ class Encoder:
         sequences: Sequences,
         weights: Weights | None = None,
         depth: int = 0,
-        cache: ActivationCache | None = None,
+        cache: Cache | None = None,
     ) -> np.ndarray:
         """RoBERTa(x), [N, D]. `weights` replace the checkpoint's own from layer `depth` up."""
 
@@ -129,7 +129,7 @@ class Encoder:
         sequences: Sequences,
         weights: Weights | None,
         depth: int,
-        cache: ActivationCache | None,
+        cache: Cache | None,
     ) -> list[np.ndarray]:
         """Like `features`, but each sequence's [tokens, D] output of the last layer."""
 
@@ -141,7 +141,7 @@ class Encoder:
 
     def _through(
         self,
-        cache: ActivationCache | None,
+        cache: Cache | None,
         stage: str,
         sequences: Sequences,
         compute: Callable[[Sequences], list[np.ndarray]],

@@ -14,6 +14,7 @@ from ufo_jax.data.episodes import Episodes
 from ufo_jax.errors import InputError
 from ufo_jax.models.roberta import Params
 from ufo_jax.training import devices
+from ufo_jax.training.activation_cache import Cache
 from ufo_jax.training.batches import CACHE_BYTES, Batches
 from ufo_jax.training.encoder import Encoder
 from ufo_jax.training.optimiser import is_frozen
@@ -54,6 +55,8 @@ class LoopOptions:
     dev_score: Callable[[Params], float] | None = None  # If given, the best step is kept.
     dev_every: int = 5
     cache_bytes: int = CACHE_BYTES
+    # Not for a run that may resume: an entry's last bits depend on the pairs it was packed with.
+    shared_cache: Cache | None = None
     device_count: int | None = None  # All by default.
 
 
@@ -88,7 +91,9 @@ def train(
 
     used = tuple(jax.devices()[: options.device_count])
     local = [number for number, device in enumerate(used) if device in jax.local_devices()]
-    batches = Batches(encoder, episodes, setup.depth, steps, len(used), options.cache_bytes)
+    batches = Batches(
+        encoder, episodes, setup.depth, steps, len(used), options.cache_bytes, options.shared_cache
+    )
     step_function = compiled_step(setup, used, batches.shape)
     state = devices.replicate(state, used)
     unread: deque[tuple[int, dict[str, jax.Array]]] = deque()

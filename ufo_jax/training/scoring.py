@@ -13,7 +13,7 @@ from ufo_jax.errors import InputError
 from ufo_jax.models.heads import Head, HeadOutput
 from ufo_jax.models.roberta import Params
 from ufo_jax.tasks.base import Pair
-from ufo_jax.training.activation_cache import ActivationCache
+from ufo_jax.training.activation_cache import Cache
 from ufo_jax.training.encoder import Encoder, Weights
 
 _HEAD_BATCHES = (4, 64)
@@ -57,7 +57,7 @@ class Scorer:
     max_length: int = 512
     cut: bool = False
     adaptation: Adaptation | None = None
-    cache: ActivationCache | None = None
+    cache: Cache | None = None
 
     def __post_init__(self) -> None:
         most = self.encoder.sizes.max_length
