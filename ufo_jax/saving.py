@@ -32,7 +32,7 @@ from ufo_jax.training.optimiser import is_frozen
 from ufo_jax.training.scoring import Adaptation
 
 FORMAT = "ufo-jax"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 SETTINGS = ("seed", "k", "steps", "trainable_layers")
 _CONTENT = re.compile(r"ufo-[0-9a-f]{16}")
@@ -129,6 +129,7 @@ def _describe(solver: Solver, inside: bool) -> Manifest:
         "blend": blend
         and {
             "encoder": _identify(blend.encoder.encoder.backbone),
+            "prefix": blend.encoder.prefix,
             "weights": blend.weights._asdict(),
             "worded": blend.worded.tolist(),
             "shortlist": blend.shortlist_size,
@@ -196,13 +197,19 @@ def load(path: StrPath, task: Task | None, precision: str) -> tuple[Solver, dict
     folder = Path(path).expanduser().absolute()
     manifest = _read_manifest(folder)
     try:
-        return _rebuild(folder, manifest, task, precision), {
+        return _rebuild(folder, _migrated(manifest), task, precision), {
             name: manifest["settings"][name] for name in SETTINGS
         }
     except (KeyError, TypeError, json.JSONDecodeError) as error:
         raise InputError(
             f"the model in {folder} is damaged ({error!r}); restore it, or fit it again"
         ) from error
+
+
+def _migrated(manifest: Manifest) -> Manifest:
+    if manifest["format_version"] < 2 and manifest["blend"]:
+        return manifest | {"blend": manifest["blend"] | {"prefix": ""}}
+    return manifest
 
 
 def _saved_task(folder: Path, saved: Manifest, given: Any) -> Task:
@@ -275,6 +282,7 @@ def _rebuild(folder: Path, manifest: Manifest, given: Task | None, precision: st
         encoder = _reopen(
             folder, saved["encoder"], lambda name: SentenceEncoder.load(name, bfloat16, revision)
         )
+        encoder = dataclasses.replace(encoder, prefix=saved["prefix"])
         weights = BlendWeights(**saved["weights"])
         prototypes_of_text, worded = TextPrototypes(**tree["text"]), np.array(saved["worded"], int)
         blend = Blend(task, encoder, prototypes_of_text, weights, worded, saved["shortlist"])

@@ -15,6 +15,7 @@ from ufo_jax.experiments.datasets import Scored
 from ufo_jax.experiments.spans import SpanCoreference, SpanScorer
 from ufo_jax.solving.solver import Solver
 from ufo_jax.solving.start import zero_shot_scorer
+from ufo_jax.tasks import Coreference
 from ufo_jax.tasks.paper import PaperCoreference
 
 CONFIGS = Path(__file__).parents[2] / "configs"
@@ -71,6 +72,12 @@ def test_the_default_recipe_never_opens_the_dev_split_and_starts_at_zero_shot(
     results = run.run(default_config(**settings | {"steps": 0}, eval_split="test"), tmp_path)
     assert sorted(opened) == ["test", "train"]
     assert results["score"] == results["zero_shot_score"]
+
+
+def test_stilts_too_stays_zero_shot_on_one_kind_of_answer(settings, tmp_path, monkeypatch):
+    monkeypatch.setattr(Coreference, "targets", lambda *_: ["not_entailment"] * 2)
+    run.run(default_config(**settings, task="gap", method="stilts"), tmp_path)
+    assert ufo_jax.load(tmp_path / "model")._solver.scorer.adaptation is None
 
 
 def test_the_span_classifier_marks_the_mentions_and_trains(settings, tmp_path):

@@ -42,9 +42,16 @@ def test_token_ids_and_logits(model, bfloat16, tolerance):
     assert_allclose(logits, expected, atol=tolerance)
 
 
-@pytest.mark.parametrize("model", ["all-MiniLM-L6-v2", "all-mpnet-base-v2"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        "sentence-transformers/all-MiniLM-L6-v2",
+        "sentence-transformers/all-mpnet-base-v2",
+        "intfloat/e5-base-v2",
+    ],
+)
 def test_sentence_embeddings(model):
-    rows = rows_for(f"sentence-transformers/{model}")
+    rows = rows_for(model)
     embeddings = SentenceEncoder.load(rows[0]["model"], False).embed([r["text"] for r in rows])
     found = np.array([embedding.vector[:12] for embedding in embeddings])
     assert_allclose(found, [row["first_values"] for row in rows], atol=1e-5)

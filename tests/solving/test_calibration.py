@@ -3,7 +3,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 from ufo_jax.solving import blend, calibration
-from ufo_jax.solving.text_prototypes import ClassMeans, unit
 
 
 def test_without_evidence_a_weight_is_its_priors_median():
@@ -22,6 +21,14 @@ def test_with_much_evidence_the_true_scale_is_found():
     assert scale == pytest.approx(0.4, abs=0.05)
 
 
+def test_a_trained_model_is_trusted_more_than_zero_shot_on_the_same_evidence():
+    scores, right = [np.array([2.0, 0])] * 4, [np.array([True, False])] * 4
+    untrained, trained = (calibration.fit_scale(scores, right, False, kept) for kept in (0, 1))
+    assert calibration.SCALE_PRIOR.median < untrained < trained
+    wrong = calibration.fit_scale(scores, [~row for row in right], False, 0)
+    assert wrong < calibration.SCALE_PRIOR.median
+
+
 def test_each_opinion_leads_where_it_is_the_better_one():
     random = np.random.default_rng(0)
     right = np.eye(4, dtype=bool)[np.arange(32) % 4]
@@ -32,16 +39,8 @@ def test_each_opinion_leads_where_it_is_the_better_one():
     assert topics.similarity > 2 * sentiment.similarity
 
 
-def test_held_out_similarity_is_that_of_prototypes_without_one_example_of_each_class():
-    random = np.random.default_rng(0)
-    vectors, names = unit(random.normal(size=(6, 5))), unit(random.normal(size=(3, 5)))
-    membership = np.eye(3)[[0, 0, 1, 1, 2, 2]]
-    without = ClassMeans(vectors[1::2], membership[1::2], names).prototypes()
-    found = ClassMeans(vectors, membership, names).held_out_similarity[0]
-    assert_allclose(found, without.similarity(vectors[:1]), atol=1e-6)
-
-
-def test_between_two_labels_a_hypothesis_counts_as_four_examples():
-    examples, names = np.array([[3.0, 0], [-3, 0]]), np.array([[0, 0.1], [0, -0.1]])
-    directions = ClassMeans(examples, np.eye(2), names).prototypes().directions
-    assert_allclose(directions, [[0.6, 0.8], [-0.6, -0.8]], rtol=1e-6)
+def test_sharpening_follows_the_gaps_between_answers_and_not_their_level():
+    before = [np.array([1.0, -1]), np.zeros(0)]
+    assert calibration.sharpening(before, [np.array([16.0, -16])], False) == pytest.approx(8)
+    assert calibration.sharpening(before, [np.array([-15.0, -17])], False) == 1
+    assert calibration.sharpening(before, [np.array([-15.0, -17])], True) == pytest.approx(8)

@@ -1,7 +1,6 @@
 """Classification's two opinions, entailment and text prototypes, and the weight of each."""
 
 import dataclasses
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,13 +13,14 @@ from ufo_jax.tasks import Classification
 # Entailment runs on this many labels of each text, whatever the number of labels.
 SHORTLIST = 5
 MULTI_LABEL_SHORTLIST = 12
-ENTAILMENT_PRIOR = Prior(0.5, 0.4)
+ENTAILMENT_PRIOR = Prior(0.3, 0.6)
+_MULTI_LABEL_ENTAILMENT_PRIOR = Prior(0.5, 0.4)
 _OFFSET_PRIOR = Prior(1.0, 1.5)  # Of exp(offset).
 
 
 def similarity_prior(labels: int) -> Prior:
-    """The more labels, the nearer together their prototypes, and the more a cosine must count."""
-    return Prior(6 + 2.75 * math.log(labels), 0.5)
+    """Two labels point opposite ways, which doubles the gap between their similarities."""
+    return Prior(18 * (1 - 1 / max(labels, 2)), 0.4)
 
 
 class BlendWeights(NamedTuple):
@@ -91,7 +91,7 @@ def fit_weights(
         return log_likelihood(logits, right, multi_label)
 
     priors = [
-        ENTAILMENT_PRIOR,
+        _MULTI_LABEL_ENTAILMENT_PRIOR if multi_label else ENTAILMENT_PRIOR,
         similarity_prior(right.shape[1]),
         *([_OFFSET_PRIOR] if multi_label else []),
     ]

@@ -19,7 +19,10 @@ class Prior(NamedTuple):
     spread: float
 
 
+SCALE_PRIOR = Prior(0.55, 0.25)
+_EARNED_TRUST = 0.35  # A trained model is right more often than zero-shot at the same score.
 _GRID_POINTS = (61, 31, 13)  # On each axis, for one, two or three weights.
+_CARRIED_OVER = 0.75  # Training spreads its own examples further than it does other items.
 
 
 def log_softmax(logits: np.ndarray) -> np.ndarray:
@@ -43,9 +46,28 @@ def posterior_weights(priors: Sequence[Prior], evidence: Callable[..., float]) -
     return (medians * np.exp(spreads * (belief @ points))).tolist()
 
 
-def sharpening(before: Sequence[np.ndarray], after: Sequence[np.ndarray]) -> float:
-    """How many times wider training has spread the examples' scores; at least 1."""
+def fit_scale(
+    scores: Sequence[np.ndarray], right: Sequence[np.ndarray], multi_label: bool, kept_change: float
+) -> float:
+    """The inverse temperature, from each example's zero-shot scores and right answers."""
+
+    def evidence(scale: float) -> float:
+        rows = zip(scores, right, strict=True)
+        return sum(log_likelihood(scale * row, answers, multi_label) for row, answers in rows)
+
+    (scale,) = posterior_weights([SCALE_PRIOR], evidence)
+    return scale * (1 + _EARNED_TRUST * kept_change)
+
+
+def sharpening(
+    before: Sequence[np.ndarray], after: Sequence[np.ndarray], multi_label: bool
+) -> float:
+    """How many times wider training has spread the scores of new items; at least 1.
+
+    Each row holds one example's scores for its answers.
+    """
     spread_before, spread_after = (
-        sum(row.std() for row in rows if row.size) for rows in (before, after)
+        sum(np.abs(row - (0 if multi_label else row.mean())).mean() for row in rows if row.size)
+        for rows in (before, after)
     )
-    return max(1.0, float(spread_after / max(spread_before, 1e-6)))
+    return max(1.0, float(spread_after / max(spread_before, 1e-6))) ** _CARRIED_OVER

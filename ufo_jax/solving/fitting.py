@@ -10,7 +10,7 @@ from ufo_jax.data.episodes import ALLOWED, EpisodeSizes, Pool
 from ufo_jax.errors import InputError, ItemError, notices
 from ufo_jax.solving import calibration
 from ufo_jax.solving.blend import Blend, fit_weights, name_vectors
-from ufo_jax.solving.examples import Examples, label_members
+from ufo_jax.solving.examples import Examples, fixed_answers, label_members
 from ufo_jax.solving.solver import Remembered, Solver, task_pairs, task_scores
 from ufo_jax.solving.text_prototypes import ClassMeans
 from ufo_jax.tasks import Entailment, MultipleChoice
@@ -21,7 +21,6 @@ from ufo_jax.training.loop import LoopOptions
 from ufo_jax.training.recipes import Ranking, Recipe
 from ufo_jax.training.scoring import Scorer
 
-SCALE_PRIOR = calibration.Prior(0.6, 0.4)
 _CALIBRATION_PAIRS = 480
 _REMEMBERED = 512
 
@@ -67,42 +66,45 @@ def fit(
         lessons = [_shortlisted(blend, means, one, lessons[one]) for one in range(len(lessons))]
     target = _target_pool(solver.scorer, lessons, examples.places)
     adapted = solver.scorer
-    if target.items and (recipe.head != "anchored" or (recipe.steps and _has_contrast(target))):
+    starts_zero_shot = calibrate or recipe.head == "anchored"
+    if target.items and (not starts_zero_shot or (recipe.steps and _has_contrast(target))):
         adapted = adapt(solver.scorer, recipe, source, target, seed, options, dev_score)
     fitted = Solver(solver.task, adapted, blend=blend, memory=memory)
     if not calibrate:
         return fitted
 
     sample = _calibration_sample(lessons, seed)
-    before, after = (
-        _log_probs(scorer, [lessons[index].pairs for index in sample])
-        for scorer in (solver.scorer, adapted)
-    )
-    sharpening = calibration.sharpening(before, after)
+    lessons = [lessons[index] for index in sample]
     right = [_right_answers(solver.task, examples, index) for index in sample]
+    unseen = _log_probs(solver.scorer, lessons)
+    scale = 1 / _sharpening(fitted, lessons, unseen)
     if blend and means:
         similarity = means.held_out_similarity[sample]
         log_odds = [
-            _held_out_log_odds(blend, *row)
-            for row in zip([lessons[index] for index in sample], before, similarity, strict=True)
+            _held_out_log_odds(blend, *row) for row in zip(lessons, unseen, similarity, strict=True)
         ]
         weights = fit_weights(np.array(log_odds), similarity, np.array(right), solver.multi_label)
-        blend = dataclasses.replace(blend, weights=weights)
-        return dataclasses.replace(fitted, scale=1 / sharpening, blend=blend)
+        fitted = dataclasses.replace(fitted, blend=dataclasses.replace(blend, weights=weights))
+    else:
+        scores = [
+            task_scores(solver.task, examples.items[index], log_probs)
+            for index, log_probs in zip(sample, unseen, strict=True)
+        ]
+        kept_change = recipe.kept_change if adapted.adaptation else 0.0
+        scale *= calibration.fit_scale(scores, right, solver.multi_label, kept_change)
+    return dataclasses.replace(fitted, scale=scale)
 
-    unseen = [
-        task_scores(solver.task, examples.items[index], log_probs)
-        for index, log_probs in zip(sample, before, strict=True)
-    ]
 
-    def evidence(scale: float) -> float:
-        return sum(
-            calibration.log_likelihood(scale * scores, answers, solver.multi_label)
-            for scores, answers in zip(unseen, right, strict=True)
-        )
-
-    (scale,) = calibration.posterior_weights([SCALE_PRIOR], evidence)
-    return dataclasses.replace(fitted, scale=scale / sharpening)
+def _sharpening(fitted: Solver, lessons: Sequence[Lesson], unseen: Sequence[np.ndarray]) -> float:
+    """What training does to the examples' scores reaches new items only through shared labels."""
+    pair_a_label = fitted.multi_label or any(len(lesson.pairs) > 1 for lesson in lessons)
+    if not (pair_a_label and fixed_answers(fitted.task)):
+        return 1.0
+    before, after = (
+        [entailment_log_odds(row) for row in rows]
+        for rows in (unseen, _log_probs(fitted.scorer, lessons))
+    )
+    return calibration.sharpening(before, after, fitted.multi_label)
 
 
 def _has_contrast(target: Pool) -> bool:
@@ -191,7 +193,8 @@ def _calibration_sample(lessons: Sequence[Lesson], seed: int) -> list[int]:
     return order[: max(1, np.searchsorted(pairs, _CALIBRATION_PAIRS, "right"))].tolist()
 
 
-def _log_probs(scorer: Scorer, groups: Sequence[Sequence[Pair]]) -> list[np.ndarray]:
+def _log_probs(scorer: Scorer, lessons: Sequence[Lesson]) -> list[np.ndarray]:
+    groups = [lesson.pairs for lesson in lessons]
     scores = scorer.score([pair for pairs in groups for pair in pairs])
     flat = np.array([score.log_probs for score in scores]).reshape(-1, 3)
     return np.split(flat, np.cumsum([len(pairs) for pairs in groups])[:-1])

@@ -7,7 +7,9 @@ import dataclasses
 import functools
 import json
 import os
+import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +19,13 @@ from ufo_jax.errors import InputError
 from ufo_jax.models.backbone import load_backbone
 from ufo_jax.training.encoder import Encoder, encoder_for
 
-DEFAULT_ENCODER = "sentence-transformers/all-mpnet-base-v2"
+DEFAULT_ENCODER = "intfloat/e5-base-v2"
+_E5 = re.compile(r"\be5-(small|base|large)\b")
+_E5_PREFIX = "query: "  # What these encoders were trained to see before a text.
 _WHOLE_TEXT_TOKENS = 254
 _FOLDS = 8
+_NAME_WEIGHT = 2.5  # A label's hypothesis counts as this many examples.
+_SHRINKAGE = 3.0  # A direction counts half once the noise along it adds up to this many examples.
 
 
 class Embedding(NamedTuple):
@@ -38,12 +44,14 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 @dataclasses.dataclass(frozen=True)
 class SentenceEncoder:
     encoder: Encoder
+    prefix: str = ""
 
     @classmethod
     def load(cls, name: str, bfloat16: bool, revision: str | None = None) -> "SentenceEncoder":
         if name == "default":
             name = os.environ.get("UFO_JAX_ENCODER") or DEFAULT_ENCODER
-        return cls(encoder_for(load_backbone(name, "sentence", revision), bfloat16))
+        prefix = _E5_PREFIX if _E5.search(Path(name).name) else ""
+        return cls(encoder_for(load_backbone(name, "sentence", revision), bfloat16), prefix)
 
     @functools.cached_property
     def _pools_first_token(self) -> bool:
@@ -59,14 +67,17 @@ class SentenceEncoder:
 
     def embed(self, texts: Sequence[str]) -> list[Embedding]:
         tokenizer, sizes = self.encoder.backbone.tokenizer, self.encoder.sizes
-        whole = min(_WHOLE_TEXT_TOKENS, sizes.max_length - 2)
+        (prefix,) = tokenizer.encode([self.prefix])
+        whole = min(_WHOLE_TEXT_TOKENS, sizes.max_length - 2 - len(prefix))
         pieces = [
             [ids]
             if len(ids) <= whole
             else [one.ids for one in split_into_windows(tokenizer, text, min(whole, WINDOW_TOKENS))]
             for text, ids in zip(texts, tokenizer.encode(texts), strict=True)
         ]
-        sequences = [tokenizer.single(ids) for parts in pieces for ids in parts[:MOST_WINDOWS]]
+        sequences = [
+            tokenizer.single([*prefix, *ids]) for parts in pieces for ids in parts[:MOST_WINDOWS]
+        ]
         vectors = (
             states[0] if self._pools_first_token else states.mean(0)
             for first in range(0, len(sequences), 256)
@@ -83,11 +94,26 @@ class SentenceEncoder:
 
 class TextPrototypes(NamedTuple):
     centre: np.ndarray  # [D]
-    directions: np.ndarray  # [C, D], unit vectors; zero for a label with no example or wording.
+    directions: np.ndarray  # [C, D], of length 1 or less; zero with no example or wording.
 
     def similarity(self, windows: np.ndarray) -> np.ndarray:
-        """Each label's cosine with the text, in the window where it is highest: → [C]."""
+        """How far the text points each label's way, in the window where it is furthest: → [C]."""
         return (unit(windows - self.centre) @ self.directions.T).max(0)
+
+
+def discriminants(signal: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Linear discriminant analysis: [C, D] class means, and [N, D] examples less their means.
+
+    Examples of one label differ in topic and style, and those directions are damped. With few
+    examples this is near `unit(signal)`; with hundreds it tells close labels apart much better.
+    """
+    if len(noise) < noise.shape[1]:  # The same result from a smaller system.
+        overlap = _SHRINKAGE * np.eye(len(noise)) + noise @ noise.T
+        damped = signal - np.linalg.solve(overlap, noise @ signal.T).T @ noise
+    else:
+        scatter = np.eye(noise.shape[1]) + noise.T @ noise / _SHRINKAGE
+        damped = np.linalg.solve(scatter, signal.T).T
+    return damped / np.sqrt(np.maximum((damped * signal).sum(1, keepdims=True), 1e-12))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -102,20 +128,23 @@ class ClassMeans:
         """Each label's direction from the centre: its examples, plus its hypothesis.
 
         Hypotheses share a template and so lie close together. What sets each apart from the
-        others is scaled to unit length first, or a single example would drown it.
+        others is scaled to an example's length first, or a single example would drown it.
         """
-        membership, worded = self.membership[used], np.asarray(self.names.any(1))
-        # In examples. Names tell a few labels apart well, and many labels poorly.
-        name_weight = 1 + 6 / len(self.names)
-        sums, counts = membership.T @ self.vectors[used], membership.sum(0)
+        vectors, membership = self.vectors[used], self.membership[used]
+        worded = np.asarray(self.names.any(1))
+        sums, counts = membership.T @ vectors, membership.sum(0)
         shared = self.names[worded].mean(0) if worded.sum() > 1 else np.zeros_like(self.names[0])
-        sizes = counts + name_weight * worded
-        means = (sums + name_weight * self.names)[sizes > 0] / sizes[sizes > 0, None]
+        sizes = counts + _NAME_WEIGHT * worded
+        means = (sums + _NAME_WEIGHT * self.names)[sizes > 0] / sizes[sizes > 0, None]
         centre = means.mean(0) if len(means) > 1 else np.zeros_like(shared)
         seen = counts > 0
         typical = (sums[seen] / counts[seen, None]).mean(0) if seen.sum() > 1 else centre
         wording = unit(self.names - shared) * worded[:, None]
-        directions = unit(sums - counts[:, None] * typical + name_weight * wording)
+        offsets = vectors - typical
+        if len(offsets):  # Encoders differ severalfold in how far apart they put texts.
+            offsets = offsets / max(np.linalg.norm(offsets, axis=1).mean(), 1e-6)
+        signal = (membership.T @ offsets + _NAME_WEIGHT * wording) / np.maximum(sizes, 1)[:, None]
+        directions = discriminants(signal, noise=offsets - membership @ signal)
         return TextPrototypes(centre.astype(np.float32), directions.astype(np.float32))
 
     @functools.cached_property
