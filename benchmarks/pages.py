@@ -60,7 +60,7 @@ def ablations() -> str:
 def calibration() -> str:
     by_k: dict[int, dict[str, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
     for run in read_runs("small"):
-        if run["method"] == "ufo":
+        if run["method"] == "ufo" and "ece" in run["metrics"]:
             by_k[run["k"]][run["task"]].append(run)
     rows = [
         [str(k), *(_summary(by_k[k][task], lambda run: run["metrics"]["ece"]) for task in TASKS)]

@@ -1,9 +1,7 @@
 """Time one system on one problem, and score its probabilities."""
 
-import os
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,7 +9,6 @@ import numpy as np
 from benchmarks.classification.problems import Problem
 
 BINS = 10
-CPU_COUNTERS = Path("/proc/stat")
 
 
 class System(Protocol):
@@ -27,7 +24,6 @@ class System(Protocol):
 
 def measure(system: System, problem: Problem) -> dict[str, Any]:
     _, load_seconds, _ = _timed(system.load, problem)
-    elsewhere_before = _cpu_seconds_elsewhere()
     settings, fit_seconds, fit_cpu_seconds = _timed(system.fit, problem)
     probabilities, predict_seconds, predict_cpu_seconds = _timed(system.predict_proba, problem)
     correct = np.array(problem.labels)[probabilities.argmax(axis=1)] == problem.test_labels
@@ -41,9 +37,6 @@ def measure(system: System, problem: Problem) -> dict[str, Any]:
         "predict_cpu_seconds": predict_cpu_seconds,
         "texts_per_second": len(correct) / predict_seconds,
     }
-    if CPU_COUNTERS.exists():
-        elsewhere = _cpu_seconds_elsewhere() - elsewhere_before
-        figures["cores_busy_elsewhere"] = elsewhere / (fit_seconds + predict_seconds)
     return {name: round(float(value), 2) for name, value in figures.items()} | settings
 
 
@@ -58,11 +51,3 @@ def _timed(work: Callable[[Problem], Any], problem: Problem) -> tuple[Any, float
     wall, cpu = time.perf_counter(), time.process_time()
     result = work(problem)
     return result, time.perf_counter() - wall, time.process_time() - cpu
-
-
-def _cpu_seconds_elsewhere() -> float:
-    """A running total of other processes' CPU time, which shows whether a timing was disturbed."""
-    if not CPU_COUNTERS.exists():
-        return 0.0
-    user_nice_and_system_ticks = sum(map(int, CPU_COUNTERS.read_text().split()[1:4]))
-    return user_nice_and_system_ticks / os.sysconf("SC_CLK_TCK") - time.process_time()

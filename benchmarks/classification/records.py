@@ -10,6 +10,7 @@ SYSTEMS = (
     "ufo_large",
     "setfit",
     "setfit_templated",
+    "setfit_e5",
     "pipeline_small",
     "pipeline_large",
 )

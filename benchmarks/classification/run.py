@@ -11,7 +11,13 @@ from pathlib import Path
 from benchmarks.checkpoints import CHECKPOINTS
 from benchmarks.classification.measure import System, measure
 from benchmarks.classification.problems import SEEDS, SHOTS, TEMPLATES, load_problem
-from benchmarks.classification.records import RESULTS_DIR, SYSTEMS, append_record, read_records
+from benchmarks.classification.records import (
+    RESULTS_DIR,
+    SYSTEMS,
+    Record,
+    append_record,
+    read_records,
+)
 from benchmarks.machine import describe_machine
 
 ONE_SEED_SECONDS = 300
@@ -46,6 +52,7 @@ def _parse_options() -> argparse.Namespace:
     parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
     parser.add_argument("--precision", choices=("bfloat16", "float32"), default="float32")
     parser.add_argument("--max-steps", type=int, default=150, help="SetFit's cap; 0 lifts it")
+    parser.add_argument("--one-seed-seconds", type=float, default=ONE_SEED_SECONDS)
     parser.add_argument("--results-dir", type=Path, default=RESULTS_DIR)
     return parser.parse_args()
 
@@ -63,11 +70,16 @@ def _runs(options: argparse.Namespace) -> Iterator[tuple[str, int, int | None]]:
 def _is_wanted(options: argparse.Namespace, dataset: str, k: int, seed: int | None) -> bool:
     """False once this seed has run, or another seed of the cell has taken over five minutes."""
     return not any(
-        record["seed"] == seed
-        or record["fit_seconds"] + record["predict_seconds"] > ONE_SEED_SECONDS
+        record["seed"] == seed or _seconds(record) > options.one_seed_seconds
         for record in read_records(options.results_dir, options.system)
         if (record["dataset"], record["k"]) == (dataset, k)
     )
+
+
+def _seconds(record: Record) -> float:
+    """The run's length, less any time that it spent waiting for a core."""
+    wall = record["fit_seconds"] + record["predict_seconds"]
+    return min(wall, record["fit_cpu_seconds"] + record["predict_cpu_seconds"])
 
 
 def _build_system(options: argparse.Namespace) -> System:
@@ -76,7 +88,7 @@ def _build_system(options: argparse.Namespace) -> System:
     if family == "setfit":
         from benchmarks.classification.setfit_system import SetFitSystem
 
-        return SetFitSystem(variant == "templated", options.precision, options.max_steps)
+        return SetFitSystem(variant, options.precision, options.max_steps)
     if family == "pipeline":
         from benchmarks.classification.pipeline_system import PipelineSystem
 

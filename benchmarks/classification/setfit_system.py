@@ -12,17 +12,19 @@ from setfit import SetFitModel, Trainer, TrainingArguments, get_templated_datase
 from benchmarks.autocast import set_precision
 from benchmarks.classification.problems import Problem
 
-MODEL = "sentence-transformers/all-mpnet-base-v2"
+MPNET = "sentence-transformers/all-mpnet-base-v2"
+E5, E5_PREFIX = "intfloat/e5-base-v2", "query: "
 
 
 class SetFitSystem:
-    def __init__(self, templated: bool, precision: str, max_steps: int) -> None:
-        self.templated = templated
+    def __init__(self, variant: str, precision: str, max_steps: int) -> None:
+        self.templated = variant in ("templated", "e5")
+        self.name, self.prefix = (E5, E5_PREFIX) if variant == "e5" else (MPNET, "")
         self.precision = precision
         self.max_steps = max_steps
 
     def load(self, problem: Problem) -> None:
-        self.model = SetFitModel.from_pretrained(MODEL, device="cpu")
+        self.model = SetFitModel.from_pretrained(self.name, device="cpu")
         set_precision(self.model.model_body[0].auto_model, self.precision)
 
     def fit(self, problem: Problem) -> dict[str, Any]:
@@ -32,6 +34,7 @@ class SetFitSystem:
             examples = get_templated_dataset(
                 examples, candidate_labels=problem.label_names, template=problem.template
             )
+        examples = examples.map(lambda example: {"text": self.prefix + example["text"]})
         default_steps = _default_steps(list(examples["label"]))
         capped = 0 < self.max_steps < default_steps
         with tempfile.TemporaryDirectory() as scratch:
@@ -45,10 +48,11 @@ class SetFitSystem:
             trainer = Trainer(model=self.model, args=arguments, train_dataset=examples)
             trainer.train()
         steps = trainer.st_trainer.state.global_step
-        return {"model": MODEL, "steps": steps, "default_steps": default_steps}
+        return {"model": self.name, "steps": steps, "default_steps": default_steps}
 
     def predict_proba(self, problem: Problem) -> np.ndarray:
-        return self.model.predict_proba(problem.test_texts, as_numpy=True)
+        texts = [self.prefix + text for text in problem.test_texts]
+        return self.model.predict_proba(texts, as_numpy=True)
 
 
 def _default_steps(labels: list[int]) -> int:

@@ -2,7 +2,7 @@
 
 import argparse
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from benchmarks.classification.problems import TEMPLATES
@@ -12,16 +12,15 @@ from benchmarks.markdown import markdown_table
 FIGURES = {
     "accuracy": "Accuracy, % (seeds)",
     "ece": "Expected calibration error, points",
-    "fit_seconds": "Fit, seconds",
     "fit_cpu_seconds": "Fit, CPU seconds",
-    "texts_per_second": "Texts per second",
+    "texts_per_cpu_second": "Texts per CPU second",
 }
-TIMINGS = ("fit_seconds", "fit_cpu_seconds", "texts_per_second")
-IDLE_CORES = 0.15
+TIMINGS = ("fit_cpu_seconds", "texts_per_cpu_second")
 
 
 def render(records: list[Record]) -> str:
     _check_same_data(records)
+    records = _with_timings(records)
     cells: dict[tuple[int, str], dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
     for record in sorted(records, key=lambda record: -record["k"]):
         cells[record["k"], record["system"]][record["dataset"]].append(record)
@@ -39,6 +38,19 @@ def render(records: list[Record]) -> str:
     return "\n\n".join(tables + _footnotes(records))
 
 
+def _with_timings(records: list[Record]) -> list[Record]:
+    """Timings compare only on one machine: the one that made most of the runs."""
+    ((usual, _),) = Counter(record.get("machine") for record in records).most_common(1)
+    return [
+        record
+        | {
+            "texts_per_cpu_second": record["test_rows"] / record["predict_cpu_seconds"],
+            "elsewhere": record.get("machine") != usual,
+        }
+        for record in records
+    ]
+
+
 def _check_same_data(records: list[Record]) -> None:
     seen: dict[tuple[str, int, int | None], Record] = {}
     for record in records:
@@ -51,22 +63,18 @@ def _check_same_data(records: list[Record]) -> None:
 def _cell(runs: list[Record], figure: str) -> str:
     if not runs:
         return "not run"
-    undisturbed = [run for run in runs if _ran_alone(run)]
+    comparable = [run for run in runs if not run["elsewhere"]]
     if figure in TIMINGS:
-        runs = undisturbed or runs
+        runs = comparable or runs
     values = [run[figure] for run in runs]
     text = f"{statistics.mean(values):.1f}"
     if len(values) > 1:
         text += f" ± {statistics.stdev(values):.1f}"
     if figure == "accuracy" and runs[0]["seed"] is not None:
         text += f" ({len(runs)})"
-    if figure in TIMINGS and not undisturbed:
+    if figure in TIMINGS and not comparable:
         text += " ‡"
     return text + (" †" if any(map(_is_capped, runs)) else "")
-
-
-def _ran_alone(record: Record) -> bool:
-    return record.get("cores_busy_elsewhere", float("inf")) <= IDLE_CORES
 
 
 def _is_capped(record: Record) -> bool:
@@ -80,11 +88,8 @@ def _footnotes(records: list[Record]) -> list[str]:
         if _is_capped(record)
     )
     notes = [f"† Stopped short of SetFit's default steps. {'; '.join(caps)}."] if caps else []
-    if not all(map(_ran_alone, records)):
-        notes.append(
-            "Timings average the runs that had the machine to themselves. ‡ No run of this cell"
-            " is known to have: an idle machine may be several times faster."
-        )
+    if any(record["elsewhere"] for record in records):
+        notes.append("‡ Timed only on another machine, so it does not compare with the rest.")
     return notes
 
 

@@ -10,11 +10,8 @@ from benchmarks.classification.table import render
 
 def record(**changes):
     run = {"system": "setfit", "dataset": "cr", "k": 8, "seed": 42, "data": "a"}
-    return (
-        run
-        | {"accuracy": 80, "ece": 5, "fit_seconds": 1, "fit_cpu_seconds": 2, "texts_per_second": 9}
-        | changes
-    )
+    figures = {"accuracy": 80, "ece": 5, "fit_cpu_seconds": 2, "predict_cpu_seconds": 40}
+    return run | figures | {"test_rows": 500, "machine": "ours"} | changes
 
 
 def test_calibration_error_weights_each_bin_by_its_share():
@@ -46,7 +43,8 @@ def test_table_refuses_systems_that_saw_different_data():
         render([record(), record(system="ufo_small", data="b")])
 
 
-def test_table_prefers_timings_taken_on_an_idle_machine():
-    shared = record(fit_seconds=70, cores_busy_elsewhere=1.0)
-    assert "| 70.0 ‡ |" in render([shared])
-    assert "| 30.0 |" in render([shared, record(seed=16, fit_seconds=30, cores_busy_elsewhere=0)])
+def test_table_keeps_another_machines_timings_apart():
+    usual, other = [record(), record(seed=16)], record(fit_cpu_seconds=70, machine="other")
+    assert "| `setfit` | 8 | not run | 2.0 ± 0.0 |" in render([*usual, other | {"seed": 32}])
+    assert "| `setfit` | 2 | not run | 70.0 ‡ |" in render([*usual, other | {"k": 2}])
+    assert "| 12.5 ± 0.0 |" in render(usual)
