@@ -17,14 +17,17 @@ RESULTS_DIR = ROOT / "results" / "experiments"
 _SMALL = "model=small seed=42,16,32"
 _ONE_RUN = "model=small seed=42"
 _OURS = "method=zero_shot,ufo k=10"
+_CONVERSION = "model=small task=mctest,gap method=zero_shot eval_split=dev eval_limit=200"
 # Overrides of configs/table1.py, as `ufo-jax sweep` takes them after --set.
 SWEEPS = {
-    "large": f"seed=42,16,32 {_OURS}",
+    "large": f"seed=42,16,32 {_OURS} precision=bfloat16",
     "small": f"{_SMALL} eval_limit=600 k=1,3,5,10",
     "scitail_dev": f"{_SMALL} task=scitail eval_split=dev {_OURS}",
     "scitail_dev_mnli": f"{_SMALL} task=scitail eval_split=dev {_OURS} source=mnli",
     "scitail_dev_no_queries": f"{_SMALL} task=scitail eval_split=dev {_OURS} source_queries=0",
     "scitail_dev_stilts": f"{_SMALL} task=scitail eval_split=dev method=stilts k=10",
+    "our_conversion": _CONVERSION,
+    "paper_conversion": f"{_CONVERSION} conversion=paper",
     "raw_options": f"{_SMALL} task=mctest eval_limit=600 {_OURS} conversion=raw",
     "paper": f"{_ONE_RUN} method=ufo k=10 recipe=paper source=mnli trainable_layers=2 steps=4"
     " dev_every=2 dev_limit=20 eval_limit=40",
@@ -33,6 +36,8 @@ SWEEPS = {
     "full_shot": f"{_ONE_RUN} task=scitail method=target_only,stilts k=-1 steps=40 eval_limit=200",
     "figure4": f"{_ONE_RUN} task=gap method=spans,target_only k=-1 train_fraction=0.1 steps=20"
     " eval_limit=100",
+    "mnli": "model=FacebookAI/roberta-base seed=42 task=mnli method=target_only k=-1 steps=200"
+    " learning_rate=1e-4 dropout=0.0 max_length=128 eval_split=dev eval_limit=500",
 }
 
 

@@ -41,7 +41,7 @@ def sweep(name: str) -> str:
 def each_run(name: str) -> str:
     header = ["Task", "Method", "Items", "Steps", "Score", "Zero-shot"]
     rows = [
-        [TASKS[run["task"]], run["method"], str(run["n"]), str(run["steps"])]
+        [TASKS.get(run["task"], "MNLI"), run["method"], str(run["n"]), str(run["steps"])]
         + ["" if run[key] is None else f"{run[key]:.1f}" for key in ("score", "zero_shot_score")]
         for run in read_runs(name)
     ]
@@ -55,6 +55,15 @@ def ablations() -> str:
         gain = _summary(runs, lambda run: run["score"] - run["zero_shot_score"])
         rows.append([title, f"`{name}`", _summary(runs, lambda run: run["score"]), gain])
     return markdown_table(["", "Sweep", "Accuracy", "Gain over zero-shot"], rows)
+
+
+def conversions() -> str:
+    rows = []
+    for name, title in (("paper_conversion", "the paper's"), ("our_conversion", "ours")):
+        scores = {run["task"]: [run["score"]] for run in read_runs(name)}
+        cells = (tables.mean_and_deviation(scores.get(task, [])) for task in ("mctest", "gap"))
+        rows.append([title, f"`{name}`", *cells])
+    return markdown_table(["Conversion", "Sweep", TASKS["mctest"], TASKS["gap"]], rows)
 
 
 def calibration() -> str:
@@ -83,6 +92,7 @@ def relations() -> str:
 _TABLES: dict[str, Callable[[], str]] = {
     "ablations": ablations,
     "calibration": calibration,
+    "conversions": conversions,
     "relations": relations,
     "classification": lambda: classification.render(
         [one for system in SYSTEMS for one in read_records(RESULTS / "classification", system)]

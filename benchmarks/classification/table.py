@@ -2,53 +2,48 @@
 
 import argparse
 import statistics
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.classification.problems import TEMPLATES
 from benchmarks.classification.records import RESULTS_DIR, SYSTEMS, Record, read_records
 from benchmarks.markdown import markdown_table
 
-FIGURES = {
-    "accuracy": "Accuracy, % (seeds)",
-    "ece": "Expected calibration error, points",
-    "fit_cpu_seconds": "Fit, CPU seconds",
-    "texts_per_cpu_second": "Texts per CPU second",
-}
-TIMINGS = ("fit_cpu_seconds", "texts_per_cpu_second")
+Cell = Callable[[list[Record]], str]
 
 
 def render(records: list[Record]) -> str:
     _check_same_data(records)
-    records = _with_timings(records)
-    cells: dict[tuple[int, str], dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
-    for record in sorted(records, key=lambda record: -record["k"]):
-        cells[record["k"], record["system"]][record["dataset"]].append(record)
     tables = [
-        markdown_table(
-            [title, "k", *TEMPLATES],
-            [
-                [f"`{system}`", str(k), *(_cell(runs[dataset], figure) for dataset in TEMPLATES)]
-                for (k, system), runs in cells.items()
-                if k or not figure.startswith("fit")
-            ],
-        )
-        for figure, title in FIGURES.items()
+        _table("Accuracy, % (seeds)", records, _accuracy, "not run"),
+        _table("Calibration error, points", records, lambda runs: _spread(runs, "ece"), "not run"),
     ]
+    # Timings compare only on one machine at one precision, so each gets a table.
+    by_setting: dict[str, list[Record]] = defaultdict(list)
+    for record in records:
+        if "machine" in record:
+            by_setting["{machine}, {precision}".format(**record)].append(record)
+    for setting, runs in sorted(by_setting.items()):
+        tables += [f"Timed on {setting}:", _table("Fit; texts a second", runs, _timings, "")]
     return "\n\n".join(tables + _footnotes(records))
 
 
-def _with_timings(records: list[Record]) -> list[Record]:
-    """Timings compare only on one machine: the one that made most of the runs."""
-    ((usual, _),) = Counter(record.get("machine") for record in records).most_common(1)
-    return [
-        record
-        | {
-            "texts_per_cpu_second": record["test_rows"] / record["predict_cpu_seconds"],
-            "elsewhere": record.get("machine") != usual,
-        }
-        for record in records
-    ]
+def _table(title: str, records: list[Record], cell: Cell, missing: str) -> str:
+    rows: dict[tuple[int, str], dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
+    for record in sorted(records, key=lambda record: -record["k"]):
+        rows[record["k"], record["system"]][record["dataset"]].append(record)
+
+    def text(runs: list[Record]) -> str:
+        return cell(runs) + " †" * any(map(_is_capped, runs)) if runs else missing
+
+    return markdown_table(
+        [title, "k", *TEMPLATES],
+        [
+            [f"`{system}`", str(k), *(text(runs[dataset]) for dataset in TEMPLATES)]
+            for (k, system), runs in rows.items()
+        ],
+    )
 
 
 def _check_same_data(records: list[Record]) -> None:
@@ -60,21 +55,20 @@ def _check_same_data(records: list[Record]) -> None:
             raise SystemExit(f"{first['system']} and {record['system']} saw other data in {run}.")
 
 
-def _cell(runs: list[Record], figure: str) -> str:
-    if not runs:
-        return "not run"
-    comparable = [run for run in runs if not run["elsewhere"]]
-    if figure in TIMINGS:
-        runs = comparable or runs
+def _spread(runs: list[Record], figure: str) -> str:
     values = [run[figure] for run in runs]
-    text = f"{statistics.mean(values):.1f}"
-    if len(values) > 1:
-        text += f" ± {statistics.stdev(values):.1f}"
-    if figure == "accuracy" and runs[0]["seed"] is not None:
-        text += f" ({len(runs)})"
-    if figure in TIMINGS and not comparable:
-        text += " ‡"
-    return text + (" †" if any(map(_is_capped, runs)) else "")
+    deviation = f" ± {statistics.stdev(values):.1f}" if len(values) > 1 else ""
+    return f"{statistics.mean(values):.1f}{deviation}"
+
+
+def _accuracy(runs: list[Record]) -> str:
+    return _spread(runs, "accuracy") + (f" ({len(runs)})" if runs[0]["seed"] is not None else "")
+
+
+def _timings(runs: list[Record]) -> str:
+    fit = statistics.mean(run["fit_cpu_seconds"] for run in runs)
+    rate = statistics.mean(run["test_rows"] / run["predict_cpu_seconds"] for run in runs)
+    return f"{fit:.0f} s; {rate:.1f}"
 
 
 def _is_capped(record: Record) -> bool:
@@ -87,10 +81,7 @@ def _footnotes(records: list[Record]) -> list[str]:
         for record in records
         if _is_capped(record)
     )
-    notes = [f"† Stopped short of SetFit's default steps. {'; '.join(caps)}."] if caps else []
-    if any(record["elsewhere"] for record in records):
-        notes.append("‡ Timed only on another machine, so it does not compare with the rest.")
-    return notes
+    return [f"† Stopped short of SetFit's default steps. {'; '.join(caps)}."] if caps else []
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ from benchmarks.classification.table import render
 def record(**changes):
     run = {"system": "setfit", "dataset": "cr", "k": 8, "seed": 42, "data": "a"}
     figures = {"accuracy": 80, "ece": 5, "fit_cpu_seconds": 2, "predict_cpu_seconds": 40}
-    return run | figures | {"test_rows": 500, "machine": "ours"} | changes
+    return run | figures | {"test_rows": 500, "machine": "ours", "precision": "float32"} | changes
 
 
 def test_calibration_error_weights_each_bin_by_its_share():
@@ -43,8 +43,10 @@ def test_table_refuses_systems_that_saw_different_data():
         render([record(), record(system="ufo_small", data="b")])
 
 
-def test_table_keeps_another_machines_timings_apart():
-    usual, other = [record(), record(seed=16)], record(fit_cpu_seconds=70, machine="other")
-    assert "| `setfit` | 8 | not run | 2.0 ± 0.0 |" in render([*usual, other | {"seed": 32}])
-    assert "| `setfit` | 2 | not run | 70.0 ‡ |" in render([*usual, other | {"k": 2}])
-    assert "| 12.5 ± 0.0 |" in render(usual)
+@pytest.mark.parametrize("setting", [{"machine": "theirs"}, {"precision": "int8"}])
+def test_table_never_averages_timings_across_machines_or_precisions(setting):
+    other = record(seed=32, fit_cpu_seconds=70, **setting)
+    table = render([record(), record(seed=16, fit_cpu_seconds=4), other])
+    _, usual, unusual = table.split("Timed on ")
+    assert "| `setfit` | 8 |  | 3 s; 12.5 |" in usual
+    assert "| `setfit` | 8 |  | 70 s; 12.5 |" in unusual
