@@ -14,10 +14,10 @@ from benchmarks import scaling
 from benchmarks.classification import table as classification
 from benchmarks.classification.records import SYSTEMS, read_records
 from benchmarks.experiments import ROOT, SWEEPS, read_runs
-from benchmarks.markdown import markdown_table
 from benchmarks.speed import table as speed
 from ufo_jax.experiments import tables
 from ufo_jax.experiments.paper_figures import TASKS
+from ufo_jax.experiments.tables import markdown_table
 
 RESULTS = ROOT / "results"
 _REGION = re.compile(r"(<!-- table (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.machine import describe_machine
-from benchmarks.markdown import markdown_table
+from ufo_jax.experiments.tables import markdown_table
 
 RESULTS = Path("results/scaling.json")
 TICKETS = "examples/tickets/train.csv"

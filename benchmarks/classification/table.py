@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.classification.problems import TEMPLATES
 from benchmarks.classification.records import RESULTS_DIR, SYSTEMS, Record, read_records
-from benchmarks.markdown import markdown_table
+from ufo_jax.experiments.tables import markdown_table
 
 Cell = Callable[[list[Record]], str]
 

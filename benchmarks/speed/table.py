@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from benchmarks.markdown import markdown_table
 from benchmarks.speed.contests import OURS, ROWS
+from ufo_jax.experiments.tables import markdown_table
 
 RESULTS_FILE = Path("results/speed.json")
 

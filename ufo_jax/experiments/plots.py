@@ -35,7 +35,12 @@ def render(runs: Sequence[dict[str, Any]]) -> bytes:
         axes.set_xticks(range(len(amounts)), [amount.split()[0] for amount in amounts])
         axes.set(title=TASKS.get(task, task), xlabel="k, or share of train (×: the paper)")
     figure.axes[0].set_ylabel("score (%)")
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right center")
+    lines = {
+        label: line
+        for axes in figure.axes
+        for line, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(lines.values(), lines.keys(), loc="outside right center")
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=110)
     return picture.getvalue()

@@ -2,7 +2,7 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ufo_jax.experiments.paper_figures import TASKS, paper_score
@@ -39,8 +39,8 @@ def mean_and_deviation(scores: Sequence[float]) -> str:
     return f"{statistics.mean(scores):.2f} ± {statistics.stdev(scores):.2f}"
 
 
-def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
 def render(runs: Sequence[dict[str, Any]]) -> str:
@@ -54,8 +54,8 @@ def render(runs: Sequence[dict[str, Any]]) -> str:
             ours = mean_and_deviation(by_task.get(task, []))
             row.append(ours if paper is None else f"{ours} ({paper:.2f})")
         rows.append(row)
-    table = markdown(["Method", "k", "Runs", *(TASKS.get(task, task) for task in tasks)], rows)
+    header = ["Method", "k", "Runs", *(TASKS.get(task, task) for task in tasks)]
     notes = "In brackets: the paper's figure, for RoBERTa-large on the test split."
     if any(run["used_dev_labels"] for run in runs):
         notes += " These runs used dev labels to choose their step."
-    return f"{table}\n{notes}\n"
+    return f"{markdown_table(header, rows)}\n\n{notes}\n"
