@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
+from tests.tiny import write_model
 from ufo_jax import InputError, UFOEntail, tasks
 from ufo_jax.data.files import read_examples
 from ufo_jax.solving.blend import SHORTLIST
@@ -84,7 +85,7 @@ def test_entailment_runs_on_a_shortlist_however_many_labels(make, monkeypatch):
     assert counts == [6 * SHORTLIST] * 2
 
 
-def test_a_fit_passes_each_pair_through_the_frozen_layers_once(make, monkeypatch):
+def test_a_fit_passes_each_pair_through_the_frozen_layers_once(tmp_path, monkeypatch):
     seen, run = [], encoder.Encoder._run
 
     def counted(self, inputs, first, *rest):
@@ -92,9 +93,9 @@ def test_a_fit_passes_each_pair_through_the_frozen_layers_once(make, monkeypatch
         return run(self, inputs, first, *rest)
 
     monkeypatch.setattr(encoder.Encoder, "_run", counted)
-    fitted = make(tasks.Classification(encoder=None), steps=2).fit(
-        TEXTS[:3], ["a cat", "cash", "a game"]
-    )
+    one_frozen_layer = write_model(tmp_path / "model", layers=6)
+    fitted = UFOEntail(tasks.Classification(encoder=None), one_frozen_layer, steps=2)
+    fitted.fit(TEXTS[:3], ["a cat", "cash", "a game"])
     assert len(seen) == len(set(seen)) > 9
     assert fitted._solver.scorer.cache is None
 

@@ -119,7 +119,7 @@ def test_frozen_layers_run_once_a_pair_within_the_budget_and_again_past_it(tiny_
     encoder, drawn = Encoder(load_backbone(tiny_model), False), episodes()
     seen, run = [], encoder.activations
     monkeypatch.setattr(
-        encoder, "activations", lambda new, depth: seen.extend(new) or run(new, depth)
+        encoder, "activations", lambda new, *rest: seen.extend(new) or run(new, *rest)
     )
     cached = Batches(encoder, drawn, 1, 8, 1)
     batches = [cached(number, [0]) for number in range(8)]
