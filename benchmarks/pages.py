@@ -67,15 +67,17 @@ def conversions() -> str:
 
 
 def calibration() -> str:
-    by_k: dict[int, dict[str, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
-    for run in read_runs("small"):
-        if run["method"] == "ufo" and "ece" in run["metrics"]:
-            by_k[run["k"]][run["task"]].append(run)
-    rows = [
-        [str(k), *(_summary(by_k[k][task], lambda run: run["metrics"]["ece"]) for task in TASKS)]
-        for k in sorted(by_k)
-    ]
-    return markdown_table(["k", *(name.removesuffix(" F1") for name in TASKS.values())], rows)
+    rows = []
+    for model in ("small", "large"):
+        errors: dict[int, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+        for run in read_runs(model):
+            if run["method"] == "ufo" and "ece" in run["metrics"]:
+                errors[run["k"]][run["task"]].append(run["metrics"]["ece"])
+        for k in sorted(errors):
+            cells = (tables.mean_and_deviation(errors[k][task]) for task in TASKS)
+            rows.append([f"`{model}`", str(k), *cells])
+    names = (name.removesuffix(" F1") for name in TASKS.values())
+    return markdown_table(["Model", "k", *names], rows)
 
 
 def relations() -> str:
