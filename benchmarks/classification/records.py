@@ -11,6 +11,7 @@ SYSTEMS = (
     "setfit",
     "setfit_templated",
     "setfit_e5",
+    "setfit_e5_unscaled",
     "pipeline_small",
     "pipeline_large",
 )

@@ -18,13 +18,18 @@ E5, E5_PREFIX = "intfloat/e5-base-v2", "query: "
 
 class SetFitSystem:
     def __init__(self, variant: str, precision: str, max_steps: int) -> None:
-        self.templated = variant in ("templated", "e5")
-        self.name, self.prefix = (E5, E5_PREFIX) if variant == "e5" else (MPNET, "")
+        on_e5 = variant.startswith("e5")
+        self.templated = on_e5 or variant == "templated"
+        self.unscaled = variant.endswith("unscaled")
+        self.name, self.prefix = (E5, E5_PREFIX) if on_e5 else (MPNET, "")
         self.precision = precision
         self.max_steps = max_steps
 
     def load(self, problem: Problem) -> None:
         self.model = SetFitModel.from_pretrained(self.name, device="cpu")
+        if self.unscaled:
+            # The last module gives embeddings unit length, which leaves the head underconfident.
+            del self.model.model_body[-1]
         set_precision(self.model.model_body[0].auto_model, self.precision)
 
     def fit(self, problem: Problem) -> dict[str, Any]:
