@@ -1,0 +1,91 @@
+"""A tiny model's probabilities for each kind of task, before and after a fit that trains.
+
+A change that is meant to alter them writes them anew: python -m tests.test_frozen_behaviour
+"""
+
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from tests.tiny import write_model
+from ufo_jax import UFOEntail, tasks
+
+EXPECTED = Path(__file__).parent / "fixtures" / "frozen_behaviour.json"
+TEXTS = ["the cat purrs", "stock prices fell", "goal in extra time", "a dog barks at the bank"]
+PAIRS = [(text, "Something happened.") for text in TEXTS]
+STORY = "Mia had a red kite. It rained. She stayed in. Leo baked bread. They ate it at noon."
+QUESTIONS = [
+    {"context": STORY, "question": "What did Leo bake?", "options": ["bread", "a kite", "fish"]},
+    {"context": STORY, "question": "Who had a kite?", "options": ["Leo", "Mia"]},
+]
+MENTIONS = [
+    {"text": f"Ann met Bo, and she {deed}.", "pronoun": "she", "candidates": ["Ann", "Bo"]}
+    for deed in ("left", "paid for lunch", "was late")
+]
+FACTS = [{"text": f"Ann {verb} Acme.", "head": "Ann", "tail": "Acme"} for verb in "abc"]
+
+
+class Tone(tasks.Task):
+    def pairs(self, item):
+        return [tasks.Pair(item, f"This is {answer}.") for answer in self.answers(item)]
+
+    def answers(self, item):
+        return ["calm", "loud"]
+
+
+def cases(encoder):
+    topics = ["pets", "money", "sport"]
+    several = [["pets"], ["money"], [], ["pets", "money"]]
+    relations = ["works_for", "founded", "other"]
+    return {
+        "three_way": (tasks.Entailment(), PAIRS[:3], ["entailment", "neutral", "contradiction"]),
+        "two_way": (tasks.Entailment(labels=[True, False]), PAIRS, [True, False] * 2),
+        "blend": (tasks.Classification(labels=topics, encoder=encoder), TEXTS, [*topics, "pets"]),
+        "no_encoder": (tasks.Classification(labels=topics, encoder=None), TEXTS[:3], topics),
+        "multi_label": (
+            tasks.Classification(labels=topics, multi_label=True, encoder=encoder),
+            TEXTS,
+            several,
+        ),
+        "choice": (tasks.MultipleChoice(), QUESTIONS, ["bread", "Mia"]),
+        "coreference": (tasks.Coreference(), MENTIONS, ["Ann", "Bo", "neither"]),
+        "relation": (tasks.Relation(labels=relations), FACTS, relations),
+        "custom": (Tone(), TEXTS, ["calm", "loud"] * 2),
+    }
+
+
+def write_models(folder):
+    encoder = write_model(folder / "encoder", layers=1, seed=1, head=False)
+    return write_model(folder / "model", layers=3), encoder
+
+
+def before_and_after(model, encoder, name):
+    task, items, labels = cases(encoder)[name]
+    estimator = UFOEntail(task, model, steps=6, trainable_layers=2, progress=False)
+    before = np.concatenate(estimator.predict_proba(items))
+    after = np.concatenate(estimator.fit(items, labels).predict_proba(items))
+    return [before.tolist(), after.tolist()]
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    return write_models(tmp_path_factory.mktemp("frozen"))
+
+
+@pytest.mark.parametrize("name", cases(None))
+def test_probabilities_hold(models, name):
+    before, after = found = before_and_after(*models, name)
+    assert_allclose(found, json.loads(EXPECTED.read_text())[name], atol=1e-5)
+    assert not np.allclose(before, after, atol=1e-3)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        written = write_models(Path(scratch))
+        found = {name: before_and_after(*written, name) for name in cases(None)}
+    lines = (f'"{name}": {np.round(values, 7).tolist()}' for name, values in found.items())
+    EXPECTED.write_text("{\n" + ",\n".join(lines) + "\n}\n")
