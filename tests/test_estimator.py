@@ -12,10 +12,10 @@ from sklearn.model_selection import cross_val_score
 
 from tests.tiny import write_model
 from ufo_jax import InputError, UFOEntail, tasks
-from ufo_jax.data.files import read_examples
+from ufo_jax.files import read_examples
+from ufo_jax.runtime import encoder, scoring
 from ufo_jax.solving.blend import SHORTLIST
 from ufo_jax.tasks.registry import KINDS
-from ufo_jax.training import encoder, scoring
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 TEXTS = ["the cat purrs", "stock prices fell", "goal in extra time"] * 2

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from ufo_jax import UFOEntail, tasks
-from ufo_jax.data.files import read_examples
+from ufo_jax.files import read_examples
 
 TICKETS = Path(__file__).parents[1] / "examples" / "tickets"
 FILLER = [

@@ -10,6 +10,7 @@ import numpy as np
 
 from ufo_jax import saving
 from ufo_jax.errors import InputError, ItemError, notices
+from ufo_jax.runtime.activation_cache import MemoryCache
 from ufo_jax.solving import examples as example_rules
 from ufo_jax.solving.explaining import Explainer, record
 from ufo_jax.solving.solver import Judgement, Solver
@@ -17,7 +18,6 @@ from ufo_jax.solving.start import require_task, zero_shot_scorer, zero_shot_solv
 from ufo_jax.tasks import Classification, Task
 from ufo_jax.tasks.items import plain
 from ufo_jax.tasks.wording import report_meaningless
-from ufo_jax.training.activation_cache import MemoryCache
 from ufo_jax.training.recipes import TRAINABLE_LAYERS, check_settings, default_recipe
 
 _FIT_CACHE_BYTES = 1 << 29

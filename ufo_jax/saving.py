@@ -23,13 +23,13 @@ from ufo_jax.errors import InputError
 from ufo_jax.models.backbone import Backbone
 from ufo_jax.models.heads import Head
 from ufo_jax.paths import write_atomically
+from ufo_jax.runtime.scoring import Adaptation
 from ufo_jax.solving.blend import Blend, BlendWeights
 from ufo_jax.solving.solver import Remembered, Solver
 from ufo_jax.solving.start import require_task, zero_shot_scorer
 from ufo_jax.solving.text_prototypes import SentenceEncoder, TextPrototypes
 from ufo_jax.tasks import Classification, Task, registry
 from ufo_jax.training.optimiser import is_frozen
-from ufo_jax.training.scoring import Adaptation
 
 FORMAT = "ufo-jax"
 FORMAT_VERSION = 2

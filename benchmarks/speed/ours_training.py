@@ -11,10 +11,10 @@ from ufo_jax.data.episodes import Episodes, EpisodeSizes, Member, Pool
 from ufo_jax.data.windows import cut_pairs
 from ufo_jax.models.backbone import load_backbone
 from ufo_jax.models.heads import Head
+from ufo_jax.runtime import devices
+from ufo_jax.runtime.encoder import Encoder
 from ufo_jax.tasks import Pair
-from ufo_jax.training import devices
 from ufo_jax.training.batches import Batches
-from ufo_jax.training.encoder import Encoder
 from ufo_jax.training.loop import initial_state
 from ufo_jax.training.recipes import Recipe
 from ufo_jax.training.step import Setup, compiled_step

@@ -10,9 +10,9 @@ from numpy.testing import assert_allclose
 from ufo_jax import InputError
 from ufo_jax.models import hub
 from ufo_jax.models.backbone import load_backbone
+from ufo_jax.runtime.encoder import Encoder
 from ufo_jax.solving.text_prototypes import SentenceEncoder
 from ufo_jax.tasks.base import NLI_CLASSES
-from ufo_jax.training.encoder import Encoder
 
 ROWS = json.loads((Path(__file__).parents[1] / "fixtures" / "parity.json").read_text())
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from ufo_jax.tasks import Classification, Coreference, MultipleChoice, Relation
 from ufo_jax.tasks.labels import is_missing, label_key, unify_spellings
-from ufo_jax.tasks.passages import split_sentences
-from ufo_jax.tasks.statements import as_statement
+from ufo_jax.text.passages import split_sentences
+from ufo_jax.text.statements import as_statement
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 

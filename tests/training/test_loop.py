@@ -12,10 +12,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from ufo_jax.data.episodes import Episodes, EpisodeSizes, Pool
 from ufo_jax.models.backbone import load_backbone
 from ufo_jax.models.heads import Head
+from ufo_jax.runtime.encoder import Encoder
 from ufo_jax.tasks.base import NLI_CLASSES
 from ufo_jax.training import loop, step
 from ufo_jax.training.batches import Batches
-from ufo_jax.training.encoder import Encoder
 from ufo_jax.training.recipes import Recipe
 
 RECIPE = Recipe(

@@ -12,9 +12,9 @@ from typing import Any
 from ufo_jax.cli import flags, terminal
 from ufo_jax.cli.labelled import check_item, read_labelled
 from ufo_jax.cli.row_notices import RowNotices
-from ufo_jax.data.files import ItemStream, open_items
 from ufo_jax.errors import InputError
 from ufo_jax.evaluation.display import item_fields, printable
+from ufo_jax.files import ItemStream, open_items
 
 _ROWS_SHOWN = 3
 _LABELS_SHOWN = 20

@@ -4,8 +4,8 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
 
-from ufo_jax.data.files import read_descriptions
 from ufo_jax.errors import InputError
+from ufo_jax.files import read_descriptions
 from ufo_jax.tasks.registry import KINDS
 
 _NAMED_LABELS = ("classification", "relation")

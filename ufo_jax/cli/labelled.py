@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from ufo_jax.cli import flags
-from ufo_jax.data.files import Examples, read_examples
 from ufo_jax.errors import InputError, ItemError
+from ufo_jax.files import Examples, read_examples
 
 
 class Labelled(NamedTuple):

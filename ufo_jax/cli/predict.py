@@ -13,8 +13,8 @@ from ufo_jax.cli import flags, models, terminal
 from ufo_jax.cli.output_file import check_output, replacing
 from ufo_jax.cli.row_notices import RowNotices
 from ufo_jax.cli.spreadsheet import DELIMITERS, Spreadsheet
-from ufo_jax.data.files import Row, open_items
 from ufo_jax.errors import InputError, notices
+from ufo_jax.files import Row, open_items
 
 Answer = dict[str, Any]
 

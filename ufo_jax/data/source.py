@@ -27,7 +27,7 @@ def load_source(source: str | Path, data_dir: str | Path = "") -> tuple[list[Pai
 
 
 def _read_users_file(path: Path) -> tuple[list[tuple[str, str]], list[str]]:
-    from ufo_jax.data.files import read_examples
+    from ufo_jax.files import read_examples
 
     if not path.exists():
         raise InputError(f"there is no source {str(path)!r}; use builtin, mnli or a file's path")

@@ -8,7 +8,7 @@ import numpy as np
 from ufo_jax.data.tokens import PAIR_MARKERS, Tokenizer
 from ufo_jax.errors import ItemError
 from ufo_jax.tasks.base import Pair
-from ufo_jax.tasks.passages import relevance, split_sentences
+from ufo_jax.text.passages import relevance, split_sentences
 
 # Short windows, because one deciding sentence is drowned in a long one.
 WINDOW_TOKENS = 96

@@ -10,9 +10,9 @@ from ml_collections import ConfigDict
 
 from ufo_jax.data import benchmarks
 from ufo_jax.data.benchmarks import Split
-from ufo_jax.data.files import read_examples
 from ufo_jax.errors import InputError, ItemError
 from ufo_jax.experiments.spans import SpanCoreference
+from ufo_jax.files import read_examples
 from ufo_jax.solving import examples as example_rules
 from ufo_jax.solving.examples import Examples
 from ufo_jax.tasks import Task

@@ -11,7 +11,7 @@ from ml_collections import ConfigDict
 from ufo_jax.errors import InputError
 from ufo_jax.experiments.run import closing_line, run
 from ufo_jax.experiments.workdir import Preempted
-from ufo_jax.training import devices
+from ufo_jax.runtime import devices
 
 PREEMPTED = 143  # 128 + SIGTERM, as schedulers expect.
 _INTERRUPTED = 130

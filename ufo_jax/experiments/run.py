@@ -19,14 +19,14 @@ from ufo_jax.experiments.spans import SpanScorer
 from ufo_jax.models import hub
 from ufo_jax.models.backbone import Role, export_backbone, has_nli_head, load_backbone
 from ufo_jax.paths import write_atomically
+from ufo_jax.runtime import devices
+from ufo_jax.runtime.activation_cache import ActivationCache
+from ufo_jax.runtime.scoring import Scorer
 from ufo_jax.solving import fitting
 from ufo_jax.solving.solver import Solver
 from ufo_jax.solving.start import zero_shot_scorer, zero_shot_solver
-from ufo_jax.training import devices
-from ufo_jax.training.activation_cache import ActivationCache
 from ufo_jax.training.adapt import adapt, source_pool
 from ufo_jax.training.loop import LoopOptions
-from ufo_jax.training.scoring import Scorer
 
 Results = dict[str, Any]
 _FROM_LANGUAGE_MODEL = ("target_only", "spans")

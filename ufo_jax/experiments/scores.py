@@ -11,13 +11,13 @@ import numpy as np
 from ufo_jax.data.benchmarks import Split
 from ufo_jax.evaluation.figures import expected_calibration_error
 from ufo_jax.experiments.datasets import Dataset, Scored
+from ufo_jax.runtime import devices
+from ufo_jax.runtime.progress import progress_bar
 from ufo_jax.solving.calibration import log_softmax
 from ufo_jax.solving.examples import fixed_answers
 from ufo_jax.solving.solver import CHUNK_ITEMS, Solver
 from ufo_jax.tasks import Task
 from ufo_jax.tasks.paper import PaperCoreference
-from ufo_jax.training import devices
-from ufo_jax.training.progress import progress_bar
 
 _THRESHOLDS = np.arange(1, 100) / 100
 _RANDOM_DRAWS = 100

@@ -8,10 +8,10 @@ import numpy as np
 
 from ufo_jax.data.episodes import Pool
 from ufo_jax.data.windows import Reading
+from ufo_jax.runtime.scoring import PairScore, Scorer
 from ufo_jax.solving.examples import Examples
 from ufo_jax.tasks.base import Pair
 from ufo_jax.tasks.paper import PaperCoreference
-from ufo_jax.training.scoring import PairScore, Scorer
 
 _PRONOUN, _ENTITY = 1, 2
 

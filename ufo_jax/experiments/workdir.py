@@ -17,7 +17,7 @@ import numpy as np
 
 from ufo_jax.errors import InputError, notices
 from ufo_jax.paths import write_atomically
-from ufo_jax.training import devices
+from ufo_jax.runtime import devices
 from ufo_jax.training.checkpoints import Checkpoints
 from ufo_jax.training.loop import Snapshot
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ufo_jax.data.episodes import ALLOWED, EpisodeSizes, Pool
 from ufo_jax.errors import InputError, ItemError, notices
+from ufo_jax.runtime.scoring import Scorer
 from ufo_jax.solving import calibration
 from ufo_jax.solving.blend import Blend, fit_weights, name_vectors
 from ufo_jax.solving.examples import Examples, fixed_answers, label_members
@@ -19,7 +20,6 @@ from ufo_jax.tasks.items import plain
 from ufo_jax.training.adapt import adapt
 from ufo_jax.training.loop import LoopOptions
 from ufo_jax.training.recipes import Ranking, Recipe
-from ufo_jax.training.scoring import Scorer
 
 _CALIBRATION_PAIRS = 480
 _REMEMBERED = 512

@@ -8,11 +8,11 @@ import numpy as np
 
 from ufo_jax.data.windows import Reading
 from ufo_jax.errors import InputError, ItemError
+from ufo_jax.runtime.scoring import PairScore, Scorer
 from ufo_jax.solving.blend import Blend, combine
 from ufo_jax.solving.calibration import log_softmax
 from ufo_jax.solving.text_prototypes import Embedding
 from ufo_jax.tasks.base import Pair, Task, entailment_log_odds
-from ufo_jax.training.scoring import PairScore, Scorer
 
 CHUNK_ITEMS = 256  # Scored together: enough to pack well, few enough to bound memory.
 _CHUNK_CHARACTERS = 1_000_000

@@ -4,13 +4,13 @@ import os
 
 from ufo_jax.errors import InputError
 from ufo_jax.models.backbone import Role, load_backbone
+from ufo_jax.runtime.devices import uses_bfloat16
+from ufo_jax.runtime.encoder import encoder_for
+from ufo_jax.runtime.scoring import Scorer
 from ufo_jax.solving.blend import zero_shot_blend
 from ufo_jax.solving.solver import Solver
 from ufo_jax.solving.text_prototypes import SentenceEncoder
 from ufo_jax.tasks import Classification, Relation, Task
-from ufo_jax.training.devices import uses_bfloat16
-from ufo_jax.training.encoder import encoder_for
-from ufo_jax.training.scoring import Scorer
 
 
 def require_task(task: Task) -> None:

@@ -17,7 +17,7 @@ import numpy as np
 from ufo_jax.data.windows import MOST_WINDOWS, WINDOW_TOKENS, split_into_windows
 from ufo_jax.errors import InputError
 from ufo_jax.models.backbone import load_backbone
-from ufo_jax.training.encoder import Encoder, encoder_for
+from ufo_jax.runtime.encoder import Encoder, encoder_for
 
 DEFAULT_ENCODER = "intfloat/e5-base-v2"
 _E5 = re.compile(r"\be5-(small|base|large)\b")

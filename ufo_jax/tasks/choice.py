@@ -11,8 +11,8 @@ from ufo_jax.errors import InputError
 from ufo_jax.tasks.base import Pair, Task, entailment_margin
 from ufo_jax.tasks.items import Fields, as_text, is_absent, read_fields, read_slots, read_text
 from ufo_jax.tasks.labels import Label, LabelIndex, listing, single_label
-from ufo_jax.tasks.passages import relevance, split_sentences
-from ufo_jax.tasks.statements import as_answer, as_statement
+from ufo_jax.text.passages import relevance, split_sentences
+from ufo_jax.text.statements import as_answer, as_statement
 
 _LETTER = re.compile(r"\(?([A-Za-z])[.)]?")
 

@@ -11,8 +11,8 @@ from ufo_jax.errors import InputError, notices
 from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT, Pair, Task, entailment_log_odds
 from ufo_jax.tasks.items import Fields, as_text, is_absent, read_fields, read_slots, read_text
 from ufo_jax.tasks.labels import LabelIndex, label_key, listing
-from ufo_jax.tasks.passages import sentence_spans
-from ufo_jax.tasks.pronouns import put_name
+from ufo_jax.text.passages import sentence_spans
+from ufo_jax.text.pronouns import put_name
 
 NEITHER = "neither"
 # The log-odds that a candidate must pass to beat "neither".

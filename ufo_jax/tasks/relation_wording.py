@@ -2,10 +2,10 @@
 
 import re
 
-from ufo_jax.tasks.english import AUXILIARIES, PREPOSITIONS, is_past, is_verb, third_person
 from ufo_jax.tasks.items import as_text
 from ufo_jax.tasks.labels import Label
 from ufo_jax.tasks.wording import plain_words
+from ufo_jax.text.english import AUXILIARIES, PREPOSITIONS, is_past, is_verb, third_person
 
 _DIRECTION = re.compile(r"(.+?) ?\( ?e([12]), ?e[12] ?\)", re.IGNORECASE)
 _NAMESPACE = re.compile(r"\A(?:[a-z]+:|/(?:[^/]+/)+)(?=.)")

@@ -11,10 +11,10 @@ from ufo_jax.data.windows import cut_pairs
 from ufo_jax.models import matching
 from ufo_jax.models.heads import Head
 from ufo_jax.models.roberta import Params
+from ufo_jax.runtime.scoring import Adaptation, Scorer
 from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT, Pair, entailment_log_odds
 from ufo_jax.training.loop import LoopOptions, train
 from ufo_jax.training.recipes import Recipe
-from ufo_jax.training.scoring import Adaptation, Scorer
 from ufo_jax.training.step import Setup
 
 SOURCE_LENGTH = 128

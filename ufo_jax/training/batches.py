@@ -11,8 +11,8 @@ import numpy as np
 
 from ufo_jax.data import packing
 from ufo_jax.data.episodes import ALLOWED, Episodes, Member, Pool
-from ufo_jax.training.activation_cache import Cache
-from ufo_jax.training.encoder import Encoder
+from ufo_jax.runtime.activation_cache import Cache
+from ufo_jax.runtime.encoder import Encoder
 
 CACHE_BYTES = 2 << 30
 _SMALL_RUN_TOKENS = 32_768

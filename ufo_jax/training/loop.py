@@ -13,12 +13,12 @@ import numpy as np
 from ufo_jax.data.episodes import Episodes
 from ufo_jax.errors import InputError
 from ufo_jax.models.roberta import Params
-from ufo_jax.training import devices
-from ufo_jax.training.activation_cache import Cache
+from ufo_jax.runtime import devices
+from ufo_jax.runtime.activation_cache import Cache
+from ufo_jax.runtime.encoder import Encoder
+from ufo_jax.runtime.progress import progress_bar
 from ufo_jax.training.batches import CACHE_BYTES, Batches
-from ufo_jax.training.encoder import Encoder
 from ufo_jax.training.optimiser import is_frozen
-from ufo_jax.training.progress import progress_bar
 from ufo_jax.training.step import Setup, State, compiled_step
 
 _STEPS_IN_FLIGHT = 2  # Metrics are read this late, so that the devices never wait for the host.

@@ -13,9 +13,9 @@ import optax
 from ufo_jax.models import matching, roberta
 from ufo_jax.models.heads import Head
 from ufo_jax.models.roberta import Architecture, Params, layer_name
+from ufo_jax.runtime.devices import AXIS
 from ufo_jax.training import losses
 from ufo_jax.training.batches import Batch
-from ufo_jax.training.devices import AXIS
 from ufo_jax.training.optimiser import make_optimiser
 from ufo_jax.training.recipes import Recipe
 

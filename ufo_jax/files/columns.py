@@ -1,0 +1,172 @@
+"""A header → the kind of task, and the columns that play each role."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ufo_jax.files.names import (
+    LIST_STEMS,
+    REQUIRED_ROLES,
+    USUAL_NAMES,
+    is_usual_name,
+    list_position,
+    plain_name,
+    roles_of,
+)
+from ufo_jax.files.table import Origin, listed, shown
+
+
+class Layout(NamedTuple):
+    kind: str
+    columns: dict[str, list[str]]  # role → its column, or a list's numbered columns in order
+
+
+class _Match(NamedTuple):
+    columns: list[str]
+    rivals: list[str]  # other columns with a usual name for the role
+    certain: bool
+
+
+class ColumnChooser:
+    """Holds what the user said about the columns, and works out the rest."""
+
+    def __init__(self, kind: str | None, chosen: Mapping[str, str], origin: Origin) -> None:
+        if kind is not None and kind not in REQUIRED_ROLES:
+            raise origin.error(f"{shown(kind)} is not a task; use {listed([*REQUIRED_ROLES])}")
+        self._chosen = {role.strip().lower(): name for role, name in chosen.items()}
+        self._origin = origin
+        kinds = [kind] if kind else list(REQUIRED_ROLES)
+        self._kinds = [kind for kind in kinds if set(self._chosen) <= set(roles_of(kind))]
+        if not self._kinds:
+            offer = "; ".join(f"{kind} has {', '.join(roles_of(kind))}" for kind in kinds)
+            raise origin.error(f"--column cannot set {listed([*self._chosen])} here: {offer}")
+        names = self._chosen.values()
+        self._chosen_names = {plain_name(n) for name in names for n in [name, *name.split(",")]}
+
+    def is_name(self, cell: str) -> bool:
+        if self._chosen_names and len(cell) < 1000 and plain_name(cell) in self._chosen_names:
+            return True
+        return is_usual_name(cell)
+
+    def layout(self, header: list[str]) -> Layout:
+        if not header:  # an empty JSON list suits any task
+            return Layout("classification" if len(self._kinds) > 1 else self._kinds[0], {})
+        chosen = {role: self._find_chosen(role, header) for role in self._chosen}
+        for column, count in Counter(name for names in chosen.values() for name in names).items():
+            if count > 1:
+                raise self._origin.error(f"--column gives {shown(column)} two roles; give it one")
+        matches = {kind: _match_roles(kind, header, chosen) for kind in self._kinds}
+        kind = self._infer_kind(matches, header)
+        self._kinds = [kind]
+        for role, match in matches[kind].items():
+            self._report_rivals(role, match)
+        columns = {role: match.columns for role, match in matches[kind].items()}
+        if list(columns) == ["text"] and not chosen:
+            self._refuse_data_as_header(columns["text"][0], header)
+        return Layout(kind, columns)
+
+    def _find_chosen(self, role: str, header: list[str]) -> list[str]:
+        name = self._chosen[role]
+        if found := _named(name, header):
+            if len(found) > 1:
+                raise self._origin.error(f"{shown(name)} may be {listed(found)}; spell it exactly")
+            return found
+        if role in LIST_STEMS:
+            parts = [_named(part, header) for part in name.split(",")]
+            if all(len(part) == 1 for part in parts):
+                return [part[0] for part in parts]
+            if found := _numbered(plain_name(name), header):
+                return found
+        raise self._origin.error(
+            f"there is no column {shown(name)} for --column {role}; choose from {listed(header)}"
+        )
+
+    def _infer_kind(self, matches: dict[str, dict[str, _Match]], header: list[str]) -> str:
+        missing = {
+            kind: [role for role in REQUIRED_ROLES[kind] if role not in found]
+            for kind, found in matches.items()
+        }
+        complete = [kind for kind in matches if not missing[kind]]
+        specific = [kind for kind in complete if kind != "classification"]
+        if set(specific) == {"choice", "coreference"}:  # a pronoun's candidates pass for options
+            return "coreference"
+        if len(specific) > 1:
+            raise self._origin.error(f"the columns fit {listed(specific)}; choose with --task")
+        if specific:
+            return specific[0]
+        # A "head" with no "tail" is more likely a slip than a text to classify.
+        begun = [kind for kind in matches if _has_own_column(matches[kind], kind)]
+        if complete and not begun:
+            return complete[0]
+        kind = (begun or ["classification" if "classification" in matches else self._kinds[0]])[0]
+        role = missing[kind][0]
+        message = (
+            f"{kind} needs a column {role!r}, and the header has {listed(header)}; "
+            f"rename one, or name it with --column {role}=NAME"
+        )
+        if complete:
+            message += ", or pass --task classification"
+        if not any(map(self.is_name, header)):
+            example = ",".join([*REQUIRED_ROLES[kind], "label"])
+            message += f". If that row is data, the file has no header: add one, such as {example}"
+        raise self._origin.error(message)
+
+    def _report_rivals(self, role: str, match: _Match) -> None:
+        if not match.certain:
+            raise self._origin.error(
+                f"{listed(match.columns + match.rivals)} could each be the {role}; "
+                f"choose with --column {role}=NAME"
+            )
+        if match.rivals:
+            self._origin.notice(
+                f"rivals for {role}",
+                f"the {role} is read from {listed(match.columns)}, not {listed(match.rivals)}; "
+                f"--column {role}=NAME changes that",
+            )
+
+    def _refuse_data_as_header(self, column: str, header: list[str]) -> None:
+        """In a file with no header, a first label such as "question" passes for a column name."""
+        if plain_name(column) != "text" and any(len(name.split()) > 3 for name in header):
+            raise self._origin.error(
+                f"the first row, {listed(header)}, looks like data, so the file has no header; "
+                f"add one, such as text,label, or confirm it with --column text={column}"
+            )
+
+
+def _has_own_column(found: dict[str, _Match], kind: str) -> bool:
+    return any(
+        plain_name(found[role].columns[0]) == role or len(found[role].columns) > 1
+        for role in REQUIRED_ROLES[kind]
+        if role in found and role not in ("text", "question")
+    )
+
+
+def _match_roles(kind: str, header: list[str], chosen: dict[str, list[str]]) -> dict[str, _Match]:
+    found = {role: _Match(columns, [], True) for role, columns in chosen.items()}
+    for role in roles_of(kind):
+        taken = {column for match in found.values() for column in match.columns}
+        free = [name for name in header if name not in taken]
+        if role not in found and (match := _match_role(role, free)):
+            found[role] = match
+    return found
+
+
+def _match_role(role: str, free: list[str]) -> _Match | None:
+    exact = [[name] for name in free if plain_name(name) == plain_name(role)]
+    spread = [group for stem in LIST_STEMS.get(role, ()) if (group := _numbered(stem, free))]
+    usual = [[name] for name in free if plain_name(name) in USUAL_NAMES[role]]
+    if not (ranked := exact + spread + usual):
+        return None
+    rivals = [name for group in ranked[1:] for name in group]
+    return _Match(ranked[0], rivals, len(exact or spread or usual) == 1)
+
+
+def _named(name: str, header: list[str]) -> list[str]:
+    if name in header:
+        return [name]
+    return [column for column in header if plain_name(column) == plain_name(name)]
+
+
+def _numbered(stem: str, header: list[str]) -> list[str]:
+    positions = {name: at for name in header if (at := list_position(name, stem)) is not None}
+    return sorted(positions, key=positions.__getitem__) if len(positions) > 1 else []

@@ -1,0 +1,162 @@
+"""A file's labelled rows, ready to learn from or to score against."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from ufo_jax.files.cells import as_text
+from ufo_jax.files.formats import FilePath
+from ufo_jax.files.items import ItemStream, Row, open_items
+from ufo_jax.files.shaping import is_minus_one
+from ufo_jax.files.table import Origin, listed
+from ufo_jax.tasks.labels import MAX_LABELS, unify_spellings
+
+# Their labels are answers to one row, where "Polish" and "polish" may both be right.
+_KINDS_WITHOUT_CLASSES = ("choice", "coreference")
+_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
+_PLACEHOLDERS = ("na", "n/a", "#n/a", "nan", "null", "\\n", "?")
+_PROBLEMS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Examples:
+    kind: str
+    items: list[Any]
+    labels: list[Any]
+    row_numbers: list[int]
+    skipped: int  # rows with no label, or with no usable item
+
+
+def read_examples(
+    path: FilePath,
+    *,
+    task: Any = None,
+    columns: Mapping[str, str] | None = None,
+    multi_label: bool = False,
+) -> Examples:
+    """Read the labelled rows, and give notice of the others. The arguments are `open_items`'s."""
+    items, labels, numbers = [], [], []
+    classes: set[str] = set()
+    with open_items(path, task=task, columns=columns, multi_label=multi_label) as stream:
+        skipped = _Skipped(stream)
+        has_classes = stream.kind not in _KINDS_WITHOUT_CLASSES
+        for row in stream:
+            if row.problem or row.label is None:
+                skipped.add(row)
+                continue
+            items.append(row.item)
+            labels.append(row.label)
+            numbers.append(row.number)
+            if has_classes:
+                classes.update(as_text(label) for label in _members(row.label))
+                _check_class_count(classes, stream, row)
+    skipped.report(len(items), classes)
+    if has_classes:
+        _notice_lookalikes(sorted(classes), stream.origin)
+        labels = _unify(labels, stream.origin)
+    return Examples(stream.kind, items, labels, numbers, skipped.count)
+
+
+class _Skipped:
+    """Counts the rows that are left out, and says why."""
+
+    def __init__(self, stream: ItemStream) -> None:
+        self._stream = stream
+        self._unlabelled: list[int] = []
+        self._problems: list[tuple[int, str]] = []
+        self._minus_ones = 0
+
+    @property
+    def count(self) -> int:
+        return len(self._unlabelled) + len(self._problems)
+
+    def add(self, row: Row) -> None:
+        if row.problem:
+            self._problems.append((row.number, row.problem))
+            return
+        self._unlabelled.append(row.number)
+        if self._stream.has_labels:
+            self._minus_ones += is_minus_one(row.cells.get(self._stream.columns["label"][0]))
+
+    def report(self, kept: int, classes: set[str]) -> None:
+        origin = self._stream.origin
+        if not kept:
+            raise origin.error(self._why_nothing_is_left())
+        if self._minus_ones and classes and classes <= {"1", "+1", "1.0"}:
+            raise origin.error(
+                "the labels are -1 and 1, but -1 marks a row with no label; rename the two "
+                "classes, to negative and positive for example"
+            )
+        for number, problem in self._problems[:_PROBLEMS_SHOWN]:
+            origin.notice(f"row {number}", f"skipped: {problem}", f"row {number}")
+        if rest := [number for number, _ in self._problems[_PROBLEMS_SHOWN:]]:
+            origin.notice("problems", f"skipped more unusable rows: {listed(rest)}")
+        if self._unlabelled:
+            rows = "row" if len(self._unlabelled) == 1 else "rows"
+            message = (
+                f"skipped {len(self._unlabelled)} {rows} with no label "
+                f"({rows} {listed(self._unlabelled)})"
+            )
+            if self._minus_ones:
+                message += f"; -1 counts as no label, in {self._minus_ones}: rename it if a class"
+            origin.notice("unlabelled", message)
+
+    def _why_nothing_is_left(self) -> str:
+        if self._stream.plain_text:
+            return "there is no header, so there are no labels; add a first line such as text,label"
+        if self._stream.header and not self._stream.has_labels:
+            return (
+                f"there is no label column among {listed(self._stream.header)}; add one, or name "
+                "it with --column label=NAME"
+            )
+        if self._unlabelled:
+            return "no usable row has a label (empty, - and -1 count as none); label some rows"
+        if self._problems:
+            return "no row can be used; in row {}, {}".format(*self._problems[0])
+        return "there are no rows; add some examples"
+
+
+def _members(label: Any) -> list[Any]:
+    return label if isinstance(label, list) else [label]
+
+
+def _check_class_count(classes: set[str], stream: ItemStream, row: Row) -> None:
+    if len(classes) > MAX_LABELS:
+        raise stream.origin.error(
+            f"{listed(stream.columns['label'])} holds more than {MAX_LABELS:,} different labels; "
+            "if it is the wrong column, name the right one with --column label=NAME",
+            f"row {row.number}",
+        )
+
+
+def _notice_lookalikes(classes: list[str], origin: Origin) -> None:
+    """Cells are never retyped, so say when a label may not be meant as written."""
+    if placeholders := [name for name in classes if name.lower() in _PLACEHOLDERS]:
+        origin.notice(
+            "placeholders",
+            f"{listed(placeholders)} is read as a label; to mark a row unlabelled, leave it empty",
+        )
+    spellings: dict[Decimal | str, str] = {}
+    for name in classes:
+        key = Decimal(name) if _NUMBER.fullmatch(name) else unicodedata.normalize("NFKC", name)
+        if (other := spellings.setdefault(key, name)) != name:
+            origin.notice(
+                "alike", f"{listed([other, name])} are two labels; if they are one, spell it once"
+            )
+
+
+def _unify(labels: list[Any], origin: Origin) -> list[Any]:
+    flat = [member for label in labels for member in _members(label)]
+    if len(set(map(type, flat))) > 1:
+        origin.notice("types", "the labels are of mixed types, so all are read as text")
+        flat = [as_text(member) for member in flat]
+    unified = iter(unify_spellings(flat))
+    return [
+        list(dict.fromkeys(next(unified) for _ in label))
+        if isinstance(label, list)
+        else next(unified)
+        for label in labels
+    ]

@@ -1,0 +1,113 @@
+"""Open a path or standard input, and pick the reader from its first bytes and its name."""
+
+import io
+import os
+import shutil
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from ufo_jax.files.delimited import read_delimited, read_table_or_texts
+from ufo_jax.files.grid import IsColumnName
+from ufo_jax.files.json_records import looks_like_json, read_json
+from ufo_jax.files.limits import MAX_JSON_CHARACTERS, MAX_LINE_CHARACTERS
+from ufo_jax.files.lines import Lines
+from ufo_jax.files.table import Origin, Table
+
+FilePath = str | os.PathLike[str]
+
+_HEAD_BYTES = 8
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_TAB_SUFFIXES = (".tsv", ".tab")
+_UNREADABLE = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Office file; save it as plain xlsx or CSV",
+    b"\x1f\x8b": "compressed; unpack it, or pipe it in with zcat",
+    b"\x28\xb5\x2f\xfd": "compressed; unpack it",
+    b"\xfd7zXZ": "compressed; unpack it",
+    b"%PDF-": "a PDF; save its table as CSV",
+    b"{\\rtf": "rich text; save it as plain text",
+}
+
+
+def origin_of(path: FilePath) -> Origin:
+    return Origin("standard input" if path == "-" else os.fspath(path))
+
+
+def open_table(path: FilePath, origin: Origin, is_name: IsColumnName, files: ExitStack) -> Table:
+    """Read as far as the header. Whatever is opened is closed with `files`."""
+    location, sheet = _split_sheet(os.fspath(path))
+    source = _open(location, origin, files)
+    head = source.read(_HEAD_BYTES)
+    suffix = Path(location).suffix.lower()
+    for signature, what in _UNREADABLE.items():
+        if head.startswith(signature):
+            raise origin.error(f"this file is {what}")
+    # The two libraries are slow to import, so each waits for a file that needs it.
+    if head.startswith(b"PK\x03\x04"):
+        from ufo_jax.files.workbook import read_workbook
+
+        return read_workbook(_seekable(head, source, files), origin, is_name, sheet)
+    if head.startswith(b"PAR1\x15") or suffix == ".parquet":
+        from ufo_jax.files.parquet import read_parquet
+
+        return read_parquet(_seekable(head, source, files), origin)
+
+    lines = Lines(io.BufferedReader(_Rejoined(head, source)), head, origin)
+    if suffix in (".csv", *_TAB_SUFFIXES):
+        return read_delimited(lines, origin, is_name, tabs=suffix in _TAB_SUFFIXES)
+    lines.max_length = MAX_JSON_CHARACTERS  # a whole JSON document may stand on its first line
+    first = next((line.text for line in lines.ahead() if line.text.strip()), "")
+    lines.max_length = MAX_LINE_CHARACTERS
+    if suffix in _JSON_SUFFIXES or looks_like_json(first):
+        return read_json(lines, origin, is_name)
+    if suffix in (".xlsx", ".xls"):
+        return read_delimited(lines, origin, is_name, tabs=False)
+    return read_table_or_texts(lines, origin, is_name)
+
+
+def _split_sheet(path: str) -> tuple[str, str]:
+    """Split "book.xlsx#train" into the file and the sheet."""
+    cut = path.lower().rfind(".xlsx#") + len(".xlsx")
+    if cut < len(".xlsx") or os.path.exists(path):
+        return path, ""
+    return path[:cut], path[cut + 1 :]
+
+
+def _open(path: str, origin: Origin, files: ExitStack) -> BinaryIO:
+    if path == "-":
+        if sys.stdin is None:
+            raise origin.error("it is closed; pipe rows in, or name a file")
+        return sys.stdin.buffer
+    try:
+        return files.enter_context(open(os.path.expanduser(path), "rb"))
+    except IsADirectoryError:
+        raise origin.error("this is a folder; name a file in it") from None
+    except OSError as error:
+        raise origin.error(f"cannot be opened ({error.strerror}); check the path") from None
+
+
+def _seekable(head: bytes, source: BinaryIO, files: ExitStack) -> BinaryIO:
+    """Parquet and xlsx are read from their ends, so a pipe goes to a temporary file first."""
+    if source.seekable():
+        source.seek(0)
+        return source
+    copy = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    copy.write(head)
+    shutil.copyfileobj(source, copy)
+    copy.seek(0)
+    return copy
+
+
+class _Rejoined(io.RawIOBase):
+    """A stream with its first bytes put back. Closing it leaves standard input open."""
+
+    def __init__(self, head: bytes, rest: Any) -> None:
+        self._head, self._rest = io.BytesIO(head), rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._head.readinto(buffer) or self._rest.readinto1(buffer)

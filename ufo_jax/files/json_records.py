@@ -1,0 +1,178 @@
+"""JSON and JSON Lines."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+from ufo_jax.files.grid import IsColumnName, check_header, grid_table
+from ufo_jax.files.limits import MAX_JSON_CHARACTERS
+from ufo_jax.files.lines import Line, Lines
+from ufo_jax.files.names import plain_name
+from ufo_jax.files.table import TOO_DEEP, Origin, Record, Table, listed, shown
+
+_HEADER_RECORDS = 100
+_WRAPPER_KEYS = {"data", "rows", "records", "examples", "items"}
+_VALUE_START = re.compile(r"\S")
+_Values = Iterable[tuple[str, Any]]  # place, value
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result = dict(pairs)
+    if len(result) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ValueError(f"an object has the key {shown(key)} twice; keep one")
+            seen.add(key)
+    return result
+
+
+# A fraction stays as it was written: 1.10 is not 1.1. Not strict: tabs may stand in strings.
+DECODER = json.JSONDecoder(
+    object_pairs_hook=_object,
+    parse_float=str,
+    parse_constant=lambda name: None if name == "NaN" else name,
+    strict=False,
+)
+
+
+def looks_like_json(text: str) -> bool:
+    """True for the first line of JSON, and false for a text such as "[urgent] Call me"."""
+    return bool(re.match(r'\s*(\[\s*)*(\{\s*("|\}|$)|\[\s*("|\]\s*$|$))', text))
+
+
+def read_json(lines: Lines, origin: Origin, is_name: IsColumnName) -> Table:
+    written = (line for line in lines.ahead() if line.text.strip())
+    start = list(islice(written, 2))
+    if not start:
+        raise origin.error("the file is empty; give one with at least one row")
+    if len(start) == 2 and _is_whole_value(start[0].text):
+        return _table(_line_values(lines, origin), origin, _HEADER_RECORDS)
+    values = _document_values(lines, origin)
+    rows = _rows_of(values[0], origin, is_name) if len(values) == 1 else values
+    numbered = ((f"row {number}", row) for number, row in enumerate(rows, 1))
+    return _table(numbered, origin, len(rows))
+
+
+def _is_whole_value(text: str) -> bool:
+    try:
+        json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _line_values(lines: Lines, origin: Origin) -> _Values:
+    for line in lines:
+        for value in _decode(line, origin):
+            yield line.place, value
+
+
+def _document_values(lines: Lines, origin: Origin) -> list[Any]:
+    parts, size = [], 0
+    for line in lines:
+        parts.append(line.text)
+        size += len(line.text) + 1
+        if size > MAX_JSON_CHARACTERS:
+            raise origin.error(
+                f"the JSON is longer than {MAX_JSON_CHARACTERS:,} characters; save it as JSON "
+                "Lines, one whole object a line"
+            )
+    return list(_decode(Line(1, "\n".join(parts)), origin))
+
+
+def _decode(source: Line, origin: Origin) -> Iterator[Any]:
+    """The values that follow one another in `source`."""
+    end = 0
+    while start := _VALUE_START.search(source.text, end):
+        try:
+            value, end = DECODER.raw_decode(source.text, start.start())
+        except json.JSONDecodeError as error:
+            near = shown(source.text[max(0, error.pos - 20) : error.pos + 20])
+            raise origin.error(
+                f"not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno}, near "
+                f"{near}); mend it there",
+                f"line {source.number + error.lineno - 1}",
+            ) from None
+        except (ValueError, RecursionError) as error:
+            reason = TOO_DEEP if isinstance(error, RecursionError) else str(error)
+            raise origin.error(reason, "" if "\n" in source.text else source.place) from None
+        yield value
+
+
+def _rows_of(document: Any, origin: Origin, is_name: IsColumnName) -> list[Any]:
+    """The rows of a list, of an object that wraps one, or of an object of columns."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    if all(isinstance(document.get(key), list) for key in ("columns", "data")):
+        return [document["columns"], *document["data"]]
+    named = [value for key, value in document.items() if is_name(key)]
+    lists = [key for key, value in document.items() if _holds_objects(value)]
+    is_row = any(not isinstance(value, list | dict) for value in named)
+    if is_row and _WRAPPER_KEYS.isdisjoint(lists):
+        return [document]
+    if len(lists) > 1:
+        raise origin.error(f"there are rows under each of {listed(lists)}; keep one list a file")
+    if lists:
+        return document[lists[0]]
+    if named and all(isinstance(value, list | dict) for value in document.values()):
+        return _transpose(document, origin)
+    if document and all(isinstance(value, dict) for value in document.values()):
+        return list(document.values())
+    return [document]
+
+
+def _holds_objects(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+
+
+def _transpose(document: dict[str, Any], origin: Origin) -> list[dict[str, Any]]:
+    columns = {
+        name: cells if isinstance(cells, dict) else dict(enumerate(cells))
+        for name, cells in document.items()
+    }
+    keys = next(iter(columns.values())).keys()
+    if any(cells.keys() != keys for cells in columns.values()):
+        raise origin.error(f"the columns {listed(list(columns))} differ in length; even them up")
+    return [{name: cells[key] for name, cells in columns.items()} for key in keys]
+
+
+def _table(values: _Values, origin: Origin, header_records: int) -> Table:
+    values = iter(values)
+    if (first := next(values, None)) is None:
+        return Table([], iter(()), keyed=True)
+    if isinstance(first[1], list):
+        return grid_table(first, _even_lists(values, len(first[1]), origin), origin)
+    records = _records(chain([first], values), origin)
+    start = list(islice(records, header_records))
+    header = list({name: None for record in start for name in record.cells})
+    if not header:
+        raise origin.error('the objects are empty; give each a key such as "text"')
+    return Table(header, chain(start, records), keyed=True)
+
+
+def _even_lists(values: _Values, width: int, origin: Origin) -> _Values:
+    for place, value in values:
+        if not isinstance(value, list) or len(value) != width:
+            raise origin.error(f"give a list of {width} cells, like the header", place)
+        yield place, value
+
+
+def _records(values: _Values, origin: Origin) -> Iterator[Record]:
+    spellings: dict[str, str] = {}  # "Label" in one row and "label" in another are one column
+    for place, value in values:
+        if value is None or isinstance(value, str):
+            value = {"text": value}
+        if not isinstance(value, dict):
+            raise origin.error(
+                f'{shown(value)} is not a row; give an object such as {{"text": "…"}}', place
+            )
+        known = len(spellings)
+        names = [spellings.setdefault(plain_name(key), key.strip()) for key in value]
+        if len(spellings) > known:
+            check_header(list(spellings.values()), origin, place)
+        if len(set(names)) < len(names):  # such as "id" beside "_id"
+            names = list(value)
+        yield Record(place, dict(zip(names, value.values(), strict=True)))

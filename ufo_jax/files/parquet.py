@@ -1,0 +1,54 @@
+"""Parquet, a batch at a time."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import pyarrow
+import pyarrow.parquet
+
+from ufo_jax.files.grid import check_header
+from ufo_jax.files.table import DoubtfulCell, Origin, Record, Table
+
+_BATCH_ROWS = 256
+_DAMAGE = (pyarrow.ArrowException, OSError, ValueError, OverflowError)
+
+
+def read_parquet(stream: BinaryIO, origin: Origin) -> Table:
+    def damaged(error: Exception) -> Exception:
+        return origin.error(f"the Parquet file cannot be read ({error}); export it again")
+
+    try:
+        file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
+        header = file.schema_arrow.names
+    except _DAMAGE as error:
+        raise damaged(error) from None
+    check_header(header, origin)
+
+    def records() -> Iterator[Record]:
+        batches = file.iter_batches(_BATCH_ROWS, use_threads=False)
+        rows = (row for batch in batches for row in batch.to_pylist())
+        try:
+            for number, row in enumerate(rows, 1):
+                yield Record(f"row {number}", _as_json(row))
+        except _DAMAGE as error:
+            raise damaged(error) from None
+
+    return Table(header, records())
+
+
+def _as_json(value: Any) -> Any:
+    """The value that the same table would give as JSON."""
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, dict):
+        return {key: _as_json(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_json(inner) for inner in value]
+    if isinstance(value, bytes):
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            reason = "holds bytes that are not UTF-8; store it as text"
+            return DoubtfulCell.of(f"<{len(value)} bytes>", reason, usable=False)
+    return None if isinstance(value, float) and math.isnan(value) else str(value)

@@ -1,0 +1,132 @@
+"""Excel workbooks, with each cell as the text that the sheet shows."""
+
+import datetime
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from typing import Any, BinaryIO
+
+import openpyxl
+
+from ufo_jax.errors import InputError
+from ufo_jax.files.grid import (
+    GridRow,
+    IsColumnName,
+    filled,
+    find_header,
+    grid_table,
+    notice_title,
+)
+from ufo_jax.files.limits import HEADER_SEARCH_ROWS, MAX_WORKBOOK_BYTES
+from ufo_jax.files.table import DoubtfulCell, Origin, Table, listed, shown
+
+_FIXED_FORMAT = re.compile(r"(#,##)?(0+)(?:\.(0+))?(%?)")
+_ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-F])_")
+
+
+def read_workbook(stream: BinaryIO, origin: Origin, is_name: IsColumnName, sheet: str) -> Table:
+    with _reading(origin):
+        size = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
+        if size > MAX_WORKBOOK_BYTES:
+            raise origin.error(f"it unpacks to over {MAX_WORKBOOK_BYTES:,} bytes; save it as CSV")
+        # openpyxl gives formulas or their results; it takes both to see that a result is missing.
+        results = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+        formulas = openpyxl.load_workbook(stream, read_only=True)
+    titles = [page.title for page in results.worksheets]
+    if sheet and sheet not in titles:
+        raise origin.error(f"there is no sheet {shown(sheet)}; choose from {listed(titles)}")
+    visible = [title for title in titles if results[title].sheet_state == "visible"]
+    wanted = [sheet] if sheet else visible
+    rows = {title: _rows(results[title], formulas[title], origin) for title in wanted}
+    starts = {title: list(islice(rows[title], HEADER_SEARCH_ROWS)) for title in wanted}
+    headers = {
+        title: find_header((cells for _, cells in start), is_name)
+        for title, start in starts.items()
+        if start
+    }
+    title = _choose_sheet([title for title in headers if headers[title]], list(headers), origin)
+    position = header.position if (header := headers[title]) else 0
+    above, (header_row, *below) = starts[title][:position], starts[title][position:]
+    notice_title([" ".join(cells).strip() for _, cells in above], origin, header_row[0])
+    return grid_table(header_row, chain(below, rows[title]), origin)
+
+
+def _choose_sheet(with_header: list[str], with_cells: list[str], origin: Origin) -> str:
+    if not with_cells:
+        raise origin.error("the file is empty; give one with at least one row")
+    title = (with_header or with_cells)[0]
+    if len(with_header) > 1:
+        raise origin.error(
+            f"the sheets {listed(with_header)} each hold a table; name one, as in "
+            f"{f'{origin.name}#{title}'!r}"
+        )
+    if others := [other for other in with_cells if other != title]:
+        origin.notice("sheets", f"read the sheet {shown(title)}, and left out {listed(others)}")
+    return title
+
+
+@contextmanager
+def _reading(origin: Origin) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about styles and extensions, which we do not read
+            yield
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever zip, XML or lookup error it meets
+        raise origin.error(
+            f"this is not an xlsx workbook that can be read ({error}); unpack it if it is a zip "
+            "archive, or save it again as xlsx or CSV"
+        ) from None
+
+
+def _rows(results: Any, formulas: Any, origin: Origin) -> Iterator[GridRow]:
+    # Some programs record a wrong size, and openpyxl would stop there.
+    results.reset_dimensions()
+    formulas.reset_dimensions()
+    pairs = enumerate(zip(results.iter_rows(), formulas.iter_rows(), strict=True), 1)
+    while True:
+        with _reading(origin):
+            if (pair := next(pairs, None)) is None:
+                return
+            number, both = pair
+            cells = [_text(result, formula) for result, formula in zip(*both, strict=True)]
+        if filled(cells):
+            yield f"sheet row {number}", cells
+
+
+def _text(cell: Any, formula: Any) -> str:
+    value = cell.value
+    if value is None:
+        if formula.data_type != "f" or cell.data_type == "str":  # "str": the result is ""
+            return ""
+        reason = "is a formula with no saved result; open the file in a spreadsheet and save it"
+        return DoubtfulCell.of(getattr(formula.value, "text", formula.value), reason, usable=False)
+    if cell.data_type == "e":
+        return DoubtfulCell.of(value, "is a formula's error; mend or clear it", usable=False)
+    if isinstance(value, bool):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, int | float):
+        return _number_text(value, cell.number_format)
+    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
+        reason = "is stored as a date or a time; if it was typed otherwise, format it as text"
+        return DoubtfulCell.of(str(value).removesuffix(" 00:00:00"), reason, usable=True)
+    text = _ESCAPED_CONTROL.sub(lambda escape: chr(int(escape[1], 16)), str(value))
+    return text.replace("\r\n", "\n")
+
+
+def _number_text(value: float, number_format: str) -> str:
+    exact = str(value) if isinstance(value, int) else f"{value:.15g}"
+    if number_format in ("General", "@"):
+        return exact
+    if fixed := _FIXED_FORMAT.fullmatch(number_format):
+        grouping, whole, fraction, percent = fixed.groups("")
+        scaled = value * 100 if percent else value
+        if abs(round(scaled, len(fraction)) - scaled) < 1e-9:  # the format hides no digit
+            width = len(whole) + len(fraction) + bool(fraction)
+            return f"{scaled:0{width}{grouping[1:2]}.{len(fraction)}f}{percent}"
+    reason = f"is a number shown as {shown(number_format)}; to keep that look, store it as text"
+    return DoubtfulCell.of(exact, reason, usable=True)

@@ -1,0 +1,1 @@
+"""Devices, precision, and running a backbone over packed sequences. Private."""

@@ -1,0 +1,1 @@
+"""Sentences, word overlap and English grammar. Private."""
