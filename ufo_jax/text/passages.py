@@ -1,15 +1,19 @@
 """Split a text into sentences, and rank passages by the rare words they share with a query."""
 
-import functools
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
+import regex
+from Stemmer import Stemmer
 
 # The look-behind and the possessive repeats keep a long run of dots or spaces linear.
-_BOUNDARY = re.compile(
-    r"""(?<![.!?…])(?P<stop>[.!?…]++)(?P<close>["'”’)\]]*+)\s++"""
-    r"|[。！？]++|\n(?=[ \t\r]*+(?:\n|[-*•] ))"
+_BOUNDARY = regex.compile(
+    r"""(?V1)(?<![.!?…])(?P<stop>[.!?…]++)(?P<close>["'\p{Pe}\p{Pf}\p{Pi}]*+)\s++"""
+    r"|[\p{Sentence_Terminal}--[.!?․﹒．]]++[\p{Pe}\p{Pf}]*+|．(?!\d)"  # 。 । ؟ and their like
+    r"|[\p{Thai}\p{Lao}]\s++(?=[\p{Thai}\p{Lao}])"  # These end a sentence with a space.
+    r"|\n(?=[ \t\r]*+(?:\n|[-*•] ))"
 )
 _ABBREVIATION = re.compile(
     r"(?<![\w'’])(?:[A-Z]|[a-z]\.[a-z]|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Col|Lt|Sgt|Capt|Rev|Sen|Gov"
@@ -17,7 +21,10 @@ _ABBREVIATION = re.compile(
 )
 _LAST_OR_NOT = re.compile(r"(?<!\w)(?:etc|Inc|Ltd|Co|Corp|No|al)\Z")
 _LONGEST_ABBREVIATION = 6
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
+# Scripts whose words no spaces set apart; Korean joins its particles to them.
+_UNSPACED = r"[\p{L}&&[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{Hangul}\p{Line_Break=SA}]]"
+_WORD = regex.compile(rf"(?V1)[[\p{{L}}\p{{N}}]--{_UNSPACED}][\w\p{{N}}--_--{_UNSPACED}]*+")
+_LETTER_AND_NEXT = regex.compile(rf"(?V1)({_UNSPACED}\p{{M}}*+)(?=({_UNSPACED}\p{{M}}*+)?)")
 _FUNCTION_WORD = re.compile(
     r"an?|the|and|or|of|to|in|on|at|for|with|by|as|that|this|it|is|are|was|were|be|been"
     r"|do|does|did|has|have|had|what|who|which|s|t"
@@ -53,7 +60,7 @@ def relevance(passages: Sequence[str], query: str) -> np.ndarray:
     return scores
 
 
-def _ends_sentence(text: str, boundary: re.Match[str]) -> bool:
+def _ends_sentence(text: str, boundary: regex.Match[str]) -> bool:
     if not boundary["stop"] or boundary[0].count("\n") > 1:
         return True
     following = text[boundary.end() : boundary.end() + 1]
@@ -68,20 +75,10 @@ def _ends_sentence(text: str, boundary: re.Match[str]) -> bool:
 
 
 def _stems(text: str) -> set[str]:
-    return {_stem(word) for word in _WORD.findall(text.casefold())} - {""}
-
-
-@functools.lru_cache(maxsize=2**14)
-def _stem(word: str) -> str:
-    """A form that a word shares with its regular inflections; empty for a function word."""
-    if _FUNCTION_WORD.fullmatch(word):
-        return ""
-    if len(word) > 3 and not word.endswith("ss"):
-        word = word.removesuffix("s")
-    for suffix in ("ing", "ed", "e"):
-        if word.endswith(suffix) and len(word) - len(suffix) >= 3:
-            word = word.removesuffix(suffix)
-            break
-    if len(word) > 3 and word[-1] == word[-2] and word.isalpha():
-        word = word[:-1]
-    return word[:-1] + "i" if word.endswith("y") else word
+    """The words without their English endings; where words run on, letters and pairs of them."""
+    text = unicodedata.normalize("NFKC", text).casefold()
+    words = [word for word in set(_WORD.findall(text)) if not _FUNCTION_WORD.fullmatch(word)]
+    stems = set(Stemmer("english").stemWords(words))  # One stemmer cannot serve two threads.
+    for letter, following in _LETTER_AND_NEXT.findall(text):
+        stems |= {letter, letter + following}
+    return stems
