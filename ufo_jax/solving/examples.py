@@ -9,7 +9,7 @@ import numpy as np
 from ufo_jax.errors import InputError, ItemError, notices
 from ufo_jax.tasks.base import Task
 from ufo_jax.tasks.items import is_absent
-from ufo_jax.tasks.labels import is_label_set, is_missing, label_key, listing, unify_spellings
+from ufo_jax.tasks.labels import is_label_set, is_missing, label_key, listing
 
 # Without k, a large file is sampled down to these, which bounds time and memory.
 MOST_PER_LABEL = 64
@@ -97,18 +97,13 @@ def labelled(task: Task, items: Any, labels: Any) -> Examples:
 def prepare(task: Task, items: Any, labels: Any) -> tuple[Task, Examples]:
     """The task with its labels, and the examples with each label resolved to an answer."""
     given = labelled(task, items, labels)
-    spelt = given.labels
-    if getattr(task, "kind", None) in ("entailment", "classification", "relation"):
-        spelt = unify_spellings(spelt)
     try:
-        task = task.with_labels(spelt) if hasattr(task, "with_labels") else task
+        task = task.with_labels(given.labels) if hasattr(task, "with_labels") else task
     except ItemError as error:
         raise ItemError(given.places[error.index], error.reason) from None
     answers: list[Any] = []
     usable = []
-    for index, (item, label, place) in enumerate(
-        zip(given.items, spelt, given.places, strict=True)
-    ):
+    for index, (item, label, place) in enumerate(zip(*given, strict=True)):
         if _is_blank(item):
             notices.warning("skipped example %d: it is empty", place + 1)
             answers.append(None)

@@ -1,7 +1,8 @@
 """What a task is: item → entailment pairs, and pair scores → answer."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from abc import ABCMeta
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,13 @@ from ufo_jax.errors import InputError
 NLI_CLASSES = ("entailment", "neutral", "contradiction")
 ENTAILMENT, NEUTRAL, CONTRADICTION = NLI_CLASSES
 NOT_ENTAILMENT = "not_entailment"
+NO_LABELS_YET = "the task has no labels yet; fit it on examples, or give labels=[...] (--label)"
+
+# What an item and an answer are is each task's own business.
+Item = Any
+Answer = Any
+Ranking = Literal["none", "log_odds", "margin"]
+_ESSENTIAL = ("pairs", "answers", "scores", "targets")
 
 
 class Pair(NamedTuple):
@@ -31,27 +39,95 @@ def entailment_margin(log_probs: np.ndarray) -> np.ndarray:
     return log_probs[..., 0] - log_probs[..., 2]
 
 
-@runtime_checkable
-class Task(Protocol):
+class Task(metaclass=ABCMeta):  # noqa: B024
     """Subclass this, and write `pairs` and `answers`.
 
-    The other two methods suit a task with one pair for each answer. Raise `InputError` for an
-    item or a label that cannot be used; the caller adds the row.
+    The other methods suit a task with one pair for each answer. Raise `InputError` for an item or
+    a label that cannot be used; the caller adds the row.
+
+    Attributes:
+        kind: the name that files and saved models know a built-in task by.
+        multi_label: whether any number of answers may be right, each with its own log-odds.
+        pair_ranking: how `scores` compares an item's pairs, so that training does likewise.
     """
 
-    def pairs(self, item: Any) -> Sequence[Pair]:
+    kind: ClassVar[str] = "custom"
+    multi_label: bool = False
+    pair_ranking: ClassVar[Ranking] = "log_odds"
+
+    def pairs(self, item: Item) -> Sequence[Pair]:
         """The entailment questions that decide `item`."""
+        raise InputError(f"{type(self).__name__} has no method pairs(item); write one")
 
-    def answers(self, item: Any) -> Sequence[Any]:
+    def answers(self, item: Item) -> Sequence[Answer]:
         """The answers that `item` can have."""
+        raise InputError(f"{type(self).__name__} has no method answers(item); write one")
 
-    def scores(self, item: Any, log_probs: np.ndarray) -> np.ndarray:
+    def scores(self, item: Item, log_probs: np.ndarray) -> np.ndarray:
         """[pairs, 3] log-probabilities → one logit for each answer; the highest wins."""
         return entailment_log_odds(log_probs)
 
-    def targets(self, item: Any, label: Any) -> Sequence[str]:
+    def targets(self, item: Item, label: Answer) -> Sequence[str]:
         """Each pair's class when `label` is right: an NLI class, or "not_entailment"."""
         answers = list(self.answers(item))
         if label not in answers:
             raise InputError(f"the label {label!r} is not one of {answers!r}; use one of those")
         return [ENTAILMENT if answer == label else NOT_ENTAILMENT for answer in answers]
+
+    def resolve(self, item: Item, label: Any) -> Answer:
+        """The answer that a user's `label` means. By default it must be spelt as the answer is."""
+        self.targets(item, label)
+        return label
+
+    def with_labels(self, labels: Iterable[Any]) -> "Task":
+        """The task to fit, given the training `labels`. By default they change nothing."""
+        return self
+
+    def fixed_answers(self) -> list[Answer] | None:
+        """The answers that all items share, or None where each brings its own.
+
+        By default they are shared if `answers` can give them without an item.
+        """
+        try:
+            return list(self.answers(None))
+        except Exception:  # A task that reads its item may raise anything for a missing one.
+            return None
+
+    def needs_three_classes(self) -> bool:
+        """Whether `scores` is of no use unless the model tells neutral from contradiction."""
+        return False
+
+    @classmethod
+    def __subclasshook__(cls, other: type) -> bool:
+        if cls is Task and all(callable(getattr(other, name, None)) for name in _ESSENTIAL):
+            return True
+        return NotImplemented  # type: ignore[no-any-return]
+
+
+class Adopted(Task):
+    """An object with a task's methods that does not subclass `Task`, given the defaults."""
+
+    def __init__(self, own: Any) -> None:
+        self.own = own
+        for name in (*_ESSENTIAL, "multi_label", "resolve", "fixed_answers"):
+            if hasattr(own, name):
+                setattr(self, name, getattr(own, name))
+
+    def with_labels(self, labels: Iterable[Any]) -> Task:
+        return as_task(self.own.with_labels(labels)) if hasattr(self.own, "with_labels") else self
+
+
+def as_task(given: Any) -> Task:
+    if Task in type(given).__mro__:
+        return given
+    if isinstance(given, type) or not all(hasattr(given, name) for name in _ESSENTIAL):
+        raise InputError(
+            f"the task is {given!r}; give one such as tasks.Classification(), "
+            "or an instance of your own subclass of tasks.Task"
+        )
+    return Adopted(given)
+
+
+def as_given(task: Task) -> Task:
+    """The user's own object."""
+    return task.own if isinstance(task, Adopted) else task

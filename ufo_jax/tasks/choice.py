@@ -1,14 +1,14 @@
 """Multiple choice: each option becomes a statement, which the context may entail."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from ufo_jax.errors import InputError
-from ufo_jax.tasks.base import Pair, Task, entailment_margin
+from ufo_jax.tasks.base import Item, Pair, Ranking, Task, entailment_margin
 from ufo_jax.tasks.items import Fields, as_text, is_absent, read_fields, read_slots, read_text
 from ufo_jax.tasks.labels import Label, LabelIndex, listing, single_label
 from ufo_jax.text.passages import relevance, split_sentences
@@ -28,11 +28,15 @@ class Question(NamedTuple):
 class MultipleChoice(Task):
     """Items have a "question", "options", and optionally a "context" and ready "statements".
 
-    Each option is judged on the `sentences` sentences of the context that bear on it most;
-    None reads the whole context. Answers are the options.
+    Answers are the options.
+
+    Args:
+        sentences: each option is judged on this many sentences of the context, those that bear
+            on it most. None reads the whole context.
     """
 
     kind: ClassVar[str] = "choice"
+    pair_ranking: ClassVar[Ranking] = "margin"
 
     sentences: int | None = 4
 
@@ -45,7 +49,7 @@ class MultipleChoice(Task):
             )
         object.__setattr__(self, "sentences", int(self.sentences))
 
-    def pairs(self, item: Any) -> list[Pair]:
+    def pairs(self, item: Item) -> list[Pair]:
         context, question, options, statements = _read_question(item)
         texts = [as_text(option) for option in options]
         if not context:
@@ -59,16 +63,16 @@ class MultipleChoice(Task):
             for statement in statements
         ]
 
-    def answers(self, item: Any) -> list[Label]:
+    def answers(self, item: Item) -> list[Label]:
         return _read_question(item).options
 
-    def scores(self, item: Any, log_probs: np.ndarray) -> np.ndarray:
+    def scores(self, item: Item, log_probs: np.ndarray) -> np.ndarray:
         return entailment_margin(log_probs)
 
-    def targets(self, item: Any, label: Any) -> Sequence[str]:
+    def targets(self, item: Item, label: Any) -> Sequence[str]:
         return super().targets(item, self.resolve(item, label))
 
-    def resolve(self, item: Any, label: Any) -> Label:
+    def resolve(self, item: Item, label: Any) -> Label:
         """The option with this text; failing that, with this letter, or this int index from 0."""
         label, options = single_label(label), self.answers(item)
         position = LabelIndex(options).find(label)
@@ -87,16 +91,15 @@ class MultipleChoice(Task):
             )
         return slots[position]
 
-    def with_labels(self, labels: Iterable[Any]) -> Self:
-        """Each item brings its own answers, so there is nothing to learn from the labels."""
-        return self
+    def fixed_answers(self) -> None:
+        return None
 
 
-def _fields(item: Any) -> Fields:
+def _fields(item: Item) -> Fields:
     return read_fields(item, ("question", "options"), optional=("context",))
 
 
-def _read_question(item: Any) -> Question:
+def _read_question(item: Item) -> Question:
     fields = _fields(item)
     question = read_text(fields, "question").strip()
     context = "" if is_absent(fields.get("context")) else read_text(fields, "context").strip()

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 from ufo_jax.errors import InputError
-from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT, Pair, Task
+from ufo_jax.tasks.base import ENTAILMENT, NO_LABELS_YET, NOT_ENTAILMENT, Item, Pair, Task
 from ufo_jax.tasks.items import is_list, read_fields, read_text
 from ufo_jax.tasks.labels import (
     Label,
@@ -32,9 +32,14 @@ _SLOT = re.compile(r"\{\}|\{label\}")
 class Classification(Task):
     """Items are texts. A label's hypothesis is its description, or else `template` with its name.
 
-    There may be up to 10,000 labels. With `multi_label`, an example's label is a collection,
-    possibly empty, and each score is that label's own log-odds. `encoder` is the sentence
-    encoder that makes prototypes of the texts: "default", a name or folder, or None.
+    Args:
+        template: a sentence with {} or {label} where the label's name goes.
+        labels: up to 10,000, in the order of `classes_`. Without them `fit` finds them.
+        descriptions: label → a whole hypothesis, in place of the template.
+        multi_label: an example's label is a collection, possibly empty, and each score is that
+            label's own log-odds.
+        encoder: the sentence encoder that makes prototypes of the texts: "default", a name or
+            folder, or None.
     """
 
     kind: ClassVar[str] = "classification"
@@ -88,27 +93,25 @@ class Classification(Task):
             for description, label in zip(self._described, self.answers(), strict=True)
         )
 
-    def text(self, item: Any) -> str:
+    def text(self, item: Item) -> str:
         return read_text(read_fields(item, ("text",)), "text").strip()
 
-    def pairs(self, item: Any) -> list[Pair]:
+    def pairs(self, item: Item) -> list[Pair]:
         text = self.text(item)
         return [Pair(text, hypothesis) for hypothesis in self.hypotheses]
 
-    def answers(self, item: Any = None) -> Sequence[Label]:
+    def answers(self, item: Item = None) -> Sequence[Label]:
         if self.labels is None:
-            raise InputError(
-                "the task has no labels yet; fit it on examples, or give labels=[...] (--label)"
-            )
+            raise InputError(NO_LABELS_YET)
         return self.labels
 
-    def targets(self, item: Any, label: Any) -> list[str]:
+    def targets(self, item: Item, label: Any) -> list[str]:
         targets = [NOT_ENTAILMENT] * len(self.answers())
         for position in self._positions(label):
             targets[position] = ENTAILMENT
         return targets
 
-    def resolve(self, item: Any, label: Any) -> Any:
+    def resolve(self, item: Item, label: Any) -> Any:
         """The task's own spelling of `label`; with `multi_label`, a list in the labels' order."""
         labels = [self.answers()[position] for position in self._positions(label)]
         return labels if self.multi_label else labels[0]

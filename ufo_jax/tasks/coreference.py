@@ -1,14 +1,13 @@
 """Whom does a pronoun mean? Each candidate takes its place, and the text may entail the result."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from ufo_jax.errors import InputError, notices
-from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT, Pair, Task, entailment_log_odds
+from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT, Item, Pair, Task, entailment_log_odds
 from ufo_jax.tasks.items import Fields, as_text, is_absent, read_fields, read_slots, read_text
 from ufo_jax.tasks.labels import LabelIndex, label_key, listing
 from ufo_jax.text.passages import sentence_spans
@@ -43,7 +42,7 @@ class Coreference(Task):
 
     kind: ClassVar[str] = "coreference"
 
-    def pairs(self, item: Any) -> list[Pair]:
+    def pairs(self, item: Item) -> list[Pair]:
         mention = read_mention(item)
         text, start, end, candidates = mention
         first, last = _passage(mention)
@@ -59,17 +58,17 @@ class Coreference(Task):
             for name in candidates
         ]
 
-    def answers(self, item: Any) -> list[str]:
+    def answers(self, item: Item) -> list[str]:
         return [*_candidates(_fields(item)), NEITHER]
 
-    def scores(self, item: Any, log_probs: np.ndarray) -> np.ndarray:
+    def scores(self, item: Item, log_probs: np.ndarray) -> np.ndarray:
         return np.append(entailment_log_odds(log_probs), NEITHER_LOG_ODDS)
 
-    def targets(self, item: Any, label: Any) -> list[str]:
+    def targets(self, item: Item, label: Any) -> list[str]:
         right = self.resolve(item, label)
         return [ENTAILMENT if name == right else NOT_ENTAILMENT for name in self.answers(item)[:-1]]
 
-    def resolve(self, item: Any, label: Any) -> str:
+    def resolve(self, item: Item, label: Any) -> str:
         """The candidate that `label` names, or "neither"."""
         answers = self.answers(item)
         position = LabelIndex(answers).find(label)
@@ -82,12 +81,11 @@ class Coreference(Task):
             f"give one of those, or {NEITHER!r}"
         )
 
-    def with_labels(self, labels: Iterable[Any]) -> Self:
-        """Each item brings its own answers, so there is nothing to learn from the labels."""
-        return self
+    def fixed_answers(self) -> None:
+        return None
 
 
-def read_mention(item: Any) -> Mention:
+def read_mention(item: Item) -> Mention:
     fields = _fields(item)
     text, pronoun = read_text(fields, "text"), read_text(fields, "pronoun").strip()
     candidates = _candidates(fields)
@@ -114,7 +112,7 @@ def read_mention(item: Any) -> Mention:
     return Mention(text, start, spans[start], candidates)
 
 
-def _fields(item: Any) -> Fields:
+def _fields(item: Item) -> Fields:
     return read_fields(item, ("text", "pronoun", "candidates"), optional=("pronoun_offset",))
 
 

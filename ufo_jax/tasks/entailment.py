@@ -16,7 +16,9 @@ from ufo_jax.tasks.base import (
     NEUTRAL,
     NLI_CLASSES,
     NOT_ENTAILMENT,
+    Item,
     Pair,
+    Ranking,
     Task,
 )
 from ufo_jax.tasks.items import read_fields, read_text
@@ -47,11 +49,14 @@ _SPELLINGS = {
 class Entailment(Task):
     """Items are (premise, hypothesis). Answers keep the labels' spelling, entailment first.
 
-    Without labels the task is three-way. `positive` names the one of two labels that means
-    entailment, for labels such as "duplicate" and "different", or 1 and 0.
+    Args:
+        labels: two or three. Without them `fit` finds them, and zero-shot is three-way.
+        positive: the one of two labels that means entailment, for labels such as "duplicate" and
+            "different", or 1 and 0.
     """
 
     kind: ClassVar[str] = "entailment"
+    pair_ranking: ClassVar[Ranking] = "none"
 
     labels: Sequence[Label] | None = None
     positive: Label | None = None
@@ -66,24 +71,27 @@ class Entailment(Task):
     def three_way(self) -> bool:
         return len(self._answers) == len(NLI_CLASSES)
 
-    def pairs(self, item: Any) -> list[Pair]:
+    def needs_three_classes(self) -> bool:
+        return self.three_way
+
+    def pairs(self, item: Item) -> list[Pair]:
         fields = read_fields(item, ("premise", "hypothesis"))
         return [Pair(read_text(fields, "premise").strip(), read_text(fields, "hypothesis").strip())]
 
-    def answers(self, item: Any = None) -> tuple[Label, ...]:
+    def answers(self, item: Item = None) -> tuple[Label, ...]:
         return self._answers
 
-    def scores(self, item: Any, log_probs: np.ndarray) -> np.ndarray:
+    def scores(self, item: Item, log_probs: np.ndarray) -> np.ndarray:
         entailment, neutral, contradiction = log_probs[0]
         if self.three_way:
             return log_probs[0]
         return np.array([entailment, np.logaddexp(neutral, contradiction)])
 
-    def targets(self, item: Any, label: Any) -> list[str]:
+    def targets(self, item: Item, label: Any) -> list[str]:
         classes = NLI_CLASSES if self.three_way else (ENTAILMENT, NOT_ENTAILMENT)
         return [classes[self._answers.index(self.resolve(item, label))]]
 
-    def resolve(self, item: Any, label: Any) -> Label:
+    def resolve(self, item: Item, label: Any) -> Label:
         """The answer that `label` means, in any known spelling."""
         answers = self._answers
         position, meaning = LabelIndex(answers).find(label), _meaning(label)

@@ -1,12 +1,11 @@
 """The conversions and decision rules of Yin et al. 2020, for the `paper` recipe."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ufo_jax.errors import InputError
-from ufo_jax.tasks.base import Pair
+from ufo_jax.tasks.base import Item, Pair
 from ufo_jax.tasks.choice import MultipleChoice
 from ufo_jax.tasks.coreference import Coreference, read_mention
 from ufo_jax.tasks.entailment import Entailment
@@ -16,7 +15,10 @@ from ufo_jax.tasks.entailment import Entailment
 class PaperEntailment(Entailment):
     """A two-way task is decided by the highest of the three classes."""
 
-    def scores(self, item: Any, log_probs: np.ndarray) -> np.ndarray:
+    def needs_three_classes(self) -> bool:
+        return True
+
+    def scores(self, item: Item, log_probs: np.ndarray) -> np.ndarray:
         if self.three_way:
             return log_probs[0]
         return np.array([log_probs[0, 0], log_probs[0, 1:].max()])
@@ -28,7 +30,7 @@ class PaperChoice(MultipleChoice):
 
     sentences: int | None = None
 
-    def scores(self, item: Any, log_probs: np.ndarray) -> np.ndarray:
+    def scores(self, item: Item, log_probs: np.ndarray) -> np.ndarray:
         return log_probs[:, 0]
 
 
@@ -42,10 +44,10 @@ class PaperCoreference(Coreference):
         if not 0 < self.threshold < 1:
             raise InputError(f"threshold is {self.threshold!r}; give a number between 0 and 1")
 
-    def pairs(self, item: Any) -> list[Pair]:
+    def pairs(self, item: Item) -> list[Pair]:
         text, start, end, candidates = read_mention(item)
         ending = "'s" if text[start:end].lower() in ("his", "her") else ""
         return [Pair(text, f"{text[:start]}{name}{ending}{text[end:]}") for name in candidates]
 
-    def scores(self, item: Any, log_probs: np.ndarray) -> np.ndarray:
+    def scores(self, item: Item, log_probs: np.ndarray) -> np.ndarray:
         return np.append(log_probs[:, 0], np.log(self.threshold))

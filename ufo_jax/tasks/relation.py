@@ -9,7 +9,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ufo_jax.errors import InputError
-from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT, Pair, Task, entailment_log_odds
+from ufo_jax.tasks.base import (
+    ENTAILMENT,
+    NO_LABELS_YET,
+    NOT_ENTAILMENT,
+    Item,
+    Pair,
+    Task,
+    entailment_log_odds,
+)
 from ufo_jax.tasks.items import as_text, read_fields, read_text
 from ufo_jax.tasks.labels import (
     Label,
@@ -36,10 +44,13 @@ _NONE = re.compile(r"others?|none|n/?a|nil|null|unrelated|not?[ _-]?relat(ion|ed
 class Relation(Task):
     """Items have a "text", a "head" and a "tail".
 
-    A label's hypothesis is its description, such as "{head} causes {tail}.", or else `template`.
-    A label ending in "(e2,e1)" swaps head and tail, unless it has a description under its full
-    name. `none_label` wins when no relation is likelier than not, and is the last answer;
-    names such as "other" and "no_relation" are recognised without it.
+    Args:
+        template: the hypothesis of a label without a description.
+        labels: without them `fit` finds them. One ending in "(e2,e1)" swaps head and tail, unless
+            it has a description under its full name.
+        descriptions: label → a hypothesis such as "{head} causes {tail}."
+        none_label: wins when no relation is likelier than not, and is the last answer. Names
+            such as "other" and "no_relation" are recognised without it.
     """
 
     kind: ClassVar[str] = "relation"
@@ -63,23 +74,23 @@ class Relation(Task):
                 raise too_few_labels(self.answers())
             _ = self._claims  # A description of an unknown label is refused now.
 
-    def pairs(self, item: Any) -> list[Pair]:
+    def pairs(self, item: Item) -> list[Pair]:
         fields = read_fields(item, ("text", "head", "tail"))
         text = read_text(fields, "text").strip()
         names = {role: _entity(fields, role) for role in ("head", "tail")}
         return [Pair(text, _fill(claim, names)) for claim in self._claims]
 
-    def answers(self, item: Any = None) -> tuple[Label, ...]:
+    def answers(self, item: Item = None) -> tuple[Label, ...]:
         return (*self._relations, *self._none)
 
-    def scores(self, item: Any, log_probs: np.ndarray) -> np.ndarray:
+    def scores(self, item: Item, log_probs: np.ndarray) -> np.ndarray:
         return np.append(entailment_log_odds(log_probs), np.zeros(len(self._none)))
 
-    def targets(self, item: Any, label: Any) -> list[str]:
+    def targets(self, item: Item, label: Any) -> list[str]:
         right = self.resolve(item, label)
         return [ENTAILMENT if one == right else NOT_ENTAILMENT for one in self._relations]
 
-    def resolve(self, item: Any, label: Any) -> Label:
+    def resolve(self, item: Item, label: Any) -> Label:
         """The task's own spelling of `label`."""
         return self._index.labels[self._index.position(label)]
 
@@ -105,7 +116,7 @@ class Relation(Task):
     @cached_property
     def _relations(self) -> list[Label]:
         if self.labels is None:
-            raise InputError("the task has no labels yet; fit it on examples, or give labels=[...]")
+            raise InputError(NO_LABELS_YET)
         return [label for label in self.labels if not self._means_none(label)]
 
     @cached_property
@@ -115,7 +126,7 @@ class Relation(Task):
         if len(found) > 1:
             raise InputError(
                 f"{listing(found)} all seem to mean no relation; "
-                "use one of them throughout, or name the right one with none_label="
+                "use one of them throughout, or name the right one with none_label= (--none-label)"
             )
         return found or ([] if self.none_label is None else [self.none_label])
 
