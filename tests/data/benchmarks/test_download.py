@@ -1,6 +1,7 @@
 import functools
 import hashlib
 import http.server
+import os
 import shutil
 import socket
 import sys
@@ -47,6 +48,7 @@ def host(small_data, tmp_path, monkeypatch):
         return resolve(address, *args, **kwargs)
 
     monkeypatch.setenv("UFO_JAX_CACHE", str(host.cache))
+    monkeypatch.delenv("NO_GCE_CHECK", raising=False)
     monkeypatch.setattr(download, "urlopen", open_locally)
     monkeypatch.setattr(socket, "getaddrinfo", resolve_locally)
     monkeypatch.setattr(
@@ -76,6 +78,7 @@ def test_a_download_gives_the_same_examples_as_the_files(name, small_data, capsy
         assert sample_examples(name, downloaded, 2, 42) == sample_examples(name, read, 2, 42)
     assert capsys.readouterr().out == ""
     assert "tensorflow" not in sys.modules
+    assert "NO_GCE_CHECK" not in os.environ
 
 
 @pytest.mark.parametrize(("name", "file"), [("rte", "RTE.zip"), ("mctest", "mc500.dev.tsv")])
@@ -103,7 +106,7 @@ def test_a_changed_file_is_refused_and_not_kept(host):
     (host.served / "mc500.dev.ans").write_text("A\tA\tA\tA\n" * 2)
     with pytest.raises(InputError, match="mc500.dev.ans failed .*checksum"):
         load_split("mctest", "dev")
-    assert {path.suffix for path in (host.cache / "downloads").glob("*.ans*")} <= {".lock"}
+    assert not list((host.cache / "downloads").glob("*.ans*"))
 
 
 def test_a_damaged_copy_in_the_cache_is_fetched_again(host):

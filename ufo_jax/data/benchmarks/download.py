@@ -5,11 +5,10 @@ import http.client
 from pathlib import Path
 from urllib.request import urlopen
 
-from filelock import FileLock
 from tqdm import tqdm
 
 from ufo_jax.errors import InputError
-from ufo_jax.paths import cache_root
+from ufo_jax.paths import cache_root, write_atomically
 
 _TIMEOUT_SECONDS = 10
 _CHUNK_BYTES = 1 << 16
@@ -18,13 +17,18 @@ _CHUNK_BYTES = 1 << 16
 def fetch(url: str, sha256: str) -> Path:
     """The file's place in the cache. It is downloaded unless a sound copy is already there."""
     path = cache_root() / "downloads" / url.rsplit("/", 1)[-1]
-    if _has_checksum(path, sha256):
+    if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == sha256:
         return path
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{path}.lock"):
-            if not _has_checksum(path, sha256):
-                _download(url, sha256, path)
+        with (
+            urlopen(url, timeout=_TIMEOUT_SECONDS) as response,
+            tqdm.wrapattr(response, "read", response.length, desc=path.name) as shown,
+        ):
+            content = b"".join(iter(lambda: shown.read(_CHUNK_BYTES), b""))
+        if hashlib.sha256(content).hexdigest() != sha256:
+            raise OSError(f"its SHA-256 checksum is not {sha256}")
+        write_atomically(path, content)
     except (OSError, http.client.HTTPException) as error:
         damaged = f"{path} has the wrong checksum, and " if path.is_file() else ""
         raise InputError(
@@ -32,27 +36,3 @@ def fetch(url: str, sha256: str) -> Path:
             f"{path}, or set data_dir to a folder that holds the benchmark's files"
         ) from error
     return path
-
-
-def _download(url: str, sha256: str, path: Path) -> None:
-    partial = path.with_name(f"{path.name}.partial")
-    try:
-        with (
-            urlopen(url, timeout=_TIMEOUT_SECONDS) as response,
-            partial.open("wb") as file,
-            tqdm(desc=path.name, total=response.length, unit="B", unit_scale=True) as progress,
-        ):
-            while chunk := response.read(_CHUNK_BYTES):
-                progress.update(file.write(chunk))
-        if not _has_checksum(partial, sha256):
-            raise OSError(f"its SHA-256 checksum is not {sha256}")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def _has_checksum(path: Path, sha256: str) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest() == sha256

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-from ufo_jax.data.benchmarks import records
+from ufo_jax.data.benchmarks.published import PublishedRow, read_table
 from ufo_jax.data.benchmarks.split import Split, in_canonical_order
 
 NEITHER = "neither"
@@ -19,15 +18,15 @@ _COLUMNS = (
 )
 
 
-def read_file(path: Path) -> Split:
-    return from_records(records.read_table(path, {name: (name,) for name in _COLUMNS}))
+def read_file(path: Path) -> Split[dict[str, object]]:
+    return from_rows(read_table(path, {name: (name,) for name in _COLUMNS}))
 
 
-def from_records(rows: Iterable[records.Record]) -> Split:
+def from_rows(rows: Iterable[PublishedRow]) -> Split[dict[str, object]]:
     return in_canonical_order(map(_example, rows))
 
 
-def _example(row: records.Record) -> tuple[dict[str, Any], str]:
+def _example(row: PublishedRow) -> tuple[dict[str, object], str]:
     pronoun, candidates = row.text("Pronoun"), [row.text("A"), row.text("B")]
     if pronoun.lower() not in GENDERS:
         raise row.error(f"the pronoun {pronoun[:40]!r} is not one of {', '.join(GENDERS)}")
@@ -35,7 +34,7 @@ def _example(row: records.Record) -> tuple[dict[str, Any], str]:
     if all(corefers):
         raise row.error("A-coref and B-coref are both TRUE, and at most one may be")
     answer_index = [*corefers, True].index(True)
-    item = {
+    item: dict[str, object] = {
         "text": row.fields["Text"].rstrip(),
         "pronoun": pronoun,
         "pronoun_offset": _offset(row, "Pronoun"),
@@ -46,14 +45,14 @@ def _example(row: records.Record) -> tuple[dict[str, Any], str]:
     return item, [*candidates, NEITHER][answer_index]
 
 
-def _flag(row: records.Record, field: str) -> bool:
+def _flag(row: PublishedRow, field: str) -> bool:
     value = row.text(field)
     if value.lower() not in ("true", "false"):
         raise row.error(f"{field} is {value[:40]!r}, not TRUE or FALSE")
     return value.lower() == "true"
 
 
-def _offset(row: records.Record, field: str) -> int:
+def _offset(row: PublishedRow, field: str) -> int:
     mention, offset = row.text(field), row.text(f"{field}-offset")
     if not (
         re.fullmatch("[0-9]{1,9}", offset) and row.fields["Text"].startswith(mention, int(offset))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ufo_jax.data.benchmarks import gap, layouts, mctest, mctest_download, nli, tfds
-from ufo_jax.data.benchmarks.records import RESTORE
+from ufo_jax.data.benchmarks.published import RESTORE
 from ufo_jax.data.benchmarks.split import Split
 from ufo_jax.errors import InputError
 
@@ -30,8 +30,8 @@ def _download(name: str, split: str) -> Split:
             f"{_NO_RTE_LABELS}; use the dev split, or set data_dir to a folder that holds "
             "a labelled rte/test.tsv"
         )
-    rows = tfds.read_records(name, split)
-    return gap.from_records(rows) if name == "gap" else nli.from_records(name, rows)
+    rows = tfds.read_rows(name, split)
+    return gap.from_rows(rows) if name == "gap" else nli.from_rows(name, rows)
 
 
 def _read(name: str, split: str, data_dir: Path) -> Split:
@@ -39,7 +39,7 @@ def _read(name: str, split: str, data_dir: Path) -> Split:
     if name == "mctest":
         answers = layouts.require_file(name, [f"{path.stem}.ans"], data_dir)
         statements = layouts.find_file(name, [f"{path.stem}.statements.tsv"], data_dir)
-        examples = mctest.read_files(path, answers, statements)
+        examples: Split = mctest.read_files(path, answers, statements)
     elif name == "gap":
         examples = gap.read_file(path)
     elif (name, split) == ("rte", "test") and not nli.has_labels(path):

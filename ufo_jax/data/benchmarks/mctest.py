@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
-from ufo_jax.data.benchmarks.records import RESTORE, Record, read_headless_table
+from ufo_jax.data.benchmarks.published import RESTORE, PublishedRow, read_headless_table
 from ufo_jax.data.benchmarks.split import Split, in_canonical_order
 from ufo_jax.errors import InputError
 
@@ -18,19 +17,19 @@ _SENTENCES_NEEDED = re.compile(r"^(one|multiple):\s*")
 _ESCAPES = re.compile(r"\s*(?:\\(?:newline|tab)\s*)+")
 
 
-def read_files(stories: Path, answers: Path, statements: Path | None) -> Split:
+def read_files(stories: Path, answers: Path, statements: Path | None) -> Split[dict[str, object]]:
     """One item for each question. Without `statements`, items have no such key."""
     story_rows = list(read_headless_table(stories, _FIELDS))
     _check_order(story_rows)
     answer_rows = _matching_rows(answers, _QUESTIONS, stories, len(story_rows))
-    statement_rows: Sequence[Record | None] = [None] * len(story_rows)
+    statement_rows: Sequence[PublishedRow | None] = [None] * len(story_rows)
     if statements:
         statement_rows = _matching_rows(statements, _FIELDS, stories, len(story_rows))
     rows = zip(story_rows, answer_rows, statement_rows, strict=True)
     return in_canonical_order(example for row in rows for example in _examples(*row))
 
 
-def _check_order(stories: list[Record]) -> None:
+def _check_order(stories: list[PublishedRow]) -> None:
     """Answers are tied to stories by line alone, so a moved story would take another's."""
     previous = -1
     for story in stories:
@@ -43,7 +42,7 @@ def _check_order(stories: list[Record]) -> None:
         previous = int(match[1])
 
 
-def _matching_rows(path: Path, fields: list[str], stories: Path, count: int) -> list[Record]:
+def _matching_rows(path: Path, fields: list[str], stories: Path, count: int) -> list[PublishedRow]:
     rows = list(read_headless_table(path, fields))
     if len(rows) != count:
         raise InputError(
@@ -54,8 +53,8 @@ def _matching_rows(path: Path, fields: list[str], stories: Path, count: int) -> 
 
 
 def _examples(
-    story: Record, answers: Record, statements: Record | None
-) -> Iterator[tuple[dict[str, Any], str]]:
+    story: PublishedRow, answers: PublishedRow, statements: PublishedRow | None
+) -> Iterator[tuple[dict[str, object], str]]:
     if statements and statements.text("id") != story.text("id"):
         raise statements.error(f"this is story {statements.text('id')}, not {story.text('id')}")
     context = _ESCAPES.sub(_white_space, story.text("story")).strip()
@@ -64,7 +63,7 @@ def _examples(
         if letter not in _LETTERS:
             raise answers.error(f"the answer to {question} is {letter[:40]!r}, not A, B, C or D")
         options = [story.text(option) for option in _OPTIONS[question]]
-        item: dict[str, Any] = {
+        item: dict[str, object] = {
             "context": context,
             "question": _SENTENCES_NEEDED.sub("", story.text(question)),
             "options": options,
@@ -72,7 +71,7 @@ def _examples(
         }
         if statements:
             item["statements"] = [statements.text(option) for option in _OPTIONS[question]]
-        yield item, options[item["answer_index"]]
+        yield item, options[_LETTERS.index(letter)]
 
 
 def _white_space(escapes: re.Match[str]) -> str:

@@ -3,16 +3,15 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from ufo_jax.data.benchmarks import records
+from ufo_jax.data.benchmarks import published
 from ufo_jax.data.benchmarks.split import Split, in_canonical_order
 from ufo_jax.errors import notices
 from ufo_jax.tasks.base import ENTAILMENT, NLI_CLASSES, NOT_ENTAILMENT
 
-TWO_WAY = (ENTAILMENT, NOT_ENTAILMENT)
 # The publisher's spelling → ours.
 LABELS: Mapping[str, Mapping[str, str]] = {
     "mnli": {label: label for label in NLI_CLASSES},
-    "rte": {label: label for label in TWO_WAY},
+    "rte": {label: label for label in (ENTAILMENT, NOT_ENTAILMENT)},
     "scitail": {"entails": ENTAILMENT, "neutral": NOT_ENTAILMENT},
 }
 _COLUMNS = {
@@ -24,14 +23,14 @@ FIELDS = tuple(_COLUMNS)
 _UNLABELLED = ("", "-", "-1")
 
 
-def read_file(name: str, path: Path) -> Split:
+def read_file(name: str, path: Path) -> Split[tuple[str, str]]:
     if name == "scitail":
-        rows = records.read_headless_table(path, FIELDS)
+        rows = published.read_headless_table(path, FIELDS)
     elif path.suffix == ".jsonl":
-        rows = records.read_json_lines(path, _COLUMNS)
+        rows = published.read_json_lines(path, _COLUMNS)
     else:
-        rows = records.read_table(path, _COLUMNS)
-    return from_records(name, rows)
+        rows = published.read_table(path, _COLUMNS)
+    return from_rows(name, rows)
 
 
 def has_labels(path: Path) -> bool:
@@ -40,7 +39,7 @@ def has_labels(path: Path) -> bool:
         return file.readline().split() != ["index", "sentence1", "sentence2"]
 
 
-def from_records(name: str, rows: Iterable[records.Record]) -> Split:
+def from_rows(name: str, rows: Iterable[published.PublishedRow]) -> Split[tuple[str, str]]:
     spellings = LABELS[name]
     examples, skipped = [], []
     for row in rows:

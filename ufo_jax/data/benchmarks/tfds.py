@@ -7,20 +7,22 @@ import tempfile
 import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
-from unittest import mock
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
 from ufo_jax.data.benchmarks import download, nli
-from ufo_jax.data.benchmarks.records import Record, read_headless_table
+from ufo_jax.data.benchmarks.published import PublishedRow, read_headless_table
 from ufo_jax.errors import InputError
 from ufo_jax.paths import cache_root
+
+if TYPE_CHECKING:
+    from tensorflow_datasets.core import DatasetBuilder
 
 _RENAMED = {"sentence1": "premise", "sentence2": "hypothesis"}
 
 
-def read_records(name: str, split: str) -> Iterator[Record]:
+def read_rows(name: str, split: str) -> Iterator[PublishedRow]:
     """The split's rows as text, like those of the publisher's file. Prepares it on first use."""
     if split == "dev":
         split = "validation_matched" if name == "mnli" else "validation"
@@ -39,38 +41,40 @@ def read_records(name: str, split: str) -> Iterator[Record]:
         }
         if example.get("label", -1) >= 0:
             fields["label"] = builder.info.features["label"].int2str(int(example["label"]))
-        yield Record(f"{builder.data_dir}, {split} example {number}", fields)
+        yield PublishedRow(f"{builder.data_dir}, {split} example {number}", fields)
 
 
-def _prepared_builder(name: str) -> Any:
+def _prepared_builder(name: str) -> "DatasetBuilder":
     root = cache_root() / "tfds"
     root.mkdir(parents=True, exist_ok=True)
     with (
         FileLock(root / f"{name}.lock"),
-        # Google's libraries otherwise probe a cloud metadata address.
-        mock.patch.dict(os.environ, NO_GCE_CHECK="true"),
         contextlib.redirect_stdout(sys.stderr),
         tempfile.TemporaryDirectory(dir=root) as scratch,
+        contextlib.ExitStack() as undo,
     ):
+        if "NO_GCE_CHECK" not in os.environ:  # Google's libraries would probe a metadata address.
+            os.environ["NO_GCE_CHECK"] = "true"
+            undo.callback(os.environ.pop, "NO_GCE_CHECK")
         from tensorflow_datasets.core.download import DownloadConfig
-        from tensorflow_datasets.core.file_adapters import ParquetFileAdapter
 
         builder = _builder(name, root)
         downloads = _Downloads(_checksums(builder), Path(scratch))
         builder._make_download_manager = lambda **_: downloads
-        # TFDS's Parquet writer skips rows between batches, so each shard must be one batch.
-        with mock.patch.object(ParquetFileAdapter, "_BATCH_SIZE", 10**9, create=True):
-            builder.download_and_prepare(download_config=DownloadConfig(try_download_gcs=False))
+        builder.download_and_prepare(download_config=DownloadConfig(try_download_gcs=False))
     return builder
 
 
-def _builder(name: str, root: Path) -> Any:
+def _builder(name: str, root: Path) -> "DatasetBuilder":
     # The classes are imported, since a look-up by name can consult an index on Google Cloud.
+    from tensorflow_datasets.core import file_adapters
     from tensorflow_datasets.core.utils import gcs_utils
     from tensorflow_datasets.datasets.sci_tail import sci_tail_dataset_builder
     from tensorflow_datasets.text import gap, glue
 
     gcs_utils._is_gcs_disabled = True
+    # TFDS's Parquet writer skips rows between batches, so each shard must be one batch.
+    file_adapters.ParquetFileAdapter._BATCH_SIZE = 10**9
     settings = {"data_dir": root, "file_format": "parquet"}
     if name == "gap":
         return gap.Gap(**settings)
@@ -81,7 +85,7 @@ def _builder(name: str, root: Path) -> Any:
     return glue.Glue(config=name, **settings)
 
 
-def _checksums(builder: Any) -> Mapping[str, str]:
+def _checksums(builder: "DatasetBuilder") -> Mapping[str, str]:
     return {url: info.checksum for url, info in builder.url_infos.items()}
 
 
@@ -98,10 +102,13 @@ class _Downloads:
         self._scratch = scratch
         self.downloaded_size = 0
 
-    def download_and_extract(self, urls: str | Mapping[str, str]) -> Any:
-        if not isinstance(urls, str):
-            return {key: self.download_and_extract(url) for key, url in urls.items()}
-        path = download.fetch(urls, self._checksums[urls])
+    def download_and_extract(self, urls: str | Mapping[str, str]) -> Path | dict[str, Path]:
+        if isinstance(urls, str):
+            return self._unpacked(urls)
+        return {key: self._unpacked(url) for key, url in urls.items()}
+
+    def _unpacked(self, url: str) -> Path:
+        path = download.fetch(url, self._checksums[url])
         self.downloaded_size += path.stat().st_size
         if path.suffix != ".zip":
             return path

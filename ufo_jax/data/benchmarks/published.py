@@ -14,11 +14,11 @@ _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 # A spreadsheet wraps a cell that has quotation marks in another pair, and doubles those inside.
 _CSV_QUOTED = re.compile(r'"[^"]*(?:""[^"]*)+"')
 
-# Each field of a record → the names that its column goes by.
+# Each field of a row → the names that its column goes by.
 Columns = Mapping[str, Sequence[str]]
 
 
-class Record(NamedTuple):
+class PublishedRow(NamedTuple):
     """One row's fields as text. `place` names its file and line."""
 
     place: str
@@ -34,7 +34,7 @@ class Record(NamedTuple):
         return value
 
 
-def read_json_lines(path: Path, columns: Columns) -> Iterator[Record]:
+def read_json_lines(path: Path, columns: Columns) -> Iterator[PublishedRow]:
     for place, line in _lines(path):
         try:
             row = json.loads(line)
@@ -42,17 +42,15 @@ def read_json_lines(path: Path, columns: Columns) -> Iterator[Record]:
             row = None
         if not isinstance(row, dict):
             raise InputError(f"{place}: not a JSON object; write one on each line, or {RESTORE}")
-        values = list(row.values())
-        fields = {}
-        for field, position in _positions(place, list(row), columns).items():
-            value = values[position]
+        values = ["" if value is None else value for value in row.values()]
+        fields = {field: values[at] for field, at in _positions(place, list(row), columns).items()}
+        for field, value in fields.items():
             if isinstance(value, list | dict):
                 raise InputError(f"{place}: {field} is not text; correct the row or {RESTORE}")
-            fields[field] = "" if value is None else str(value)
-        yield Record(place, fields)
+        yield PublishedRow(place, {field: str(value) for field, value in fields.items()})
 
 
-def read_table(path: Path, columns: Columns) -> Iterator[Record]:
+def read_table(path: Path, columns: Columns) -> Iterator[PublishedRow]:
     """A tab-separated file whose first line names its columns."""
     lines = _lines(path)
     for header_place, header_line in lines:
@@ -65,13 +63,13 @@ def read_table(path: Path, columns: Columns) -> Iterator[Record]:
         positions = _positions(header_place, header, columns)
         for place, line in lines:
             cells = _cells(place, line, len(header))
-            yield Record(place, {field: cells[at] for field, at in positions.items()})
+            yield PublishedRow(place, {field: cells[at] for field, at in positions.items()})
 
 
-def read_headless_table(path: Path, fields: Sequence[str]) -> Iterator[Record]:
+def read_headless_table(path: Path, fields: Sequence[str]) -> Iterator[PublishedRow]:
     """A tab-separated file that holds exactly `fields`, in order."""
     for place, line in _lines(path):
-        yield Record(place, dict(zip(fields, _cells(place, line, len(fields)), strict=True)))
+        yield PublishedRow(place, dict(zip(fields, _cells(place, line, len(fields)), strict=True)))
 
 
 def _lines(path: Path) -> Iterator[tuple[str, str]]:
