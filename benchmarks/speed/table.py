@@ -3,91 +3,80 @@
 import argparse
 import json
 from pathlib import Path
-from typing import Any
+from typing import NotRequired, TypedDict
 
 from benchmarks.speed.contests import OURS, ROWS
 from ufo_jax.experiments.tables import markdown_table
 
 RESULTS_FILE = Path("results/speed.json")
-
-Result = dict[str, Any]
-
-
-def render(results: dict[str, Result]) -> str:
-    contests = [results[row] for row in ROWS if row in results]
-    peers = markdown_table(
-        [
-            "Work",
-            "Peer",
-            "Peer, s (timings)",
-            "Ours, s",
-            "Our speed-up",
-            "Peer's peak, GB",
-            "Notes",
-        ],
-        [line for contest in contests for line in _peer_lines(contest)],
-    )
-    ours = markdown_table(
-        ["Work", "Side", "Median, s", "Compile, s", "Peak, GB", "Share of matmul rate", "Machine"],
-        [line for contest in contests for line in _our_lines(contest)],
-    )
-    return f"{peers}\n\n{ours}"
+_COMMANDS_FILE = Path(__file__).parents[2] / "results" / "scaling.json"
+_HEADER = ["Work", "Processor", "Side", "Seconds (timings)", "Our speed-up", "Peak, GB", "Notes"]
+_PROCESSORS = {"avx2": "AVX2", "avx512f": "AVX-512"}
 
 
-def _peer_lines(contest: Result) -> list[list[str]]:
-    ours = _our_sides(contest)
-    our_seconds = [side["median_seconds"] for side in ours.values()]
-    return [
-        [
-            contest["title"],
-            name,
-            _median(peer),
-            _and_cached([f"{seconds:.3g}" for seconds in our_seconds]),
-            _and_cached([f"{peer['median_seconds'] / seconds:.2f}×" for seconds in our_seconds]),
-            f"{peer['peak_gb']:.1f}",
-            _notes(peer, ours[OURS]),
-        ]
-        for name, peer in contest["contenders"].items()
-        if name not in ours
-    ]
+class Side(TypedDict):
+    median_seconds: float
+    seconds: list[float]
+    peak_gb: float
+    gflops: NotRequired[float]
+    compile_seconds: NotRequired[float]
+    accuracy: NotRequired[float]
+    batch_size: NotRequired[int | None]
+    largest_difference: NotRequired[float]
 
 
-def _our_lines(contest: Result) -> list[list[str]]:
-    rate = contest["matmul_gflops"]
-    return [
-        [
-            contest["title"],
-            name,
-            f"{side['median_seconds']:.3g}",
-            f"{side['compile_seconds']:.1f}" if "compile_seconds" in side else "",
-            f"{side['peak_gb']:.1f}",
-            f"{side['gflops'] / rate:.0%} of {rate:.0f} GFLOP/s",
-            contest["machine"],
-        ]
-        for name, side in _our_sides(contest).items()
-    ]
+class TimedContest(TypedDict):
+    title: str
+    machine: str
+    matmul_gflops: float
+    contenders: dict[str, Side]
 
 
-def _our_sides(contest: Result) -> dict[str, Result]:
-    return {name: side for name, side in contest["contenders"].items() if name.startswith(OURS)}
+def render(results: dict[str, TimedContest]) -> str:
+    """One table: each contest in `results`, then the commands that `benchmarks.scaling` timed."""
+    lines = [line for row in ROWS if row in results for line in _contest_lines(results[row])]
+    for title, run in json.loads(_COMMANDS_FILE.read_text()).items():
+        seconds, peak = f"{run['seconds']:.0f} (1)", f"{run['peak_gb']:.1f}"
+        lines.append([title, _processor(run["machine"]), OURS, seconds, "", peak, ""])
+    return markdown_table(_HEADER, lines)
 
 
-def _median(side: Result) -> str:
-    return f"{side['median_seconds']:.3g} ({len(side['seconds'])})"
+def _contest_lines(contest: TimedContest) -> list[list[str]]:
+    ours = [side for name, side in contest["contenders"].items() if name.startswith(OURS)]
+    lines: list[list[str]] = []
+    for name, side in contest["contenders"].items():
+        if name.startswith(OURS):
+            speed_up, notes = "", _our_notes(side, contest["matmul_gflops"])
+        else:
+            ratios = (side["median_seconds"] / our["median_seconds"] for our in ours)
+            speed_up = "; cached ".join(f"{ratio:.2f}×" for ratio in ratios)
+            notes = _peer_notes(side, ours[0])
+        work = ["", ""] if lines else [contest["title"], _processor(contest["machine"])]
+        seconds = f"{side['median_seconds']:.3g} ({len(side['seconds'])})"
+        lines.append([*work, name, seconds, speed_up, f"{side['peak_gb']:.1f}", "; ".join(notes)])
+    return lines
 
 
-def _and_cached(cells: list[str]) -> str:
-    return cells[0] if len(cells) == 1 else f"{cells[0]}; cached {cells[1]}"
+def _processor(machine: str) -> str:
+    *_, cores, instructions = machine.split(", ")
+    return f"{_PROCESSORS.get(instructions, instructions)}, {cores}"
 
 
-def _notes(peer: Result, ours: Result) -> str:
+def _our_notes(side: Side, matmul_gflops: float) -> list[str]:
+    notes = [f"{side['gflops'] / matmul_gflops:.0%} of {matmul_gflops:.0f} GFLOP/s"]
+    if "compile_seconds" in side:
+        notes.append(f"compiles in {side['compile_seconds']:.1f} s")
+    return notes
+
+
+def _peer_notes(peer: Side, ours: Side) -> list[str]:
     notes = []
     if peer.get("batch_size"):
         notes.append(f"batch {peer['batch_size']}")
         notes.append(f"accuracy {peer['accuracy']:.1f} (ours {ours['accuracy']:.1f})")
     if "largest_difference" in peer:
         notes.append(f"probabilities differ by up to {peer['largest_difference']:.1g}")
-    return "; ".join(notes)
+    return notes
 
 
 def main() -> None:
