@@ -10,6 +10,9 @@ What causes fog? | Cold air | Cold air causes fog.
 Which team handles refunds? | Billing | Billing handles refunds.
 Which of these is a fish? | A carp | A carp is a fish.
 What did Ida buy at the fair? | A hat. | Ida bought a hat at the fair.
+What did Ida withdraw? | The cash | Ida withdrew the cash.
+When did Raj asked? | At noon | Raj asked at noon.
+Where was Ida born? | Bern | Ida was born in Bern.
 What does the old man carry? | A lamp | The old man carries a lamp.
 What did Ida give the driver? | A tip | Ida gave the driver a tip.
 What is a saw used for? | Cutting wood | A saw is used for cutting wood.

@@ -1,5 +1,6 @@
 """The little English grammar that wording a claim needs: word classes and verb forms."""
 
+import functools
 import re
 
 
@@ -19,68 +20,48 @@ PREPOSITIONS = _words(
     until with within without"""
 )
 
-# base/past, and /participle where that differs from the past.
-_IRREGULAR = [
-    forms.split("/")
-    for forms in _words(
-        """be/was/been beat/beat/beaten become/became/become begin/began/begun bend/bent
-        bite/bit/bitten blow/blew/blown break/broke/broken bring/brought build/built buy/bought
-        catch/caught choose/chose/chosen come/came/come cost/cost cut/cut deal/dealt dig/dug
-        do/did/done draw/drew/drawn drink/drank/drunk drive/drove/driven eat/ate/eaten
-        fall/fell/fallen feed/fed feel/felt fight/fought find/found flee/fled fly/flew/flown
-        forget/forgot/forgotten forgive/forgave/forgiven freeze/froze/frozen get/got/gotten
-        give/gave/given go/went/gone grow/grew/grown hang/hung have/had hear/heard hide/hid/hidden
-        hit/hit hold/held hurt/hurt keep/kept know/knew/known lay/laid lead/led leave/left lend/lent
-        let/let lose/lost make/made mean/meant meet/met pay/paid put/put quit/quit read/read
-        ride/rode/ridden ring/rang/rung rise/rose/risen run/ran/run say/said see/saw/seen
-        seek/sought sell/sold send/sent set/set shake/shook/shaken shine/shone shoot/shot
-        show/showed/shown shut/shut sing/sang/sung sink/sank/sunk sit/sat sleep/slept slide/slid
-        speak/spoke/spoken spend/spent spin/spun spread/spread stand/stood steal/stole/stolen
-        stick/stuck sting/stung strike/struck sweep/swept swim/swam/swum swing/swung take/took/taken
-        teach/taught tear/tore/torn tell/told think/thought throw/threw/thrown
-        understand/understood wake/woke/woken wear/wore/worn win/won write/wrote/written"""
-    )
-]
-_PAST = {forms[0]: forms[1] for forms in _IRREGULAR}
-_PAST_FORMS = frozenset(_PAST.values())
-_PARTICIPLES = frozenset(forms[-1] for forms in _IRREGULAR) | {"born"}
-_VERBS = frozenset(_PAST) | _words(
-    """accept acquire act add admit affect agree allow announce answer appear apply argue arrive ask
-    attack attend avoid bake bark believe belong boil borrow call cancel care carry cause celebrate
-    change charge chase check claim clean climb close collect complain consider contain continue
-    cook count cover crash create cry dance decide deliver depend describe destroy develop die
-    disappear discover discuss dislike dream dress drop earn employ end enjoy enter escape expect
-    explain fail fear fill finish fix follow gather grab greet guess happen hate help hire hope hug
-    imagine improve include increase inhibit intend invent invite join jump kick kill kiss knock
-    land last laugh learn lick lie like listen live look love manage marry melt mention miss mix
-    move name need notice occur offer open order own pack paint pass perform pick plan plant play
-    point pour practice prefer prepare pretend prevent produce promise protect provide pull push
-    reach react realize receive recommend reduce refer refuse release remain remember remove replace
-    reply report represent request require rescue resign respond rest return roll save scare scream
-    search seem serve share ship shout sign smell smile solve sound spell spill start stay stop
-    study succeed suggest supply support talk taste thank touch train travel treat try turn use
-    visit wait walk want wash watch wish wonder work worry yell"""
+# The dictionary has these as nouns or adjectives too, like "mother" and "school", and cannot say
+# that they are mostly verbs.
+_MOSTLY_VERBS = _words(
+    """affect answer attack bark beat bend bite blow boil break build buy call care catch cause
+    change charge chase check claim clean climb close collect cook cost count cover crash cry cut
+    dance deal die dig dislike draw dream dress drink drive drop end escape fail fall fear feed
+    fight fill find finish fix fly freeze gather give go grab guess hate help hide hire hit hold
+    hope hug hurt increase join jump keep kick kill kiss knock land last laugh lay lead leave lick
+    lie like live look love make mean meet melt mention miss mix move name need notice offer open
+    order own pack paint pass pay pick plan plant play point practice pretend produce promise pull
+    push quit reach read refuse release reply report request rescue rest return ride ring rise roll
+    run save say scare scream search sell serve set shake share shine ship shoot shout show sign
+    sink sleep slide smell smile sound spell spill spin split spread stand start stay steal stick
+    sting stop strike study supply support sweep swim swing take talk taste tear think throw touch
+    train travel treat try turn use visit wait wake walk want wash watch wear win wish wonder work
+    worry yell"""
 )
-_DOUBLES_LAST_LETTER = re.compile(r"(qu|[^aeiou])*[aeiou][^aeiouwxy]|admit|occur|prefer|refer")
-_CONSONANT_Y = re.compile(r".*[^aeiou]y")
+# And these it has as forms of rare verbs, such as "rend".
+_MOSTLY_NOUNS = _words("barracks calves clothes halves headquarters rent scissors shelves thieves")
 
 
 def is_base_verb(word: str) -> bool:
-    """Whether `word` is the plain form of a common verb."""
-    return word in _VERBS
+    """Whether `word` is the plain form of a verb, and seldom anything else."""
+    if word in _MOSTLY_VERBS:
+        return True
+    others = _readings(word) - {("VERB", word)}  # Other spellings do no harm; "found" is no base.
+    return ("VERB", word) in _readings(word) and all(
+        kind == "VERB" and word not in _inflect(base, "VBD") for kind, base in others
+    )
 
 
 def is_verb(word: str) -> bool:
-    """Whether `word` is the plain or the -s form of a common verb."""
-    return word in _VERBS or word in _THIRD_PERSONS
+    """Whether `word` is the plain or the -s form of such a verb."""
+    return is_base_verb(word) or _is_form(word, "VBZ")
 
 
 def is_past(word: str) -> bool:
-    return word in _PAST_FORMS or _is_regular_past(word)
+    return _is_regular_past(word) or _is_form(word, "VBD")
 
 
 def is_participle(word: str) -> bool:
-    return word in _PARTICIPLES or _is_regular_past(word)
+    return _is_regular_past(word) or word == "born" or _is_form(word, "VBN")
 
 
 def is_gerund(word: str) -> bool:
@@ -89,25 +70,36 @@ def is_gerund(word: str) -> bool:
 
 
 def past_tense(verb: str) -> str:
-    if verb in _PAST:
-        return _PAST[verb]
-    if _CONSONANT_Y.fullmatch(verb):
-        return f"{verb[:-1]}ied"
-    if _DOUBLES_LAST_LETTER.fullmatch(verb):
-        return f"{verb}{verb[-1]}ed"
-    return f"{verb.removesuffix('e')}ed"
+    if _is_regular_past(verb) and not is_base_verb(verb):
+        return verb  # "When did Al asked?"
+    return "lied" if verb == "lie" else _inflect(verb, "VBD")[0]  # "Lay" would read as lying down.
 
 
 def third_person(verb: str) -> str:
-    if verb in ("be", "have"):
-        return "is" if verb == "be" else "has"
-    if _CONSONANT_Y.fullmatch(verb):
-        return f"{verb[:-1]}ies"
-    return f"{verb}es" if verb.endswith(("s", "sh", "ch", "x", "z", "o")) else f"{verb}s"
+    return _inflect(verb, "VBZ")[0]
 
 
 def _is_regular_past(word: str) -> bool:
-    return bool(re.fullmatch(r"[a-z]+[^e]ed|agreed", word)) and word not in ("sled", "hundred")
+    return bool(re.fullmatch(r"[a-z]+[^e]ed", word)) and word not in ("sled", "hundred")
 
 
-_THIRD_PERSONS = frozenset(map(third_person, _VERBS))
+def _is_form(word: str, tag: str) -> bool:
+    bases = [base for _, base in _readings(word) if is_base_verb(base)]
+    return word not in _MOSTLY_NOUNS and any(word in _inflect(base, tag) for base in bases)
+
+
+@functools.lru_cache(maxsize=2**14)
+def _readings(word: str) -> set[tuple[str, str]]:
+    """Each word class that `word` can have, with its plain form. A capital marks a name."""
+    import lemminflect  # Not at the top: it imports spaCy, where that is installed.
+
+    found = lemminflect.getAllLemmas(word) if word.islower() else {}
+    return {(kind.replace("AUX", "VERB"), base) for kind in found for base in found[kind]}
+
+
+@functools.lru_cache(maxsize=2**14)
+def _inflect(verb: str, tag: str) -> tuple[str, ...]:
+    """`tag` is the Penn Treebank's: VBD for the past, VBN the participle, VBZ the -s form."""
+    import lemminflect
+
+    return lemminflect.getInflection(verb, tag) or (verb,)

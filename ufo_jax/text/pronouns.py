@@ -2,11 +2,17 @@
 
 import re
 
+from ufo_jax.text.english import is_base_verb, is_participle
+
 _POSSESSIVE = re.compile(r"my|mine|yours?|his|hers|its|ours?|theirs?|whose")
 _REFLEXIVE = re.compile(r"\w+sel(f|ves)")
 _CONTRACTION = re.compile(r"['’](s|d|ll|re|ve|m)\b", re.IGNORECASE)
 _NEXT_WORD = re.compile(r"""\s+["“‘`(]*(\w+(?:-\w+)*)""")
-_PARTICIPLE = re.compile(r"\s+(been|got|had|never been|already|better)\b")
+_PERFECT = re.compile(r"\s+(been|got|had|never been|already|better)\b")
+_NEXT_VERB = re.compile(
+    r"(?:\s+(?:not|never|ever|just|also|always|once|long|since|all|both|\w{3,}(?<!p)ly)\b)*"
+    r"\s+(\w+)"
+)
 _EXPANDED = {"s": "is", "d": "would", "ll": "will", "re": "are", "ve": "have", "m": "is"}
 
 # Words that cannot open what "her" owns, so that "her" before them is an object.
@@ -50,8 +56,7 @@ def put_name(before: str, pronoun: str, after: str, name: str) -> str:
     word = word.lower()
     if contraction := _CONTRACTION.match(after):
         ending, after = contraction[1].lower(), after[contraction.end() :]
-        perfect = {"s": "has", "d": "had"} if _PARTICIPLE.match(after) else {}
-        return f"{before}{name} {perfect.get(ending, _EXPANDED[ending])}{after}"
+        return f"{before}{name} {_expand(ending, after)}{after}"
     if _POSSESSIVE.fullmatch(word) or (word == "her" and _her_is_possessive(before, after)):
         return f"{before}{possessive(name)}{after}"
     if _REFLEXIVE.fullmatch(word):
@@ -64,6 +69,15 @@ def possessive(name: str) -> str:
         return name
     is_plural = name.endswith("s") and not name.endswith("ss") and name.split()[-1].islower()
     return f"{name}'" if is_plural else f"{name}'s"
+
+
+def _expand(ending: str, after: str) -> str:
+    """A participle makes "'d" into "had". It cannot decide "'s": "she's tired"."""
+    if ending in ("s", "d") and _PERFECT.match(after):
+        return "has" if ending == "s" else "had"
+    verb = _NEXT_VERB.match(after) if ending == "d" else None
+    is_perfect = verb and is_participle(verb[1]) and not is_base_verb(verb[1])
+    return "had" if is_perfect else _EXPANDED[ending]
 
 
 def _her_is_possessive(before: str, after: str) -> bool:
