@@ -32,8 +32,8 @@ from ufo_jax.tasks.labels import (
     single_label,
     too_few_labels,
 )
-from ufo_jax.tasks.relation_wording import relation_claim, relation_words, split_direction
-from ufo_jax.tasks.wording import is_meaningful, report_meaningless
+from ufo_jax.tasks.wording import is_meaningful, report_meaningless, split_direction
+from ufo_jax.text.relations import relation_claim, relation_words
 
 _DEFAULT_TEMPLATE = "{head} {label} {tail}."
 _SLOT = re.compile(r"\{(head|tail|label)\}")

@@ -2,12 +2,9 @@
 
 import re
 
-from ufo_jax.tasks.items import as_text
-from ufo_jax.tasks.labels import Label
-from ufo_jax.tasks.wording import plain_words
 from ufo_jax.text.english import AUXILIARIES, PREPOSITIONS, is_past, is_verb, third_person
+from ufo_jax.text.names import plain_words
 
-_DIRECTION = re.compile(r"(.+?) ?\( ?e([12]), ?e[12] ?\)", re.IGNORECASE)
 _NAMESPACE = re.compile(r"\A(?:[a-z]+:|/(?:[^/]+/)+)(?=.)")
 _TWO_ROLES = re.compile(r"([A-Z][a-z]+)-([A-Z][a-z]+)")
 _STATE = re.compile(
@@ -16,13 +13,6 @@ _STATE = re.compile(
 )
 _EVENT = re.compile(r"born|founded|educated|buried|named|built|established|published|released")
 _PLURAL_ROLE = re.compile(r"\w+(ers|ors|ees|ents|ings|ies|ates|ss|us)|friends|colleagues|alias")
-
-
-def split_direction(label: Label) -> tuple[str, bool]:
-    """The name without a suffix such as "(e2,e1)", and whether the tail comes first."""
-    name = as_text(label)
-    directed = _DIRECTION.fullmatch(name)
-    return (directed[1], directed[2] == "2") if directed else (name, False)
 
 
 def relation_words(name: str) -> str:
