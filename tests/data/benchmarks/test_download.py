@@ -121,6 +121,12 @@ def test_a_missing_file_is_named(host):
         load_split("mctest", "test")
 
 
+def test_the_statements_come_from_a_commit_that_has_them(host):
+    (host.served / "mc500.dev.statements.tsv").unlink()
+    with pytest.raises(InputError, match="UCLMCTest/625aef5[0-9a-f]{33}/datasets/statements/mc5"):
+        load_split("mctest", "dev")
+
+
 def test_rte_test_is_refused_before_any_download(host):
     with pytest.raises(InputError, match="private.*dev split"):
         load_split("rte", "test")

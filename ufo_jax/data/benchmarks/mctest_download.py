@@ -5,7 +5,11 @@ from pathlib import Path
 from ufo_jax.data.benchmarks import download
 
 _DATA = "https://raw.githubusercontent.com/mcobzarenco/mctest/HEAD/data"
-_STATEMENTS = "https://raw.githubusercontent.com/elleryjsmith/UCLMCTest/HEAD/datasets/statements"
+# The statements are gone from the head of their repository.
+_STATEMENTS = (
+    "https://raw.githubusercontent.com/elleryjsmith/UCLMCTest/"
+    "625aef5236ad89ffd383981a839fcf10d4f51a7c/datasets/statements"
+)
 # Split → file ending → SHA-256.
 _CHECKSUMS = {
     "train": {
