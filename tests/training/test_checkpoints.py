@@ -1,11 +1,12 @@
 import resource
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from ufo_jax import InputError
-from ufo_jax.training.checkpoints import Checkpoints
+from ufo_jax.training.checkpoints import Checkpoints, read_arrays, write_arrays
 
 
 def tree(value, size=5000):
@@ -42,6 +43,19 @@ def test_a_damaged_latest_falls_back_and_its_step_can_be_saved_again(checkpoints
 def test_a_checkpoint_of_other_shapes_is_refused(checkpoints):
     with pytest.raises(InputError, match="another model"):
         checkpoints.restore(tree(0, size=10))
+
+
+def test_a_release_s_arrays_are_read_and_written_again_in_the_same_layout(tmp_path):
+    def layout(folder):
+        return {path.relative_to(folder) for path in folder.rglob("*") if path.parent.name != "d"}
+
+    folders = sorted(Path(__file__).parents[1].glob("fixtures/formats/v[12]/*/ufo-*/weights"))
+    assert folders
+    for number, released in enumerate(folders):
+        arrays = read_arrays(released, 0)  # It checks them against their stored checksum.
+        write_arrays(again := tmp_path / str(number), 0, arrays)
+        assert layout(again) == layout(released)
+        np.testing.assert_equal(read_arrays(again, 0), arrays)
 
 
 def test_a_full_disk_loses_nothing(checkpoints):

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import jax
 import numpy as np
@@ -15,6 +15,7 @@ import orbax.checkpoint as ocp
 from ufo_jax.errors import InputError, notices
 
 Arrays = dict[str, np.ndarray]
+Tree = TypeVar("Tree")
 _CHECKSUM = "checksum"
 
 
@@ -38,13 +39,14 @@ def _manager(folder: Path, *, writing: bool) -> Iterator[ocp.CheckpointManager]:
     )
     # Trained weights hardly compress, and trying takes longer than writing them.
     handler = ocp.PyTreeCheckpointHandler(use_compression=False, multiprocessing_options=alone)
+    registry = ocp.handlers.create_default_handler_registry(default=handler)
     # orbax narrates every save, and logs each failure that it also raises.
     narrator = logging.getLogger("absl")
     level = narrator.level
     narrator.setLevel(logging.CRITICAL)
     try:
         with ocp.CheckpointManager(
-            folder.resolve(), options=options, item_handlers=handler
+            folder.resolve(), options=options, handler_registry=registry
         ) as manager:
             yield manager
     finally:
@@ -86,7 +88,7 @@ def read_arrays(folder: Path, step: int) -> Arrays:
     return arrays
 
 
-def _named_leaves(tree: Any) -> Arrays:
+def _named_leaves(tree: object) -> Arrays:
     leaves = jax.tree.leaves_with_path(tree)
     return {jax.tree_util.keystr(path, simple=True, separator=":"): leaf for path, leaf in leaves}
 
@@ -100,12 +102,12 @@ class Checkpoints:
     def _steps(self) -> list[int]:
         return sorted(int(path.name) for path in self._folder.glob("*") if path.name.isdigit())
 
-    def save(self, step: int, tree: Any) -> None:
+    def save(self, step: int, tree: object) -> None:
         write_arrays(self._folder, step, _named_leaves(tree))
         for old in self._steps()[:-2]:
             shutil.rmtree(self._folder / str(old))
 
-    def restore(self, like: Any) -> tuple[int, Any] | None:
+    def restore(self, like: Tree) -> tuple[int, Tree] | None:
         """The latest readable checkpoint, which must have the structure and shapes of `like`."""
         expected = _named_leaves(like)
         unreadable = []
