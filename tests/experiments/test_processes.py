@@ -107,7 +107,9 @@ def test_after_sigterm_and_a_kill_a_run_ends_with_the_same_bits(start, undisturb
 def test_two_hosts_match_one_and_only_the_lead_reports(start, undisturbed, tmp_path):
     lead, other = map(finish, start_hosts(start, tmp_path))
     assert "(zero-shot" in lead
+    assert f"{socket.gethostname()} leads, and keeps {tmp_path}" in lead
     assert "(zero-shot" not in other
+    assert "leads" not in other
     assert_close_runs(tmp_path, undisturbed)
 
 
@@ -124,6 +126,15 @@ def test_hosts_stop_together_and_resume_on_another_device_count(start, undisturb
 
     assert "resuming after step" in finish(start(tmp_path, devices=3))
     assert_close_runs(tmp_path, undisturbed)
+
+
+def test_sigterm_before_training_ends_a_host(start, tmp_path):
+    lead, other = start_hosts(start, tmp_path)
+    assert any("leads" in line for line in lead.stdout)  # The hosts have joined.
+    lead.terminate()
+    finish(lead, -signal.SIGTERM)
+    other.kill()
+    assert not logged(tmp_path)
 
 
 def test_a_mistake_exits_with_2_and_no_traceback(start, tmp_path):

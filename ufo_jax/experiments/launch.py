@@ -1,16 +1,17 @@
 """What `train.py` does once its flags are parsed."""
 
 import os
+import socket
 import sys
 import traceback
-from pathlib import Path
 
 import jax
 from ml_collections import ConfigDict
 
-from ufo_jax.errors import InputError
+from ufo_jax.errors import InputError, notices
 from ufo_jax.experiments.run import closing_line, run
 from ufo_jax.experiments.workdir import Preempted
+from ufo_jax.paths import local_path
 from ufo_jax.runtime import devices
 
 PREEMPTED = 143  # 128 + SIGTERM, as schedulers expect.
@@ -22,11 +23,14 @@ def launch(
 ) -> int:
     """Run one experiment, print its closing line, and return the exit status."""
     try:
+        folder = local_path(workdir, "workdir")
         if coordinator:
             devices.join_hosts(coordinator, hosts, host, timeout)
+            if devices.is_lead_host():  # On a TPU that need not be worker 0.
+                notices.warning("%s leads, and keeps %s", socket.gethostname(), folder.absolute())
         elif hosts != 1:
             raise InputError("--hosts needs --coordinator=ADDRESS:PORT, the address of host 0")
-        results = run(config, Path(workdir).expanduser())
+        results = run(config, folder)
     except Preempted as stop:
         print(stop, file=sys.stderr)
         return PREEMPTED

@@ -17,7 +17,7 @@ from ufo_jax.experiments.config import check_config
 from ufo_jax.experiments.launch import PREEMPTED
 from ufo_jax.experiments.run import closing_line, run
 from ufo_jax.experiments.workdir import RESULTS, Busy, Preempted, read_json
-from ufo_jax.paths import write_atomically
+from ufo_jax.paths import local_path, write_atomically
 
 _UNTRAINED = ("majority", "zero_shot")
 _FULL_SHOT = ("target_only", "stilts", "spans")
@@ -67,7 +67,7 @@ def _value(text: str) -> object:
 
 def cells(config: ConfigDict, workdir: Path) -> Iterator[tuple[ConfigDict, Path]]:
     """Each run's config and folder. A method that does not train runs once a task."""
-    grid = config.sweep
+    grid, cache = config.sweep, local_path(config.cache_dir or workdir / "activations", "cache_dir")
     for task, method in itertools.product(grid.tasks or (config.task,), grid.methods):
         points = list(itertools.product(grid.ks, grid.fractions, grid.seeds))
         for k, fraction, seed in [(1, 1.0, 0)] if method in _UNTRAINED else points:
@@ -78,7 +78,7 @@ def cells(config: ConfigDict, workdir: Path) -> Iterator[tuple[ConfigDict, Path]
                 cell.update(task=task, method=method, k=k, train_fraction=fraction, seed=seed)
             except TypeError as error:
                 raise InputError(f"the sweep has a value of the wrong type: {error}") from error
-            cell.cache_dir = config.cache_dir or str(workdir / "activations")
+            cell.cache_dir = str(cache)
             check_config(cell)
             amount = f"k{k}" if k > 0 else f"share{fraction:g}"
             name = method if method in _UNTRAINED else f"{method}-{amount}-seed{seed}"
@@ -93,7 +93,7 @@ def run_sweep(
     shard: tuple[int, int] = (0, 1),
 ) -> str:
     """Run every `shard[1]`th cell, then write the table and plot of all that are finished."""
-    folder = Path(workdir).expanduser()
+    folder = local_path(workdir, "workdir")
     planned = list(cells(load_config(config_path, overrides), folder))
     if not planned:
         raise InputError(f"the sweep is empty; k=-1 runs only for {', '.join(_FULL_SHOT)}")

@@ -7,19 +7,22 @@ import signal
 import threading
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import filelock
 import jax
 import numpy as np
 
 from ufo_jax.errors import InputError, notices
-from ufo_jax.paths import write_atomically
+from ufo_jax.paths import local_path, write_atomically
 from ufo_jax.runtime import devices
 from ufo_jax.training.checkpoints import Checkpoints
 from ufo_jax.training.loop import Snapshot
+
+if TYPE_CHECKING:
+    from tensorboardX import SummaryWriter
 
 RESULTS = "results.json"
 
@@ -35,6 +38,7 @@ class Preempted(Exception):
 @contextlib.contextmanager
 def claim(folder: Path) -> Iterator[None]:
     """Hold the workdir. The system releases the lock however the process ends."""
+    local_path(folder, "workdir")
     if not devices.is_lead_host():
         yield
         return
@@ -57,16 +61,23 @@ def read_json(file: Path) -> dict[str, Any]:
         raise InputError(f"{file} is damaged ({error}); delete it and run again") from error
 
 
-def require_same(folder: Path, identity: dict[str, Any]) -> None:
+def require_same(folder: Path, identity: Mapping[str, object]) -> None:
     """Record what the run is, or refuse a workdir that holds another."""
     file = folder / "config.json"
     # The folders' names may differ from host to host; what is in them may not.
     content = json.dumps([identity[field] for field in ("data", "weights", "plan", "seed")])
     if len(set(devices.gather_from_hosts(np.array(zlib.crc32(content.encode()), np.uint32)))) > 1:
         raise InputError("the hosts differ in their config, data or model; give all the same")
+    begun = (folder / RESULTS).exists() or any(folder.glob("checkpoints/*"))
+    # On a TPU the lead follows from the wiring, so it need not be the worker that has the run.
+    begun_by_host = devices.gather_from_hosts(np.array(begun))
+    if begun_by_host.any() and not begun_by_host[0]:
+        raise InputError(
+            f"{folder} holds a run on another host than the lead, which would start afresh; "
+            "copy that folder to every host, or use a new workdir"
+        )
     if not devices.is_lead_host():
         return
-    begun = (folder / RESULTS).exists() or any(folder.glob("checkpoints/*"))
     if not file.exists():
         write_atomically(file, json.dumps(identity, indent=2) + "\n")
         return
@@ -97,12 +108,12 @@ class RunRecorder:
         self._checkpoints = Checkpoints(folder / "checkpoints")
         self._saved_at = time.monotonic()
         self._terminated = self._stopping = False
-        self._board: Any = None
+        self._vote: jax.Array | bool = False
+        self._board: SummaryWriter | None = None
 
     @contextlib.contextmanager
     def recording(self) -> Iterator["RunRecorder"]:
-        # With several hosts, jax.distributed owns the signal and agrees on a step to stop at.
-        ours = jax.process_count() == 1 and threading.current_thread() is threading.main_thread()
+        ours = threading.current_thread() is threading.main_thread()
         previous = signal.signal(signal.SIGTERM, self._note_signal) if ours else None
         try:
             yield self
@@ -111,10 +122,10 @@ class RunRecorder:
                 signal.signal(signal.SIGTERM, previous)
             if self._board:
                 self._board.close()
-        if self._terminated:
+        if devices.gather_from_hosts(np.array(self._terminated)).any():
             raise Preempted("stopped by SIGTERM; the same command resumes")
 
-    def _note_signal(self, *_: Any) -> None:
+    def _note_signal(self, *_: object) -> None:
         self._terminated = True
 
     def restore(self, like: Snapshot) -> tuple[int, Snapshot] | None:
@@ -137,13 +148,13 @@ class RunRecorder:
         whole = [line for line in lines if line.endswith("}\n")]
         write_atomically(file, "".join(one for one in whole if json.loads(one)["step"] <= step))
         self._board = SummaryWriter(
-            os.fspath(self._folder / "tensorboard"),
+            os.fspath(self._folder.absolute() / "tensorboard"),  # It takes "s3:run" for a bucket.
             purge_step=step + 1,
             filename_suffix=f".{os.getpid()}",
         )
 
     def log(self, step: int, metrics: dict[str, float]) -> None:
-        if not devices.is_lead_host():
+        if not self._board:  # Only the lead has opened the logs.
             return
         with (self._folder / "metrics.jsonl").open("a") as file:
             file.write(json.dumps({"step": step, **metrics}) + "\n")
@@ -151,12 +162,15 @@ class RunRecorder:
             self._board.add_scalar(name, value, step)
 
     def is_due(self, step: int) -> bool:
-        self._stopping = self._terminated or devices.hosts_agree_to_stop(step)
+        if jax.process_count() == 1:
+            self._stopping = self._terminated
+        else:  # The vote is read a step late, so that the devices never wait for the hosts.
+            self._stopping, self._vote = bool(self._vote), devices.on_any_host(self._terminated)
         late = time.monotonic() - self._saved_at >= self._seconds
         return self._stopping or (devices.is_lead_host() and (late or step == self._last_step))
 
     def save(self, step: int, snapshot: Snapshot) -> None:
-        if devices.is_lead_host():
+        if self._board:
             self._board.flush()
             self._checkpoints.save(step, snapshot)
         self._saved_at = time.monotonic()

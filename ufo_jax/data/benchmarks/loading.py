@@ -6,6 +6,7 @@ from ufo_jax.data.benchmarks import gap, layouts, mctest, mctest_download, nli, 
 from ufo_jax.data.benchmarks.published import RESTORE
 from ufo_jax.data.benchmarks.split import Split
 from ufo_jax.errors import InputError
+from ufo_jax.paths import local_path
 
 _NO_RTE_LABELS = "GLUE keeps the labels of RTE's test split private"
 
@@ -18,7 +19,7 @@ def load_split(name: str, split: str, data_dir: str | Path = "") -> Split:
     if (name, split) == ("mnli", "test"):
         raise InputError("the labels of MNLI's test split are not public; use the dev split")
     if data_dir:
-        return _read(name, split, Path(data_dir).expanduser())
+        return _read(name, split, local_path(data_dir, "data_dir"))
     return _download(name, split)
 
 
