@@ -26,6 +26,7 @@ def pairs(path, **settings):
         CLEAN.replace("\n", "\n,\n \n"),
         CLEAN.replace("text,label", " Sentence ,CATEGORY"),
         CLEAN.rstrip() + "\x1a",
+        CLEAN.replace("twice", "twi\0ce"),
         "Tickets, March\n\nExported by,Ann\n" + CLEAN,
         "Review\n" + CLEAN,
         f"```csv\n{CLEAN}```\n",
@@ -88,22 +89,41 @@ def test_a_broken_row_is_refused_by_its_line(save, rows, message):
 def test_windows_1252_that_starts_late_is_read(save, caplog):
     path = save(("text,label\n" + "plain,a\n" * 3000 + "café,b\n").encode("cp1252"))
     assert pairs(path)[-1] == ("café", "b")
-    assert "line 3002: not UTF-8" in caplog.text
+    assert "line 3002: read as Windows-1252" in caplog.text
 
 
-@pytest.mark.parametrize(("first", "last"), [("utf-8", "cp1252"), ("cp1252", "utf-8")])
-def test_an_encoding_that_changes_is_refused(save, first, last):
-    start = ("text,label\ncafé,a\n" + "plain,a\n" * 3000).encode(first)
-    with pytest.raises(InputError, match="line 3003: the encoding changes"):
-        pairs(save(start + "café,b\n".encode(last)))
+def test_a_late_byte_in_another_encoding_is_refused_by_its_line(save, monkeypatch):
+    monkeypatch.setattr("ufo_jax.files.formats.FILE_SAMPLE_BYTES", 1000)
+    start = ("text,label\n" + "plain,a\n" * 3000 + "café,a\n").encode()
+    assert pairs(save(start))[-1] == ("café", "a")
+    with pytest.raises(InputError, match="line 3003: this is not text in utf-8.*--encoding"):
+        pairs(save(start + "café,b\n".encode("cp1252")))
 
 
 @pytest.mark.parametrize(
-    ("text", "encoding"), [("привет", "cp1251"), ("café", "mac_roman"), ("こんにちは", "shift_jis")]
+    ("text", "encoding"),
+    [
+        ("Przesyłka nie dotarła", "cp1250"),
+        ("배송이 늦어요", "cp949"),
+        ("привет", "cp1251"),
+        ("café", "mac_roman"),
+        ("こんにちは、元気？＝", "shift_jis"),
+    ],
 )
-def test_other_encodings_are_refused(save, text, encoding):
-    with pytest.raises(InputError, match="line 2: .*save the file as UTF-8"):
-        pairs(save(f"text,label\n{text},a\n".encode(encoding)))
+def test_other_encodings_are_read_when_named_and_ask_for_it_otherwise(save, caplog, text, encoding):
+    path = save(f"text,label\n{text},a\n".encode(encoding))
+    assert (pairs(path, encoding=encoding), caplog.text) == ([(text, "a")], "")
+    try:
+        pairs(path)
+        message = caplog.text
+    except InputError as error:
+        message = str(error)
+    assert "line 2" in message and "--encoding" in message
+
+
+def test_a_code_page_named_for_a_utf_8_file_gets_a_notice(save, caplog):
+    pairs(save("text,label\ncafé,a\n"), encoding="cp1250")
+    assert "read as cp1250, not as UTF-8; if 'cafĂ©,a' looks wrong" in caplog.text
 
 
 def test_an_empty_text_keeps_its_row_and_an_empty_row_does_not(save):

@@ -159,7 +159,9 @@ def test_a_missing_file_and_a_folder_are_refused(tmp_path):
     + [("", "{}\n")],
 )
 def test_a_pipe_streams_in_flat_memory(monkeypatch, header, line):
-    content = (header + line.format("word " * 400) * 2000).encode()
+    content = (header + line.format("word " * 800) * 2000).encode()
+    pipe_in(monkeypatch, b"text")
+    list(open_items("-"))  # The first read loads tables that stay.
     pipe_in(monkeypatch, content)
     tracemalloc.start()
     try:

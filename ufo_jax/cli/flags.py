@@ -36,6 +36,7 @@ def reading(args: Namespace, saved_task: Any = None) -> dict[str, Any]:
         "task": args.task if saved_task is None else saved_task,
         "columns": _unique("--column", args.column or []),
         "multi_label": bool(args.multi_label),
+        "encoding": args.encoding,
     }
 
 
@@ -71,7 +72,9 @@ def file_name(args: Namespace) -> str:
 def _descriptions(args: Namespace) -> dict[str, str]:
     if args.descriptions == "-" == args.file:
         raise InputError("FILE and --descriptions cannot both be standard input; name a file")
-    from_file = {} if args.descriptions is None else read_descriptions(args.descriptions)
+    from_file = (
+        {} if args.descriptions is None else read_descriptions(args.descriptions, args.encoding)
+    )
     return from_file | _unique("--describe", args.describe or [])
 
 

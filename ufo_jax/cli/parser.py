@@ -1,6 +1,7 @@
 """The command line. A flag that is not given is None, so that the library's default holds."""
 
 import argparse
+import io
 import re
 from collections.abc import Callable
 from typing import NoReturn
@@ -106,6 +107,9 @@ def _add_model_and_file(parser: argparse.ArgumentParser) -> None:
 def _add_file(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help=_FILE)
     _add_pairs(parser, "--column", "ROLE=NAME", "read a role, such as text, from this column")
+    parser.add_argument(
+        "--encoding", type=_encoding, metavar="NAME", help="of text files, such as cp1250 or cp949"
+    )
 
 
 def _add_compute(parser: argparse.ArgumentParser) -> None:
@@ -165,6 +169,14 @@ def _probability(text: str) -> float:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 1, such as 0.8")
+
+
+def _encoding(name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except (LookupError, ValueError):
+        raise argparse.ArgumentTypeError(f"{name!r} is not an encoding, such as cp1250") from None
+    return name
 
 
 def _shard(text: str) -> tuple[int, int]:

@@ -15,11 +15,10 @@ from ufo_jax.files.grid import (
 )
 from ufo_jax.files.limits import HEADER_SEARCH_ROWS
 from ufo_jax.files.lines import Line, Lines
-from ufo_jax.files.quoting import QuoteError, split_row
+from ufo_jax.files.quoting import ONE_COLUMN, QuoteError, split_row
 from ufo_jax.files.table import Origin, Record, Table
 
 _DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
-_ONE_COLUMN = ""
 _EXCEL_HINT = re.compile(r'"?sep=.?"?\s*', re.IGNORECASE)
 _HOW_TO_QUOTE = 'put the whole cell in quotes, and write a quote inside it as ""'
 
@@ -41,7 +40,7 @@ def read_table_or_texts(lines: Lines, origin: Origin, is_name: IsColumnName) -> 
     """Read a table if there is a header to show for it, or else one text a line."""
     sample = _sample(lines, origin)
     dialect = _find_dialect(sample, is_name)
-    if dialect and dialect.delimiter == _ONE_COLUMN:
+    if dialect and dialect.delimiter == ONE_COLUMN:
         if dialect.header == sample[0]:
             origin.notice("header", "read as a header, not as a text", dialect.header.place)
             return _read_table(lines, sample, dialect, origin, tabs=False)
@@ -82,9 +81,9 @@ def _sample(lines: Lines, origin: Origin) -> list[Line]:
 
 def _split_alone(text: str, delimiter: str) -> list[str]:
     try:
-        return split_row(text, delimiter, iter(()))[0]
+        return split_row(text, delimiter)[0]
     except QuoteError:
-        return text.split(delimiter) if delimiter else [text]
+        return text.split(delimiter)
 
 
 def _find_dialect(sample: list[Line], is_name: IsColumnName) -> _Dialect | None:
@@ -95,7 +94,7 @@ def _find_dialect(sample: list[Line], is_name: IsColumnName) -> _Dialect | None:
         if header := find_header(rows, is_name):
             width = len(rows[header.position])
             line = sample[header.position]
-            dialect = _Dialect(delimiter if width > 1 else _ONE_COLUMN, line, header.known_names)
+            dialect = _Dialect(delimiter if width > 1 else ONE_COLUMN, line, header.known_names)
             # A known word in the middle of a text is not a header: no other row has its width.
             fitting = sum(len(row) == width for row in rows[header.position :])
             if width == 1 or header.known_names > 1 or not header.position or fitting > 1:
@@ -134,7 +133,7 @@ def _read_table(
         names = _take_quoted_row(header, lines, dialect.delimiter, origin)
     else:
         names = _split_alone(header.text, dialect.delimiter)
-    delimiter = "\t" if tabs and dialect.delimiter == _ONE_COLUMN else dialect.delimiter
+    delimiter = "\t" if tabs and dialect.delimiter == ONE_COLUMN else dialect.delimiter
     return grid_table((header.place, names), _rows(lines, delimiter, len(names), origin), origin)
 
 
@@ -147,7 +146,7 @@ def _rows(lines: Lines, delimiter: str, width: int, origin: Origin) -> Iterator[
             cells = _take_tab_row(line, lines, usual_width or width, origin)
         else:
             cells = _take_quoted_row(line, lines, delimiter, origin)
-        if not delimiter and "," in line.text and not line.text.lstrip().startswith('"'):
+        if delimiter == ONE_COLUMN and "," in line.text and not line.text.lstrip().startswith('"'):
             message = "the header has one column, so each line is one text, commas included"
             origin.notice("one column", message, line.place)
         # In one column, "" is how a program writes an empty text, as opposed to an empty row.

@@ -15,12 +15,12 @@ _LABEL_NAMES = {"label", "name", *USUAL_NAMES["label"]}
 _DESCRIPTION_NAMES = {"description", "hypothesis", "definition", "template", "meaning", "text"}
 
 
-def read_descriptions(path: FilePath) -> dict[str, str]:
+def read_descriptions(path: FilePath, encoding: str | None = None) -> dict[str, str]:
     """Read a table of `label` and `description`, or one JSON object from label to description."""
     origin = origin_of(path)
     descriptions: dict[str, str] = {}
     with ExitStack() as files:
-        table = open_table(path, origin, _is_name, files)
+        table = open_table(path, origin, _is_name, encoding, files)
         for place, *cells in _entries(table, origin):
             check_limits(cells, origin, place)
             try:

@@ -36,11 +36,14 @@ def read_examples(
     task: Any = None,
     columns: Mapping[str, str] | None = None,
     multi_label: bool = False,
+    encoding: str | None = None,
 ) -> Examples:
     """Read the labelled rows, and give notice of the others. The arguments are `open_items`'s."""
     items, labels, numbers = [], [], []
     classes: set[str] = set()
-    with open_items(path, task=task, columns=columns, multi_label=multi_label) as stream:
+    with open_items(
+        path, task=task, columns=columns, multi_label=multi_label, encoding=encoding
+    ) as stream:
         skipped = _Skipped(stream)
         has_classes = stream.kind not in _KINDS_WITHOUT_CLASSES
         for row in stream:

@@ -7,18 +7,22 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from ufo_jax.files.delimited import read_delimited, read_table_or_texts
 from ufo_jax.files.grid import IsColumnName
 from ufo_jax.files.json_records import looks_like_json, read_json
-from ufo_jax.files.limits import MAX_JSON_CHARACTERS, MAX_LINE_CHARACTERS
+from ufo_jax.files.limits import (
+    FILE_SAMPLE_BYTES,
+    MAX_JSON_CHARACTERS,
+    MAX_LINE_CHARACTERS,
+    PIPE_SAMPLE_BYTES,
+)
 from ufo_jax.files.lines import Lines
 from ufo_jax.files.table import Origin, Table
 
 FilePath = str | os.PathLike[str]
 
-_HEAD_BYTES = 8
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _TAB_SUFFIXES = (".tsv", ".tab")
 _UNREADABLE = {
@@ -35,11 +39,13 @@ def origin_of(path: FilePath) -> Origin:
     return Origin("standard input" if path == "-" else os.fspath(path))
 
 
-def open_table(path: FilePath, origin: Origin, is_name: IsColumnName, files: ExitStack) -> Table:
+def open_table(
+    path: FilePath, origin: Origin, is_name: IsColumnName, encoding: str | None, files: ExitStack
+) -> Table:
     """Read as far as the header. Whatever is opened is closed with `files`."""
     location, sheet = _split_sheet(os.fspath(path))
     source = _open(location, origin, files)
-    head = source.read(_HEAD_BYTES)
+    head = source.peek()
     suffix = Path(location).suffix.lower()
     for signature, what in _UNREADABLE.items():
         if head.startswith(signature):
@@ -48,13 +54,13 @@ def open_table(path: FilePath, origin: Origin, is_name: IsColumnName, files: Exi
     if head.startswith(b"PK\x03\x04"):
         from ufo_jax.files.workbook import read_workbook
 
-        return read_workbook(_seekable(head, source, files), origin, is_name, sheet)
+        return read_workbook(_seekable(source, files), origin, is_name, sheet)
     if head.startswith(b"PAR1\x15") or suffix == ".parquet":
         from ufo_jax.files.parquet import read_parquet
 
-        return read_parquet(_seekable(head, source, files), origin)
+        return read_parquet(_seekable(source, files), origin)
 
-    lines = Lines(io.BufferedReader(_Rejoined(head, source)), head, origin)
+    lines = Lines(source, encoding, origin)
     if suffix in (".csv", *_TAB_SUFFIXES):
         return read_delimited(lines, origin, is_name, tabs=suffix in _TAB_SUFFIXES)
     lines.max_length = MAX_JSON_CHARACTERS  # a whole JSON document may stand on its first line
@@ -75,39 +81,36 @@ def _split_sheet(path: str) -> tuple[str, str]:
     return path[:cut], path[cut + 1 :]
 
 
-def _open(path: str, origin: Origin, files: ExitStack) -> BinaryIO:
+def _open(path: str, origin: Origin, files: ExitStack) -> io.BufferedReader:
     if path == "-":
         if sys.stdin is None:
             raise origin.error("it is closed; pipe rows in, or name a file")
-        return sys.stdin.buffer
+        return io.BufferedReader(_StandardInput(), PIPE_SAMPLE_BYTES)
     try:
-        return files.enter_context(open(os.path.expanduser(path), "rb"))
+        return files.enter_context(
+            io.BufferedReader(io.FileIO(os.path.expanduser(path)), FILE_SAMPLE_BYTES)
+        )
     except IsADirectoryError:
         raise origin.error("this is a folder; name a file in it") from None
     except OSError as error:
         raise origin.error(f"cannot be opened ({error.strerror}); check the path") from None
 
 
-def _seekable(head: bytes, source: BinaryIO, files: ExitStack) -> BinaryIO:
+def _seekable(source: BinaryIO, files: ExitStack) -> BinaryIO:
     """Parquet and xlsx are read from their ends, so a pipe goes to a temporary file first."""
     if source.seekable():
-        source.seek(0)
         return source
     copy = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    copy.write(head)
     shutil.copyfileobj(source, copy)
     copy.seek(0)
     return copy
 
 
-class _Rejoined(io.RawIOBase):
-    """A stream with its first bytes put back. Closing it leaves standard input open."""
-
-    def __init__(self, head: bytes, rest: Any) -> None:
-        self._head, self._rest = io.BytesIO(head), rest
+class _StandardInput(io.RawIOBase):
+    """Gives what has arrived without waiting for more. Closing it leaves standard input open."""
 
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: Any) -> int:
-        return self._head.readinto(buffer) or self._rest.readinto1(buffer)
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        return sys.stdin.buffer.readinto1(buffer)  # type: ignore[attr-defined]

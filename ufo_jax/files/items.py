@@ -23,13 +23,18 @@ class ItemStream:
     """The rows of one file, to be read once. It closes the file at its end, or on `close`."""
 
     def __init__(
-        self, path: FilePath, kind: str | None, columns: Mapping[str, str], multi_label: bool
+        self,
+        path: FilePath,
+        kind: str | None,
+        columns: Mapping[str, str],
+        multi_label: bool,
+        encoding: str | None,
     ) -> None:
         self.origin = origin_of(path)
         self._multi_label = multi_label
         self._chooser = ColumnChooser(kind, columns, self.origin)
         with ExitStack() as files:
-            table = open_table(path, self.origin, self._chooser.is_name, files)
+            table = open_table(path, self.origin, self._chooser.is_name, encoding, files)
             if table.plain_text and (columns or kind not in (None, "classification")):
                 raise self.origin.error(
                     "no header was found, so this is plain text, which suits only classification "
@@ -107,11 +112,15 @@ def open_items(
     task: Any = None,
     columns: Mapping[str, str] | None = None,
     multi_label: bool = False,
+    encoding: str | None = None,
 ) -> ItemStream:
     """Open a file, or standard input for "-", and read as far as its header.
 
     `task` is a task or the name of its kind; without it the columns decide. `columns` maps a
-    role, such as "text", to the name of the column that plays it.
+    role, such as "text", to the name of the column that plays it. `encoding` is that of a text
+    file, if it is not Unicode or Windows-1252.
     """
     kind = task if isinstance(task, str) else getattr(task, "kind", None)
-    return ItemStream(path, kind, columns or {}, multi_label or getattr(task, "multi_label", False))
+    return ItemStream(
+        path, kind, columns or {}, multi_label or getattr(task, "multi_label", False), encoding
+    )

@@ -9,5 +9,8 @@ MAX_OPTIONS = 1_000
 # These two formats cannot be streamed.
 MAX_JSON_CHARACTERS = 100_000_000
 MAX_WORKBOOK_BYTES = 500_000_000
+# The encoding is told from this much: enough for most whole files, and what a pipe holds.
+FILE_SAMPLE_BYTES = 1 << 24
+PIPE_SAMPLE_BYTES = 1 << 16
 # The header is looked for in this many rows, not counting empty ones.
 HEADER_SEARCH_ROWS = 20

@@ -1,29 +1,23 @@
-"""Bytes → numbered lines, in one pass, whatever the encoding and the line ends."""
+"""Bytes → numbered lines, in one pass, whatever the line ends."""
 
 import codecs
 import io
 import re
 from collections import deque
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
+
+import chardet
 
 from ufo_jax.files.limits import MAX_LINE_CHARACTERS
 from ufo_jax.files.table import Origin, shown
 
-_SAVE_AS_UTF8 = "save the file as UTF-8"
-# UTF-32 comes first: its little-endian mark starts with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
+# Other code pages need --encoding: a few lines are too little to tell them from this one.
+_GUESS = "Windows-1252"
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", _GUESS)
+_MEND = "name its encoding, as in --encoding cp1250, or save it as UTF-8"
 _FENCE = re.compile(r"```\w*\s*")
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
-# What UTF-8, DOS, Mac and Japanese text, and other alphabets, look like when read as Windows-1252.
-_NOT_WINDOWS_1252 = re.compile(
-    "[ÂÃ][\xa0-\xbf]|â€|[À-ÿ]{5}|(?:[‚ƒ].){3}|[a-z][ƒ‡‚Õ][a-z]|[a-z][ŽŠŸˆ]"
-)
 
 
 class Line(NamedTuple):
@@ -38,13 +32,11 @@ class Line(NamedTuple):
 class Lines:
     """An iterator of lines that can look ahead."""
 
-    def __init__(self, stream: BinaryIO, head: bytes, origin: Origin) -> None:
+    def __init__(self, stream: io.BufferedReader, encoding: str | None, origin: Origin) -> None:
         self.max_length = MAX_LINE_CHARACTERS
         self._origin = origin
         self._ahead: deque[Line] = deque()
-        self._utf8_since = 1 if head.startswith(codecs.BOM_UTF8) else 0
-        self._windows_since = 0
-        self._unread = _without_fence(self._read(stream, _wide_encoding(head)))
+        self._unread = _without_fence(self._read(stream, encoding))
 
     def __iter__(self) -> Iterator[Line]:
         return self
@@ -63,64 +55,38 @@ class Lines:
             yield self._ahead[position]
             position += 1
 
-    def _read(self, stream: BinaryIO, wide_encoding: str | None) -> Iterator[Line]:
-        errors = "surrogatepass" if wide_encoding else "surrogateescape"
-        reader = io.TextIOWrapper(stream, wide_encoding or "utf-8", errors)
-        number = 0
+    def _read(self, stream: io.BufferedReader, named: str | None) -> Iterator[Line]:
+        start = stream.peek()
+        found = chardet.detect(start, max_bytes=len(start) + 1, include_encodings=_ENCODINGS)
+        likely = found["encoding"] or "ascii"
+        encoding = named or likely.replace("ascii", "utf-8")
+        reader = io.TextIOWrapper(stream, encoding, "surrogateescape")
+        # A code page decodes nearly any bytes, so only the user can see that it is the wrong one.
+        in_doubt = likely.lower().startswith("utf") if named else likely == _GUESS
+        in_doubt = in_doubt and not codecs.lookup(encoding).name.startswith("utf")
+        number = 1
         try:
             while text := reader.readline(self.max_length + 1):
-                number += 1
+                if len(text) > self.max_length and text[-1] != "\n":
+                    raise self._origin.error(self._too_long(text), f"line {number}")
+                if _UNDECODED_BYTE.search(text):
+                    raise UnicodeError
+                if in_doubt and (odd := re.search(".{0,12}[^\0-\x7f].{0,12}", text)):
+                    doubt = f"read as {encoding}, not as UTF-8; if {shown(odd[0])} looks wrong"
+                    self._origin.notice("encoding", f"{doubt}, {_MEND}", f"line {number}")
+                    in_doubt = False
                 # Files joined end to end keep their marks; DOS programs end theirs with Ctrl-Z.
-                line = Line(number, text.removesuffix("\n").lstrip("\ufeff").rstrip("\x1a"))
-                self._check(line, cut=len(text) > self.max_length and text[-1] != "\n")
-                yield line if wide_encoding or text.isascii() else self._settle_encoding(line)
-        except UnicodeDecodeError:
-            raise self._origin.error(
-                f"the {wide_encoding} text is cut short or damaged; {_SAVE_AS_UTF8}",
-                f"line {number + 1}",
-            ) from None
+                text = text.replace("\0", "").removesuffix("\n").lstrip("\ufeff").rstrip("\x1a")
+                yield Line(number, text)
+                number += 1
+        except UnicodeError:
+            message = f"this is not text in {encoding}; {_MEND}"
+            raise self._origin.error(message, f"line {number}") from None
 
-    def _check(self, line: Line, *, cut: bool) -> None:
-        if "\0" in line.text:
-            raise self._origin.error(
-                f"this holds zero bytes, so it is not text or it mixes encodings; {_SAVE_AS_UTF8}",
-                line.place,
-            )
-        if cut:
-            raise self._origin.error(
-                f"the line is longer than {self.max_length:,} characters; put one row on a line",
-                line.place,
-            )
-
-    def _settle_encoding(self, line: Line) -> Line:
-        """The first line beyond ASCII decides on UTF-8 or Windows-1252; the rest must agree."""
-        if _UNDECODED_BYTE.search(line.text):
-            self._windows_since = self._windows_since or line.number
-        else:
-            self._utf8_since = self._utf8_since or line.number
-        if self._utf8_since and self._windows_since:
-            raise self._origin.error(
-                f"the encoding changes: line {self._utf8_since} is UTF-8 and line "
-                f"{self._windows_since} is not; mend that line, and {_SAVE_AS_UTF8}",
-                line.place,
-            )
-        return self._as_windows_1252(line) if self._windows_since else line
-
-    def _as_windows_1252(self, line: Line) -> Line:
-        text = line.text.encode("utf-8", "surrogateescape").decode("cp1252", "replace")
-        if "\ufffd" in text or _NOT_WINDOWS_1252.search(text):
-            raise self._origin.error(
-                f"the encoding is not UTF-8, UTF-16 or Windows-1252; {_SAVE_AS_UTF8}", line.place
-            )
-        if line.number == self._windows_since:
-            first = next(index for index, letter in enumerate(text) if not letter.isascii())
-            sample = shown(text[max(0, first - 12) : first + 12])
-            self._origin.notice(
-                "encoding",
-                f"not UTF-8, so read as Windows-1252; if {sample} looks wrong, {_SAVE_AS_UTF8}",
-                line.place,
-            )
-        return Line(line.number, text)
+    def _too_long(self, text: str) -> str:
+        is_json = text.lstrip().startswith(("[", "{"))
+        mend = "save it as JSON Lines, one object a line" if is_json else "put one row on a line"
+        return f"the line is longer than {self.max_length:,} characters; {mend}"
 
 
 def _without_fence(lines: Iterator[Line]) -> Iterator[Line]:
@@ -129,17 +95,3 @@ def _without_fence(lines: Iterator[Line]) -> Iterator[Line]:
     for line in lines:
         fenced = fenced or (line.number == 1 and bool(_FENCE.fullmatch(line.text)))
         yield Line(line.number, "") if fenced and _FENCE.fullmatch(line.text) else line
-
-
-def _wide_encoding(head: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    # With no mark, UTF-16 shows by the zero in every other byte of Latin text.
-    for encoding, zeros, letters in (
-        ("utf-16-le", head[1::2], head[::2]),
-        ("utf-16-be", head[::2], head[1::2]),
-    ):
-        if zeros and not any(zeros) and all(letters):
-            return encoding
-    return None
