@@ -24,7 +24,7 @@ FILES = {
         ("check one.csv --column text=a --column text=b", "'text' twice"),
         ("fit blank.csv --out m", "blank.csv: no usable row has a label"),
         ("fit one.csv --out m", "one.csv: the only label is 'x'"),
-        ("check one.csv", "declare them all with --label"),
+        ("check one.csv", "declare them all with labels=[...] (--label)"),
         ("fit options.csv --out m", "options.csv, row 2"),
         ("fit tickets/new.csv --out m", "no label column"),
         ("fit tickets/train.csv --out tickets/train.csv", "is a file"),

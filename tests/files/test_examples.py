@@ -46,11 +46,6 @@ def test_a_file_with_no_label_column_is_refused(save):
         read_examples(save("text,team\nt,a\n"))
 
 
-def test_spellings_are_unified_and_a_typo_is_only_reported(read, caplog):
-    assert read(["Billing ", "billing", "billing", "biling"]).labels == [*["billing"] * 3, "biling"]
-    assert "'biling' may be a typo" in caplog.text
-
-
 @pytest.mark.parametrize(
     ("labels", "expected"),
     [
@@ -80,7 +75,7 @@ def test_labels_that_may_be_meant_otherwise_get_a_notice(read, caplog, labels, n
 
 def test_multi_label_cells(read):
     examples = read(["a|b", "a, b", '["a, b"]', ["A", "a"], "[]", [], "", "-"], multi_label=True)
-    assert examples.labels == [["a", "b"], ["a", "b"], ["a, b"], ["a"], [], []]
+    assert examples.labels == [["a", "b"], ["a", "b"], ["a, b"], ["A", "a"], [], []]
 
 
 def test_an_answer_is_kept_as_its_option_is_written(save):

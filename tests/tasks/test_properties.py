@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ufo_jax.tasks import Classification, Coreference, MultipleChoice, Relation
-from ufo_jax.tasks.labels import is_missing, label_key, unify_spellings
+from ufo_jax.tasks.labels import is_missing, label_key, labels_seen, learn_labels
 from ufo_jax.text.passages import split_sentences
 from ufo_jax.text.statements import as_statement
 
@@ -70,6 +70,6 @@ def test_the_target_of_a_label_makes_it_win(labels):
 @seeded
 @given(st.lists(st.text(alphabet="aAb ", max_size=3), max_size=8))
 def test_unifying_keeps_meanings_and_is_stable(labels):
-    unified = unify_spellings(labels)
-    assert list(map(label_key, unified)) == list(map(label_key, labels))
-    assert unify_spellings(unified) == unified
+    unified = learn_labels(None, labels_seen(labels))
+    assert sorted(map(label_key, unified)) == sorted(set(map(label_key, labels)) - {""})
+    assert learn_labels(None, labels_seen(unified)) == unified

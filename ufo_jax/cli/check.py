@@ -4,7 +4,7 @@ import io
 import sys
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,15 @@ from ufo_jax.cli.row_notices import RowNotices
 from ufo_jax.errors import InputError
 from ufo_jax.evaluation.display import item_fields, printable
 from ufo_jax.files import ItemStream, open_items
+from ufo_jax.files.shaping import Item, Labels
+from ufo_jax.tasks import Task
+from ufo_jax.tasks.labels import Label
 
 _ROWS_SHOWN = 3
 _LABELS_SHOWN = 20
 _HYPOTHESES_SHOWN = 5
 _FIELD_LENGTH = 100
+_ShownRow = tuple[int, Item | None, Labels | None]
 
 
 def run(args: Namespace) -> None:
@@ -53,16 +57,16 @@ def _rewindable(args: Namespace) -> Iterator[io.BytesIO]:
 
 def _check_labelled(args: Namespace) -> dict[str, Any]:
     examples, task, truths = read_labelled(args)
-    labels = (label for truth in truths for label in (truth if type(truth) is list else [truth]))
+    labels = (
+        label for truth in truths for label in (truth if isinstance(truth, list) else [truth])
+    )
     rows = list(zip(examples.row_numbers, examples.items, truths, strict=True))
     return _findings(task, rows[:_ROWS_SHOWN], len(rows), examples.skipped, Counter(labels))
 
 
 def _check_unlabelled(args: Namespace, stream: ItemStream) -> dict[str, Any]:
-    task = flags.build_task(args, stream.kind)
-    if flags.lacks_labels(task) and task.descriptions:
-        task = task.with_labels(task.descriptions)
-    first: list[tuple[int, Any, Any]] = []
+    task = flags.zero_shot_task(args, stream.kind)
+    first: list[_ShownRow] = []
     usable = 0
     with RowNotices(flags.file_name(args)) as unusable:
         for row in stream:
@@ -80,7 +84,7 @@ def _check_unlabelled(args: Namespace, stream: ItemStream) -> dict[str, Any]:
 
 
 def _findings(
-    task: Any, first: list[tuple[int, Any, Any]], usable: int, skipped: int, labels: Counter[Any]
+    task: Task, first: Sequence[_ShownRow], usable: int, skipped: int, labels: Counter[Label]
 ) -> dict[str, Any]:
     pairs = task.pairs(first[0][1]) if first and not flags.lacks_labels(task) else []
     return {

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
@@ -15,6 +15,9 @@ from ufo_jax.errors import InputError, notices
 from ufo_jax.evaluation import tables
 from ufo_jax.evaluation.report import render_report
 from ufo_jax.evaluation.summary import Outcome, summarise
+
+if TYPE_CHECKING:
+    from ufo_jax import UFOEntail
 
 _ANSWER_NOUNS = {"choice": "option", "coreference": "candidate"}
 
@@ -50,7 +53,9 @@ def run(args: Namespace) -> None:
     )
 
 
-def _outcomes(model: Any, labelled: Labelled, file: str, adapted: bool) -> Iterator[Outcome]:
+def _outcomes(
+    model: "UFOEntail", labelled: Labelled, file: str, adapted: bool
+) -> Iterator[Outcome]:
     examples, task, truths = labelled
     rows = zip(examples.row_numbers, examples.items, truths, strict=True)
     unadapted = model.zero_shot() if adapted else None

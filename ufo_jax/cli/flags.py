@@ -6,6 +6,7 @@ from typing import Any
 
 from ufo_jax.errors import InputError
 from ufo_jax.files import read_descriptions
+from ufo_jax.tasks import Classification, Relation, Task
 from ufo_jax.tasks.registry import KINDS
 
 _NAMED_LABELS = ("classification", "relation")
@@ -30,7 +31,7 @@ def spelled(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def reading(args: Namespace, saved_task: Any = None) -> dict[str, Any]:
+def reading(args: Namespace, saved_task: Task | None = None) -> dict[str, Any]:
     """The keyword arguments of `open_items` and `read_examples`."""
     return {
         "task": args.task if saved_task is None else saved_task,
@@ -40,7 +41,7 @@ def reading(args: Namespace, saved_task: Any = None) -> dict[str, Any]:
     }
 
 
-def build_task(args: Namespace, kind: str) -> Any:
+def build_task(args: Namespace, kind: str) -> Task:
     for name in given(args, TASK_FLAGS):
         if kind not in TASK_FLAGS[name]:
             raise InputError(
@@ -61,8 +62,16 @@ def build_task(args: Namespace, kind: str) -> Any:
     return KINDS[kind](**settings)
 
 
-def lacks_labels(task: Any) -> bool:
-    return task.kind in _NAMED_LABELS and task.labels is None
+def lacks_labels(task: Task) -> bool:
+    return isinstance(task, Classification | Relation) and task.labels is None
+
+
+def zero_shot_task(args: Namespace, kind: str) -> Task:
+    """The task that the flags alone give. Without --label, the described labels are its labels."""
+    task = build_task(args, kind)
+    if isinstance(task, Classification | Relation) and task.labels is None and task.descriptions:
+        return task.with_labels(task.descriptions)
+    return task
 
 
 def file_name(args: Namespace) -> str:

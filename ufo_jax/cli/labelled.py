@@ -3,20 +3,22 @@
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ufo_jax.cli import flags
 from ufo_jax.errors import InputError, ItemError
-from ufo_jax.files import Examples, read_examples
+from ufo_jax.files import FileExamples, read_examples
+from ufo_jax.files.shaping import Item, Labels
+from ufo_jax.tasks import Task
 
 
 class Labelled(NamedTuple):
-    examples: Examples
-    task: Any
-    truths: list[Any]  # each label as the task's own answer
+    examples: FileExamples
+    task: Task
+    truths: list[Labels]  # each label as the task's own answer
 
 
-def read_labelled(args: Namespace, saved_task: Any = None) -> Labelled:
+def read_labelled(args: Namespace, saved_task: Task | None = None) -> Labelled:
     examples = read_examples(args.file, **flags.reading(args, saved_task))
     task = flags.build_task(args, examples.kind) if saved_task is None else saved_task
     with naming_rows(args, examples):
@@ -32,14 +34,14 @@ def read_labelled(args: Namespace, saved_task: Any = None) -> Labelled:
     return Labelled(examples, task, truths)
 
 
-def check_item(task: Any, item: Any) -> None:
+def check_item(task: Task, item: Item | None) -> None:
     # Any text can be classified, and a pair for each of hundreds of labels would be slow.
     if task.kind != "classification" and not flags.lacks_labels(task):
         task.pairs(item)
 
 
 @contextmanager
-def naming_rows(args: Namespace, examples: Examples) -> Iterator[None]:
+def naming_rows(args: Namespace, examples: FileExamples) -> Iterator[None]:
     """Turn an example's index into its row, which differs once rows have been skipped."""
     try:
         yield
@@ -48,7 +50,7 @@ def naming_rows(args: Namespace, examples: Examples) -> Iterator[None]:
         raise InputError(f"{flags.file_name(args)}, row {row}: {error.reason}") from None
 
 
-def _with_labels(task: Any, labels: list[Any], file: str) -> Any:
+def _with_labels(task: Task, labels: list[Labels], file: str) -> Task:
     try:
         return task.with_labels(labels)
     except ItemError:

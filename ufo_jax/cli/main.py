@@ -8,7 +8,6 @@ from ufo_jax.cli.parser import build_parser
 from ufo_jax.errors import InputError
 
 FAILURE, MISTAKE, INTERRUPTED = 1, 2, 130
-_FLAG_FOR = {"with labels=[...]": "with --label", "with none_label=": "with --none-label"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -17,7 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with terminal.showing_notices():
             importlib.import_module(f"ufo_jax.cli.{args.command}").run(args)
     except InputError as error:
-        return _fail(_in_flags(str(error)), MISTAKE)
+        return _fail(str(error), MISTAKE)
     except KeyboardInterrupt:
         return _fail("interrupted", INTERRUPTED)
     except terminal.PipeClosed:
@@ -28,13 +27,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except MemoryError:
         return _fail("out of memory; try the model small, or a lower --max-length", FAILURE)
     return 0
-
-
-def _in_flags(message: str) -> str:
-    """The tasks word some mends for Python callers."""
-    for argument, flag in _FLAG_FOR.items():
-        message = message.replace(argument, flag)
-    return message
 
 
 def _fail(message: str, status: int) -> int:

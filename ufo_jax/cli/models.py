@@ -5,19 +5,23 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import ufo_jax
 from ufo_jax.cli import flags
 from ufo_jax.errors import InputError
+from ufo_jax.tasks import Task
 from ufo_jax.tasks.registry import from_settings
+
+if TYPE_CHECKING:
+    from ufo_jax import UFOEntail
 
 CHUNK_ROWS = 256
 
 T = TypeVar("T")
 
 
-def saved_task(args: Namespace) -> Any:
+def saved_task(args: Namespace) -> Task | None:
     """The task of a saved model, read without its weights; None for a base model."""
     from ufo_jax.saving import is_saved_model
 
@@ -30,7 +34,7 @@ def saved_task(args: Namespace) -> Any:
             "was fitted with; leave it out, or give it to `ufo-jax fit`"
         )
     try:
-        task: Any = from_settings(json.loads(manifest_of(args).read_bytes())["task"])
+        task = from_settings(json.loads(manifest_of(args).read_bytes())["task"])
     except (OSError, ValueError, LookupError, TypeError):
         task = ufo_jax.load(args.model).task_  # Loading says what is wrong with the folder.
     if args.task not in (None, task.kind):
@@ -44,7 +48,7 @@ def manifest_of(args: Namespace) -> Path:
     return Path(args.model).expanduser() / MANIFEST
 
 
-def open_model(args: Namespace, task: Any, *, saved: bool) -> Any:
+def open_model(args: Namespace, task: Task, *, saved: bool) -> "UFOEntail":
     settings = flags.given(args, ("max_length", "precision"))
     if saved:
         return ufo_jax.load(args.model, **settings)

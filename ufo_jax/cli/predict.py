@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
@@ -14,9 +14,13 @@ from ufo_jax.cli.output_file import check_output, replacing
 from ufo_jax.cli.row_notices import RowNotices
 from ufo_jax.cli.spreadsheet import DELIMITERS, Spreadsheet
 from ufo_jax.errors import InputError, notices
-from ufo_jax.files import Row, open_items
+from ufo_jax.files import ItemRow, open_items
+from ufo_jax.tasks import Task
 
-Answer = dict[str, Any]
+if TYPE_CHECKING:
+    from ufo_jax import UFOEntail
+
+Answer = dict[str, object]
 
 _DECIMALS = 6
 _UNWRITABLE_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".html", ".gz", ".zip")
@@ -43,7 +47,7 @@ def run(args: Namespace) -> None:
                 model = model or models.open_model(args, task, saved=saved_task is not None)
                 for row, answer in zip(chunk, _answers(model, chunk, args), strict=True):
                     if answer.get("notice"):
-                        unusable.add(row.number, answer["notice"])
+                        unusable.add(row.number, str(answer["notice"]))
                     write(row, answer)
                 count += len(chunk)
                 bar.update(len(chunk))
@@ -53,19 +57,17 @@ def run(args: Namespace) -> None:
         notices.info("Wrote %d %s to %s", count, "row" if count == 1 else "rows", out)
 
 
-def _zero_shot_task(args: Namespace, kind: str) -> Any:
-    task = flags.build_task(args, kind)
-    if not flags.lacks_labels(task):
-        return task
-    if not task.descriptions:
+def _zero_shot_task(args: Namespace, kind: str) -> Task:
+    task = flags.zero_shot_task(args, kind)
+    if flags.lacks_labels(task):
         raise InputError(
             f"{args.model} is not a saved model, and zero-shot {kind} needs the labels; give the "
             "folder that `ufo-jax fit` saved, or --label A --label B, or --descriptions FILE"
         )
-    return task.with_labels(task.descriptions)
+    return task
 
 
-def _answers(model: Any, chunk: list[Row], args: Namespace) -> Iterator[Answer]:
+def _answers(model: "UFOEntail", chunk: list[ItemRow], args: Namespace) -> Iterator[Answer]:
     items = [row.item for row in chunk if not row.problem]
     details = iter(
         model.predict_details(items, explain=args.explain, min_confidence=args.min_confidence)
@@ -78,7 +80,7 @@ def _answers(model: Any, chunk: list[Row], args: Namespace) -> Iterator[Answer]:
         }
 
 
-def _rounded(value: Any) -> Any:
+def _rounded(value: object) -> object:
     if isinstance(value, dict):
         return {key: _rounded(inner) for key, inner in value.items()}
     if isinstance(value, list):
@@ -89,7 +91,7 @@ def _rounded(value: Any) -> Any:
 @contextmanager
 def _writing(
     out: str | None, header: list[str], explain: bool
-) -> Iterator[Callable[[Row, Answer], object]]:
+) -> Iterator[Callable[[ItemRow, Answer], object]]:
     if out is None:
         yield lambda _, answer: terminal.show_json(answer)
         return

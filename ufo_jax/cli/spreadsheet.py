@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, TextIO
+from typing import TextIO
 
 from ufo_jax.cli.terminal import json_text
 
@@ -21,7 +21,7 @@ class Spreadsheet:
         taken = {name.strip().casefold() for name in header}
         self._writer.writerow(map(_cell, [*header, *(_unused(key, taken) for key in self._keys)]))
 
-    def add(self, cells: Mapping[str, Any], answer: Mapping[str, Any]) -> None:
+    def add(self, cells: Mapping[str, object], answer: Mapping[str, object]) -> None:
         self._writer.writerow(
             map(_cell, [*map(cells.get, self._header), *map(answer.get, self._keys)])
         )
@@ -33,7 +33,7 @@ def _unused(name: str, taken: set[str]) -> str:
     return name
 
 
-def _cell(value: Any) -> str:
+def _cell(value: object) -> str:
     if value is None:
         return ""
     text = json_text(value) if isinstance(value, bool | list | dict) else str(value)

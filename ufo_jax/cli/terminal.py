@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 from ufo_jax.errors import notices
 from ufo_jax.evaluation.display import UNPRINTABLE, printable
@@ -38,7 +37,7 @@ def show(*lines: str) -> None:
     write("".join(f"{printable(line)}\n" for line in lines))
 
 
-def show_json(value: Any) -> None:
+def show_json(value: object) -> None:
     is_utf8 = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
     write(json_text(value, ascii_only=not is_utf8) + "\n")
 
@@ -47,12 +46,12 @@ def tell(message: str) -> None:
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
-def json_text(value: Any, *, ascii_only: bool = False) -> str:
+def json_text(value: object, *, ascii_only: bool = False) -> str:
     text = json.dumps(value, ensure_ascii=ascii_only, default=str)
     return UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
-def aligned(table: Sequence[Sequence[Any]], alignment: str = "<") -> list[str]:
+def aligned(table: Sequence[Sequence[object]], alignment: str = "<") -> list[str]:
     """A table's lines. `alignment` has a < or > for the first columns; the rest go right."""
     cells = [[printable(cell, _CELL_LENGTH) for cell in row] for row in table]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]

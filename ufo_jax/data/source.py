@@ -39,4 +39,4 @@ def _read_users_file(path: Path) -> tuple[list[tuple[str, str]], list[str]]:
                 f"{path}, row {number}: the label {label[:40]!r} is not an NLI class; "
                 f"label a source with {', '.join(NLI_CLASSES)}"
             )
-    return list(examples.items), labels
+    return [item for item in examples.items if isinstance(item, tuple)], labels

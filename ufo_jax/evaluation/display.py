@@ -3,24 +3,23 @@
 import html
 import re
 from collections.abc import Mapping
-from typing import Any
 
 # Control codes, line separators, overrides of the writing direction, and lone surrogates.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def printable(value: Any, limit: int | None = None) -> str:
+def printable(value: object, limit: int | None = None) -> str:
     """One line of at most `limit` characters, with control characters spelled out."""
     text = UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], _plain(value))
     return text if limit is None or len(text) <= limit else text[: limit - 1] + "…"
 
 
-def markup(value: Any, limit: int | None = None) -> str:
+def markup(value: object, limit: int | None = None) -> str:
     """The same, safe inside HTML and SVG."""
     return html.escape(printable(value, limit))
 
 
-def item_fields(item: Any) -> dict[str, Any]:
+def item_fields(item: object) -> dict[str, object]:
     """An item of any kind as role → value."""
     if isinstance(item, Mapping):
         return dict(item)
@@ -29,7 +28,7 @@ def item_fields(item: Any) -> dict[str, Any]:
     return {"text": item}
 
 
-def _plain(value: Any) -> str:
+def _plain(value: object) -> str:
     if isinstance(value, list | tuple):
         return " | ".join(map(str, value)) or "(none)"
     return str(value)

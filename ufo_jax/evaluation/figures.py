@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 
 
 class ClassFigures(NamedTuple):
-    label: Any
+    label: Hashable
     precision: float
     recall: float
     f1: float

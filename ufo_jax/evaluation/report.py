@@ -1,5 +1,6 @@
 """One self-contained HTML page: no script, and nothing fetched."""
 
+from collections.abc import Sequence
 from importlib import resources
 from string import Template
 
@@ -31,7 +32,7 @@ def render_report(summary: Summary, *, model: str, file: str, adapted: bool) -> 
 
 
 def _table(table: tables.Table, text_columns: int = 1) -> str:
-    def row(cells: list, tag: str) -> str:
+    def row(cells: Sequence[object], tag: str) -> str:
         openings = [tag] * text_columns + [f'{tag} class="number"'] * (len(cells) - text_columns)
         return "".join(
             f"<{opening}>{markup(cell)}</{tag}>"

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
 
 from ufo_jax.evaluation import figures
 
@@ -16,12 +15,12 @@ class Outcome:
     """One labelled row. With several labels a row, `truth` and both answers are lists."""
 
     row: int
-    item: Any
+    item: object
     possible: Sequence[Hashable]
-    truth: Any
-    answer: Any
+    truth: object
+    answer: object
     confidence: float
-    zero_shot_answer: Any
+    zero_shot_answer: object
     truncated: bool = False
 
     @property
@@ -32,7 +31,7 @@ class Outcome:
     def zero_shot_correct(self) -> bool:
         return self._is_truth(self.zero_shot_answer)
 
-    def _is_truth(self, answer: Any) -> bool:
+    def _is_truth(self, answer: object) -> bool:
         return answer is not None and _members(answer) == _members(self.truth)
 
 
@@ -58,7 +57,7 @@ class Summary:
     # The most confident first.
     errors: list[Outcome]
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         plain = (
             *("n", "accuracy", "accuracy_interval", "macro_f1", "zero_shot_accuracy"),
             *("gain", "gain_interval", "ece", "truncated"),
@@ -106,7 +105,7 @@ def summarise(outcomes: Sequence[Outcome], answer_noun: str = "answer") -> Summa
     )
 
 
-def _members(answer: Any) -> set[Hashable]:
+def _members(answer: object) -> set[Hashable]:
     if answer is None:
         return set()
     return set(answer) if isinstance(answer, list) else {answer}
@@ -117,7 +116,7 @@ def _group(
 ) -> tuple[list[Hashable], list[set[Hashable]], list[set[Hashable]]]:
     """The classes, and each row's true and given ones.
 
-    An answer that every row offers (a label, or "neither") is a class. Any other is counted by
+    An answer that every row offers (a label, or "neither") is a class. object other is counted by
     its place in its row, because a class for each option text would hold a single row.
     """
     shared = set(outcomes[0].possible)
@@ -130,7 +129,7 @@ def _group(
         if answer not in shared
     }
 
-    def classes_of(answer: Any, possible: Sequence[Hashable]) -> set[Hashable]:
+    def classes_of(answer: object, possible: Sequence[Hashable]) -> set[Hashable]:
         return {
             member if member in shared else f"{noun} {possible.index(member) + 1}"
             for member in _members(answer)

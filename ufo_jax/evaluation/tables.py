@@ -1,10 +1,10 @@
 """The tables that the terminal and the report both show: a header, then rows."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from ufo_jax.evaluation.summary import Summary
 
-Table = list[list[Any]]
+Table = Sequence[Sequence[object]]
 
 
 def headline(summary: Summary, adapted: bool) -> Table:
@@ -26,9 +26,12 @@ def headline(summary: Summary, adapted: bool) -> Table:
 
 
 def by_class(summary: Summary) -> Table:
-    return [["Class", "Precision", "Recall", "F1", "Rows"]] + [
-        [c.label, f"{c.precision:.1f}", f"{c.recall:.1f}", f"{c.f1:.1f}", c.support]
-        for c in summary.classes
+    return [
+        ("Class", "Precision", "Recall", "F1", "Rows"),
+        *(
+            [c.label, f"{c.precision:.1f}", f"{c.recall:.1f}", f"{c.f1:.1f}", c.support]
+            for c in summary.classes
+        ),
     ]
 
 

@@ -4,7 +4,7 @@ import ast
 import re
 import unicodedata
 import warnings
-from typing import Any
+from collections.abc import Sequence
 
 from ufo_jax.files.json_records import DECODER
 from ufo_jax.files.table import shown
@@ -24,7 +24,7 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.translate(_INVISIBLE))
 
 
-def as_text(value: Any) -> str:
+def as_text(value: object) -> str:
     if isinstance(value, list | dict):
         raise CellError(f"is {shown(value)}, not a text; give one text")
     if isinstance(value, bool):
@@ -32,7 +32,7 @@ def as_text(value: Any) -> str:
     return "" if value is None else tidy(str(value)).strip()
 
 
-def as_list(value: Any, separators: str) -> list[Any]:
+def as_list(value: object, separators: str) -> Sequence[object]:
     """A real list, one written as JSON or Python, or a text cut at one of the `separators`."""
     if isinstance(value, list):
         return value
@@ -45,7 +45,7 @@ def as_list(value: Any, separators: str) -> list[Any]:
     return [text] if text else []
 
 
-def _written_list(text: str) -> list[Any]:
+def _written_list(text: str) -> list[object]:
     try:
         return DECODER.decode(text)
     except (ValueError, RecursionError):
@@ -60,7 +60,7 @@ def _written_list(text: str) -> list[Any]:
     raise CellError(f'{shown(text)} is not a valid list; write it as ["first", "second"]')
 
 
-def as_offset(value: Any) -> int | None:
+def as_offset(value: object) -> int | None:
     if not (text := as_text(value)):
         return None
     # pandas writes 12.0 for 12 in a column that has gaps.

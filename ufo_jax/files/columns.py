@@ -16,7 +16,7 @@ from ufo_jax.files.names import (
 from ufo_jax.files.table import Origin, listed, shown
 
 
-class Layout(NamedTuple):
+class ColumnRoles(NamedTuple):
     kind: str
     columns: dict[str, list[str]]  # role → its column, or a list's numbered columns in order
 
@@ -48,9 +48,9 @@ class ColumnChooser:
             return True
         return is_usual_name(cell)
 
-    def layout(self, header: list[str]) -> Layout:
+    def layout(self, header: list[str]) -> ColumnRoles:
         if not header:  # an empty JSON list suits any task
-            return Layout("classification" if len(self._kinds) > 1 else self._kinds[0], {})
+            return ColumnRoles("classification" if len(self._kinds) > 1 else self._kinds[0], {})
         chosen = {role: self._find_chosen(role, header) for role in self._chosen}
         for column, count in Counter(name for names in chosen.values() for name in names).items():
             if count > 1:
@@ -63,7 +63,7 @@ class ColumnChooser:
         columns = {role: match.columns for role, match in matches[kind].items()}
         if list(columns) == ["text"] and not chosen:
             self._refuse_data_as_header(columns["text"][0], header)
-        return Layout(kind, columns)
+        return ColumnRoles(kind, columns)
 
     def _find_chosen(self, role: str, header: list[str]) -> list[str]:
         name = self._chosen[role]

@@ -16,7 +16,7 @@ from ufo_jax.files.grid import (
 from ufo_jax.files.limits import HEADER_SEARCH_ROWS
 from ufo_jax.files.lines import Line, Lines
 from ufo_jax.files.quoting import ONE_COLUMN, QuoteError, split_row
-from ufo_jax.files.table import Origin, Record, Table
+from ufo_jax.files.table import Origin, Table, TableRow
 
 _DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
 _EXCEL_HINT = re.compile(r'"?sep=.?"?\s*', re.IGNORECASE)
@@ -57,14 +57,14 @@ def read_table_or_texts(lines: Lines, origin: Origin, is_name: IsColumnName) -> 
     return Table(["text"], _texts(lines), plain_text=True)
 
 
-def _texts(lines: Lines) -> Iterator[Record]:
+def _texts(lines: Lines) -> Iterator[TableRow]:
     """Row n is line n, so blank lines count, unless they end the file."""
     done = 0
     for line in lines:
         if line.text.strip():
             for number in range(done + 1, line.number):
-                yield Record(f"line {number}", {"text": ""})
-            yield Record(line.place, {"text": line.text})
+                yield TableRow(f"line {number}", {"text": ""})
+            yield TableRow(line.place, {"text": line.text})
             done = line.number
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain, islice
-from typing import Any
 
 from ufo_jax.files.cells import CellError, as_text
 from ufo_jax.files.formats import FilePath, open_table, origin_of
@@ -48,7 +47,7 @@ def _column(role: str, names: set[str], header: list[str]) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
-def _entries(table: Table, origin: Origin) -> Iterator[tuple[str, Any, Any]]:
+def _entries(table: Table, origin: Origin) -> Iterator[tuple[str, object, object]]:
     label = _column("label", _LABEL_NAMES, table.header)
     description = _column("description", _DESCRIPTION_NAMES, table.header)
     start = list(islice(table.records, 2))

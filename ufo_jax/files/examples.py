@@ -5,14 +5,14 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
 
 from ufo_jax.files.cells import as_text
 from ufo_jax.files.formats import FilePath
-from ufo_jax.files.items import ItemStream, Row, open_items
-from ufo_jax.files.shaping import is_minus_one
+from ufo_jax.files.items import ItemRow, ItemStream, open_items
+from ufo_jax.files.shaping import Item, Labels, is_minus_one
 from ufo_jax.files.table import Origin, listed
-from ufo_jax.tasks.labels import MAX_LABELS, unify_spellings
+from ufo_jax.tasks.base import Task
+from ufo_jax.tasks.labels import MAX_LABELS, Label
 
 # Their labels are answers to one row, where "Polish" and "polish" may both be right.
 _KINDS_WITHOUT_CLASSES = ("choice", "coreference")
@@ -22,10 +22,10 @@ _PROBLEMS_SHOWN = 5
 
 
 @dataclass(frozen=True)
-class Examples:
+class FileExamples:
     kind: str
-    items: list[Any]
-    labels: list[Any]
+    items: list[Item]
+    labels: list[Labels]
     row_numbers: list[int]
     skipped: int  # rows with no label, or with no usable item
 
@@ -33,11 +33,11 @@ class Examples:
 def read_examples(
     path: FilePath,
     *,
-    task: Any = None,
+    task: Task | str | None = None,
     columns: Mapping[str, str] | None = None,
     multi_label: bool = False,
     encoding: str | None = None,
-) -> Examples:
+) -> FileExamples:
     """Read the labelled rows, and give notice of the others. The arguments are `open_items`'s."""
     items, labels, numbers = [], [], []
     classes: set[str] = set()
@@ -47,7 +47,7 @@ def read_examples(
         skipped = _Skipped(stream)
         has_classes = stream.kind not in _KINDS_WITHOUT_CLASSES
         for row in stream:
-            if row.problem or row.label is None:
+            if row.item is None or row.label is None:
                 skipped.add(row)
                 continue
             items.append(row.item)
@@ -59,8 +59,8 @@ def read_examples(
     skipped.report(len(items), classes)
     if has_classes:
         _notice_lookalikes(sorted(classes), stream.origin)
-        labels = _unify(labels, stream.origin)
-    return Examples(stream.kind, items, labels, numbers, skipped.count)
+        labels = _of_one_type(labels, stream.origin)
+    return FileExamples(stream.kind, items, labels, numbers, skipped.count)
 
 
 class _Skipped:
@@ -76,7 +76,7 @@ class _Skipped:
     def count(self) -> int:
         return len(self._unlabelled) + len(self._problems)
 
-    def add(self, row: Row) -> None:
+    def add(self, row: ItemRow) -> None:
         if row.problem:
             self._problems.append((row.number, row.problem))
             return
@@ -122,11 +122,11 @@ class _Skipped:
         return "there are no rows; add some examples"
 
 
-def _members(label: Any) -> list[Any]:
+def _members(label: Labels) -> list[Label]:
     return label if isinstance(label, list) else [label]
 
 
-def _check_class_count(classes: set[str], stream: ItemStream, row: Row) -> None:
+def _check_class_count(classes: set[str], stream: ItemStream, row: ItemRow) -> None:
     if len(classes) > MAX_LABELS:
         raise stream.origin.error(
             f"{listed(stream.columns['label'])} holds more than {MAX_LABELS:,} different labels; "
@@ -151,15 +151,8 @@ def _notice_lookalikes(classes: list[str], origin: Origin) -> None:
             )
 
 
-def _unify(labels: list[Any], origin: Origin) -> list[Any]:
-    flat = [member for label in labels for member in _members(label)]
-    if len(set(map(type, flat))) > 1:
-        origin.notice("types", "the labels are of mixed types, so all are read as text")
-        flat = [as_text(member) for member in flat]
-    unified = iter(unify_spellings(flat))
-    return [
-        list(dict.fromkeys(next(unified) for _ in label))
-        if isinstance(label, list)
-        else next(unified)
-        for label in labels
-    ]
+def _of_one_type(labels: list[Labels], origin: Origin) -> list[Labels]:
+    if len({type(member) for label in labels for member in _members(label)}) < 2:
+        return labels
+    origin.notice("types", "the labels are of mixed types, so all are read as text")
+    return [[*map(as_text, one)] if isinstance(one, list) else as_text(one) for one in labels]

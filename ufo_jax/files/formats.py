@@ -113,4 +113,4 @@ class _StandardInput(io.RawIOBase):
         return True
 
     def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        return sys.stdin.buffer.readinto1(buffer)  # type: ignore[attr-defined]
+        return sys.stdin.buffer.readinto1(buffer)  # type: ignore[union-attr]

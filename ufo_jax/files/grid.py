@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ufo_jax.files.limits import MAX_COLUMNS
-from ufo_jax.files.table import Origin, Record, Table, shown
+from ufo_jax.files.table import Origin, Table, TableRow, shown
 
 # Says whether a cell is a column name that the caller is looking for.
 IsColumnName = Callable[[str], bool]
-GridRow = tuple[str, list[Any]]  # place, cells
+GridRow = tuple[str, Sequence[object]]  # place, cells
 
 
 class Header(NamedTuple):
@@ -17,11 +17,11 @@ class Header(NamedTuple):
     known_names: int
 
 
-def filled(cells: Iterable[Any]) -> int:
+def filled(cells: Iterable[object]) -> int:
     return sum(cell is not None and bool(str(cell).strip()) for cell in cells)
 
 
-def find_header(rows: Iterable[Sequence[Any]], is_name: IsColumnName) -> Header | None:
+def find_header(rows: Iterable[Sequence[object]], is_name: IsColumnName) -> Header | None:
     """The row that holds the most known names, reading no further than is needed."""
     best, widest_above = None, 0
     for position, cells in enumerate(rows):
@@ -36,7 +36,7 @@ def find_header(rows: Iterable[Sequence[Any]], is_name: IsColumnName) -> Header 
     return best
 
 
-def notice_title(above: Sequence[Any], origin: Origin, place: str) -> None:
+def notice_title(above: Sequence[object], origin: Origin, place: str) -> None:
     if above:
         origin.notice(
             "title",
@@ -65,14 +65,14 @@ def grid_table(header_row: GridRow, rows: Iterable[GridRow], origin: Origin) -> 
     header = [name or f"column {number}" for number, name in enumerate(names, 1)]
     check_header(header, origin, place)
 
-    def records() -> Iterator[Record]:
+    def records() -> Iterator[TableRow]:
         for place, cells in rows:
-            named = cells[: len(names)] + [""] * (len(names) - len(cells))
+            named = [*cells[: len(names)], *[""] * (len(names) - len(cells))]
             if filled(cells[len(names) :]):
                 origin.notice("unnamed", "left out cells that have no header above them", place)
             if len(names) > 1 and [str(cell).strip() for cell in named] == names:
                 origin.notice("repeated header", "left out a repeat of the header", place)
             else:
-                yield Record(place, dict(zip(header, named, strict=True)))
+                yield TableRow(place, dict(zip(header, named, strict=True)))
 
     return Table(header, records())

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from ufo_jax.files.cells import CellError
 from ufo_jax.files.columns import ColumnChooser
 from ufo_jax.files.formats import FilePath, open_table, origin_of
-from ufo_jax.files.shaping import item_of, label_of
-from ufo_jax.files.table import Record, check_limits, listed
+from ufo_jax.files.shaping import Item, Labels, item_of, label_of
+from ufo_jax.files.table import TableRow, check_limits, listed
+from ufo_jax.tasks.base import Task
 
 
-class Row(NamedTuple):
+class ItemRow(NamedTuple):
     number: int  # counts data rows from 1
-    item: Any  # None when there is a problem
-    label: Any  # None when missing
-    cells: dict[str, Any]
+    item: Item | None  # None when there is a problem
+    label: Labels | None  # None when missing
+    cells: dict[str, object]
     problem: str | None
 
 
@@ -62,7 +63,7 @@ class ItemStream:
     def has_labels(self) -> bool:
         return "label" in self.columns
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[ItemRow]:
         return self._rows
 
     def __enter__(self) -> Self:
@@ -74,7 +75,7 @@ class ItemStream:
     def close(self) -> None:
         self._files.close()
 
-    def _read(self, records: Iterator[Record]) -> Iterator[Row]:
+    def _read(self, records: Iterator[TableRow]) -> Iterator[ItemRow]:
         with self._files:
             for number, record in enumerate(records, 1):
                 check_limits(record.cells, self.origin, record.place)
@@ -82,7 +83,7 @@ class ItemStream:
                     self._admit_columns(record)
                 yield self._row(number, record)
 
-    def _admit_columns(self, record: Record) -> None:
+    def _admit_columns(self, record: TableRow) -> None:
         """In JSON Lines a key, such as a fifth option, can first appear on any line."""
         new = [name for name in record.cells if name not in self._known_columns]
         self._known_columns |= dict.fromkeys(new)
@@ -94,7 +95,7 @@ class ItemStream:
             record.place,
         )
 
-    def _row(self, number: int, record: Record) -> Row:
+    def _row(self, number: int, record: TableRow) -> ItemRow:
         item = label = problem = None
         try:
             item = item_of(record, self._layout, self.origin)
@@ -103,13 +104,13 @@ class ItemStream:
         if self.has_labels:
             column = self.columns["label"][0]
             label = label_of(record, column, item, self.origin, multi_label=self._multi_label)
-        return Row(number, item, label, dict.fromkeys(self.header) | record.cells, problem)
+        return ItemRow(number, item, label, dict.fromkeys(self.header) | record.cells, problem)
 
 
 def open_items(
     path: FilePath,
     *,
-    task: Any = None,
+    task: Task | str | None = None,
     columns: Mapping[str, str] | None = None,
     multi_label: bool = False,
     encoding: str | None = None,
@@ -120,7 +121,6 @@ def open_items(
     role, such as "text", to the name of the column that plays it. `encoding` is that of a text
     file, if it is not Unicode or Windows-1252.
     """
-    kind = task if isinstance(task, str) else getattr(task, "kind", None)
-    return ItemStream(
-        path, kind, columns or {}, multi_label or getattr(task, "multi_label", False), encoding
-    )
+    if isinstance(task, Task):
+        multi_label, task = multi_label or task.multi_label, task.kind
+    return ItemStream(path, task, columns or {}, multi_label, encoding)

@@ -2,23 +2,22 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
-from typing import Any
 
-from ufo_jax.files.grid import IsColumnName, check_header, grid_table
+from ufo_jax.files.grid import GridRow, IsColumnName, check_header, grid_table
 from ufo_jax.files.limits import MAX_JSON_CHARACTERS
 from ufo_jax.files.lines import Line, Lines
 from ufo_jax.files.names import plain_name
-from ufo_jax.files.table import TOO_DEEP, Origin, Record, Table, listed, shown
+from ufo_jax.files.table import TOO_DEEP, Origin, Table, TableRow, listed, shown
 
 _HEADER_RECORDS = 100
 _WRAPPER_KEYS = {"data", "rows", "records", "examples", "items"}
 _VALUE_START = re.compile(r"\S")
-_Values = Iterable[tuple[str, Any]]  # place, value
+_Values = Iterable[tuple[str, object]]  # place, value
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
     result = dict(pairs)
     if len(result) < len(pairs):
         seen: set[str] = set()
@@ -70,7 +69,7 @@ def _line_values(lines: Lines, origin: Origin) -> _Values:
             yield line.place, value
 
 
-def _document_values(lines: Lines, origin: Origin) -> list[Any]:
+def _document_values(lines: Lines, origin: Origin) -> list[object]:
     parts, size = [], 0
     for line in lines:
         parts.append(line.text)
@@ -83,7 +82,7 @@ def _document_values(lines: Lines, origin: Origin) -> list[Any]:
     return list(_decode(Line(1, "\n".join(parts)), origin))
 
 
-def _decode(source: Line, origin: Origin) -> Iterator[Any]:
+def _decode(source: Line, origin: Origin) -> Iterator[object]:
     """The values that follow one another in `source`."""
     end = 0
     while start := _VALUE_START.search(source.text, end):
@@ -102,7 +101,7 @@ def _decode(source: Line, origin: Origin) -> Iterator[Any]:
         yield value
 
 
-def _rows_of(document: Any, origin: Origin, is_name: IsColumnName) -> list[Any]:
+def _rows_of(document: object, origin: Origin, is_name: IsColumnName) -> list[object]:
     """The rows of a list, of an object that wraps one, or of an object of columns."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
@@ -124,12 +123,14 @@ def _rows_of(document: Any, origin: Origin, is_name: IsColumnName) -> list[Any]:
     return [document]
 
 
-def _holds_objects(value: Any) -> bool:
+def _holds_objects(value: object) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
-def _transpose(document: dict[str, Any], origin: Origin) -> list[dict[str, Any]]:
-    columns = {
+def _transpose(
+    document: dict[str, list[object] | dict[object, object]], origin: Origin
+) -> list[object]:
+    columns: dict[str, Mapping[object, object]] = {
         name: cells if isinstance(cells, dict) else dict(enumerate(cells))
         for name, cells in document.items()
     }
@@ -143,8 +144,8 @@ def _table(values: _Values, origin: Origin, header_records: int) -> Table:
     values = iter(values)
     if (first := next(values, None)) is None:
         return Table([], iter(()), keyed=True)
-    if isinstance(first[1], list):
-        return grid_table(first, _even_lists(values, len(first[1]), origin), origin)
+    if isinstance(names := first[1], list):
+        return grid_table((first[0], names), _even_lists(values, len(names), origin), origin)
     records = _records(chain([first], values), origin)
     start = list(islice(records, header_records))
     header = list({name: None for record in start for name in record.cells})
@@ -153,14 +154,14 @@ def _table(values: _Values, origin: Origin, header_records: int) -> Table:
     return Table(header, chain(start, records), keyed=True)
 
 
-def _even_lists(values: _Values, width: int, origin: Origin) -> _Values:
+def _even_lists(values: _Values, width: int, origin: Origin) -> Iterator[GridRow]:
     for place, value in values:
         if not isinstance(value, list) or len(value) != width:
             raise origin.error(f"give a list of {width} cells, like the header", place)
         yield place, value
 
 
-def _records(values: _Values, origin: Origin) -> Iterator[Record]:
+def _records(values: _Values, origin: Origin) -> Iterator[TableRow]:
     spellings: dict[str, str] = {}  # "Label" in one row and "label" in another are one column
     for place, value in values:
         if value is None or isinstance(value, str):
@@ -175,4 +176,4 @@ def _records(values: _Values, origin: Origin) -> Iterator[Record]:
             check_header(list(spellings.values()), origin, place)
         if len(set(names)) < len(names):  # such as "id" beside "_id"
             names = list(value)
-        yield Record(place, dict(zip(names, value.values(), strict=True)))
+        yield TableRow(place, dict(zip(names, value.values(), strict=True)))

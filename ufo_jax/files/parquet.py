@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import pyarrow
 import pyarrow.parquet
 
 from ufo_jax.files.grid import check_header
-from ufo_jax.files.table import DoubtfulCell, Origin, Record, Table
+from ufo_jax.files.table import DoubtfulCell, Origin, Table, TableRow
 
 _BATCH_ROWS = 256
 _DAMAGE = (pyarrow.ArrowException, OSError, ValueError, OverflowError)
@@ -25,19 +25,19 @@ def read_parquet(stream: BinaryIO, origin: Origin) -> Table:
         raise damaged(error) from None
     check_header(header, origin)
 
-    def records() -> Iterator[Record]:
+    def records() -> Iterator[TableRow]:
         batches = file.iter_batches(_BATCH_ROWS, use_threads=False)
         rows = (row for batch in batches for row in batch.to_pylist())
         try:
             for number, row in enumerate(rows, 1):
-                yield Record(f"row {number}", _as_json(row))
+                yield TableRow(f"row {number}", {name: _as_json(row[name]) for name in row})
         except _DAMAGE as error:
             raise damaged(error) from None
 
     return Table(header, records())
 
 
-def _as_json(value: Any) -> Any:
+def _as_json(value: object) -> object:
     """The value that the same table would give as JSON."""
     if value is None or isinstance(value, str | int):
         return value

@@ -1,29 +1,31 @@
 """One record's cells → a task's item, and its label."""
 
-from typing import Any
-
 from ufo_jax.files.cells import CellError, as_list, as_offset, as_text, tidy
-from ufo_jax.files.columns import Layout
+from ufo_jax.files.columns import ColumnRoles
 from ufo_jax.files.limits import MAX_LABEL_CHARACTERS, MAX_OPTIONS
 from ufo_jax.files.names import LIST_STEMS, REQUIRED_ROLES
-from ufo_jax.files.table import DoubtfulCell, Origin, Record, shown
-from ufo_jax.tasks.labels import is_missing
+from ufo_jax.files.table import DoubtfulCell, Origin, TableRow, shown
+from ufo_jax.tasks.labels import Label, is_missing
+
+Field = str | int | list[str]
+Item = str | tuple[str, str] | dict[str, Field]
+Labels = Label | list[Label]  # a row's label, or with several a row, its labels
 
 
-def _offered_answers(item: Any) -> list[str]:
+def _offered_answers(item: Item | None) -> list[str]:
     """The answers that an item brings with it, as a question does."""
-    fields = item if isinstance(item, dict) else {}
-    return [*fields.get("options", ()), *fields.get("candidates", ())]
+    answers = item.get("options") or item.get("candidates") if isinstance(item, dict) else None
+    return answers if isinstance(answers, list) else []
 
 
-def is_minus_one(value: Any) -> bool:
+def is_minus_one(value: object) -> bool:
     return str(value).strip().replace("−", "-") in ("-1", "-1.0")
 
 
-def item_of(record: Record, layout: Layout, origin: Origin) -> Any:
+def item_of(record: TableRow, layout: ColumnRoles, origin: Origin) -> Item:
     """Raises CellError, with a whole sentence, for a row that has no usable item."""
     required = REQUIRED_ROLES[layout.kind]
-    fields: dict[str, Any] = {}
+    fields: dict[str, Field] = {}
     for role, columns in layout.columns.items():
         if role == "label":
             continue
@@ -31,19 +33,23 @@ def item_of(record: Record, layout: Layout, origin: Origin) -> Any:
             value = _field(role, [_cell(record, column, origin) for column in columns])
         except CellError as error:
             raise CellError(f"the {role} cell {error}") from None
-        if value not in (None, "", []):
+        if value is not None and value not in ("", []):
             fields[role] = value
         elif role in required:
             raise CellError(f"the {role} cell is empty; fill it in or remove the row")
-    if "pronoun_offset" in fields:
+    if isinstance(offset := fields.get("pronoun_offset"), int):
         written = str(record.cells[layout.columns["text"][0]])
-        fields["pronoun_offset"] = _offset_after_tidying(written, fields)
+        fields["pronoun_offset"] = _offset_after_tidying(written, offset, str(fields["pronoun"]))
     if layout.kind == "classification":
-        return fields["text"]
-    return (fields["premise"], fields["hypothesis"]) if layout.kind == "entailment" else fields
+        return str(fields["text"])
+    if layout.kind == "entailment":
+        return str(fields["premise"]), str(fields["hypothesis"])
+    return fields
 
 
-def label_of(record: Record, column: str, item: Any, origin: Origin, *, multi_label: bool) -> Any:
+def label_of(
+    record: TableRow, column: str, item: Item | None, origin: Origin, *, multi_label: bool
+) -> Labels | None:
     try:
         value = _cell(record, column, origin)
         if multi_label:
@@ -55,7 +61,7 @@ def label_of(record: Record, column: str, item: Any, origin: Origin, *, multi_la
         raise origin.error(f"the label {error}", record.place) from None
 
 
-def _cell(record: Record, column: str, origin: Origin) -> Any:
+def _cell(record: TableRow, column: str, origin: Origin) -> object:
     value = record.cells.get(column)
     if isinstance(value, DoubtfulCell):
         message = f"{shown(value)} {value.reason}"
@@ -65,7 +71,7 @@ def _cell(record: Record, column: str, origin: Origin) -> Any:
     return value
 
 
-def _field(role: str, values: list[Any]) -> Any:
+def _field(role: str, values: list[object]) -> Field | None:
     if role == "pronoun_offset":
         return as_offset(values[0])
     if role not in LIST_STEMS:
@@ -84,14 +90,13 @@ def _field(role: str, values: list[Any]) -> Any:
     return texts
 
 
-def _offset_after_tidying(written: str, fields: dict[str, Any]) -> int:
-    offset = fields["pronoun_offset"]
+def _offset_after_tidying(written: str, offset: int, pronoun: str) -> int:
     shifted = len(tidy(written[:offset]).lstrip())
-    fits = fields["text"][shifted:].lower().startswith(fields["pronoun"].lower())
+    fits = as_text(written)[shifted:].lower().startswith(pronoun.lower())
     return shifted if fits else offset
 
 
-def _label(value: Any, offered: list[str]) -> Any:
+def _label(value: object, offered: list[str]) -> Label | None:
     text = as_text(value)
     if text in offered:
         return text
@@ -105,7 +110,7 @@ def _label(value: Any, offered: list[str]) -> Any:
     return value if isinstance(value, int) else text
 
 
-def _labels(value: Any, record: Record, origin: Origin) -> list[Any] | None:
+def _labels(value: object, record: TableRow, origin: Origin) -> list[Label] | None:
     """An empty list says that no label applies; an empty cell, that nobody has said."""
     if isinstance(value, int):
         value = [value]

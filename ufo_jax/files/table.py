@@ -1,21 +1,21 @@
 """What every format is read into: named columns and a stream of records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from ufo_jax.errors import InputError, notices
 from ufo_jax.files.limits import MAX_CELL_CHARACTERS, MAX_NESTING
 
 
-class Record(NamedTuple):
+class TableRow(NamedTuple):
     place: str  # as the user's editor shows it: "line 7", "row 7"
-    cells: dict[str, Any]
+    cells: dict[str, object]
 
 
 class Table(NamedTuple):
     header: list[str]
-    records: Iterator[Record]
+    records: Iterator[TableRow]
     plain_text: bool = False
     keyed: bool = False  # each record names its own cells, as in JSON
 
@@ -55,13 +55,13 @@ class Origin:
         return f"{self.name}, {place}: {message}" if place else f"{self.name}: {message}"
 
 
-def shown(value: Any, limit: int = 60) -> str:
+def shown(value: object, limit: int = 60) -> str:
     """A user's value, short and safe to print in a message."""
     text = repr(value)
     return text if len(text) <= limit else f"{text[:limit]}…"
 
 
-def listed(values: list[Any], limit: int = 10) -> str:
+def listed(values: Sequence[object], limit: int = 10) -> str:
     more = f" and {len(values) - limit} more" if len(values) > limit else ""
     return ", ".join(shown(value) for value in values[:limit]) + more
 
@@ -70,7 +70,7 @@ TOO_DEEP = f"lists and objects are nested more than {MAX_NESTING} deep; flatten 
 TOO_LONG = f"a cell is longer than {MAX_CELL_CHARACTERS:,} characters; shorten or split it"
 
 
-def check_limits(value: Any, origin: Origin, place: str, depth: int = 0) -> None:
+def check_limits(value: object, origin: Origin, place: str, depth: int = 0) -> None:
     if isinstance(value, str):
         if len(value) > MAX_CELL_CHARACTERS:
             raise origin.error(TOO_LONG, place)

@@ -7,9 +7,11 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import openpyxl
+from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
 from ufo_jax.errors import InputError
 from ufo_jax.files.grid import (
@@ -50,7 +52,7 @@ def read_workbook(stream: BinaryIO, origin: Origin, is_name: IsColumnName, sheet
     title = _choose_sheet([title for title in headers if headers[title]], list(headers), origin)
     position = header.position if (header := headers[title]) else 0
     above, (header_row, *below) = starts[title][:position], starts[title][position:]
-    notice_title([" ".join(cells).strip() for _, cells in above], origin, header_row[0])
+    notice_title([" ".join(map(str, cells)).strip() for _, cells in above], origin, header_row[0])
     return grid_table(header_row, chain(below, rows[title]), origin)
 
 
@@ -83,7 +85,9 @@ def _reading(origin: Origin) -> Iterator[None]:
         ) from None
 
 
-def _rows(results: Any, formulas: Any, origin: Origin) -> Iterator[GridRow]:
+def _rows(
+    results: ReadOnlyWorksheet, formulas: ReadOnlyWorksheet, origin: Origin
+) -> Iterator[GridRow]:
     # Some programs record a wrong size, and openpyxl would stop there.
     results.reset_dimensions()
     formulas.reset_dimensions()
@@ -98,7 +102,7 @@ def _rows(results: Any, formulas: Any, origin: Origin) -> Iterator[GridRow]:
             yield f"sheet row {number}", cells
 
 
-def _text(cell: Any, formula: Any) -> str:
+def _text(cell: ReadOnlyCell, formula: ReadOnlyCell) -> str:
     value = cell.value
     if value is None:
         if formula.data_type != "f" or cell.data_type == "str":  # "str": the result is ""

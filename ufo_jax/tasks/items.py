@@ -3,16 +3,16 @@
 import re
 import reprlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from ufo_jax.errors import InputError
 
-Fields = dict[str, Any]
+Fields = dict[str, object]
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> object:
     """numpy's scalars as Python's, and bytes as text."""
     if isinstance(value, np.generic):
         value = value.item()
@@ -24,7 +24,7 @@ def plain(value: Any) -> Any:
         raise InputError(f"{reprlib.repr(value)} is not UTF-8; decode it to text first") from None
 
 
-def is_absent(value: Any) -> bool:
+def is_absent(value: object) -> bool:
     """None, blank text, or what a data frame puts in an empty cell."""
     if isinstance(value, str | bytes):
         return not value.strip()
@@ -33,13 +33,13 @@ def is_absent(value: Any) -> bool:
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
-def as_text(value: Any) -> str:
+def as_text(value: object) -> str:
     """A cell as text. Data frames turn a column of whole numbers with gaps into floats."""
     value = plain(value)
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def is_list(value: Any) -> bool:
+def is_list(value: object) -> TypeGuard[Sequence[object]]:
     return isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1
 
 
@@ -84,7 +84,7 @@ def read_slots(fields: Fields, noun: str) -> list[Any]:
         matches = (re.fullmatch(rf"{noun}[_ ]?(\d+)", key) for key in fields)
         numbered = sorted((int(match[1]), match[0]) for match in matches if match)
         slots = [None if is_absent(fields[key]) else plain(fields[key]) for _, key in numbered]
-    elif cells is not None and is_list(cells):
+    elif is_list(cells):
         slots = [plain(cell) for cell in cells]
         if any(map(is_absent, slots)):
             raise InputError(f"one of the {noun}s is empty; fill it in or remove it")

@@ -2,20 +2,22 @@
 
 import reprlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Generic, TypeGuard, TypeVar
 
 from ufo_jax.errors import InputError, ItemError, notices
 from ufo_jax.tasks.items import as_text, is_absent, is_list, plain
 
 Label = str | int | float | bool
 
+_Known = TypeVar("_Known")
+
 MAX_LABELS = 10_000
 _TYPO_LENGTHS = range(4, 61)
 _LISTED = 8
 
 
-def is_missing(label: Any) -> bool:
+def is_missing(label: object) -> bool:
     """Whether `label` marks an unlabelled row: None, NaN, "", "-", "-1" or -1."""
     label = plain(label)
     if isinstance(label, str):
@@ -23,11 +25,11 @@ def is_missing(label: Any) -> bool:
     return is_absent(label) or (isinstance(label, int | float) and label == -1)
 
 
-def is_label_set(label: Any) -> bool:
+def is_label_set(label: object) -> TypeGuard[Collection[object]]:
     return is_list(label) or isinstance(label, set | frozenset)
 
 
-def single_label(label: Any) -> Label:
+def single_label(label: object) -> Label:
     """`label` as a value that JSON keeps."""
     label = plain(label)
     if is_label_set(label):
@@ -42,22 +44,22 @@ def single_label(label: Any) -> Label:
     return label
 
 
-def label_key(label: Any) -> str:
+def label_key(label: object) -> str:
     """What is left of a label without its type, its letter case and stray spaces."""
     return " ".join(as_text(label).split()).casefold()
 
 
-def listing(labels: Iterable[Any]) -> str:
+def listing(labels: Iterable[object]) -> str:
     """The first few labels, for a message."""
     labels = list(labels)
     shown = ", ".join(repr(label)[:80] for label in labels[:_LISTED])
     return shown if len(labels) <= _LISTED else f"{shown} and {len(labels) - _LISTED} more"
 
 
-class LabelIndex:
+class LabelIndex(Generic[_Known]):
     """Finds a label's position: as written, or else by `label_key` where that is unambiguous."""
 
-    def __init__(self, labels: Sequence[Any]) -> None:
+    def __init__(self, labels: Sequence[_Known]) -> None:
         self.labels = labels
         self._exact: dict[str, int] = {}
         self._loose: dict[str, list[int]] = defaultdict(list)
@@ -65,14 +67,14 @@ class LabelIndex:
             if self._exact.setdefault(as_text(label), position) == position:
                 self._loose[label_key(label)].append(position)
 
-    def find(self, label: Any) -> int | None:
+    def find(self, label: object) -> int | None:
         text = as_text(single_label(label))
         if text in self._exact:
             return self._exact[text]
         near = self._loose.get(label_key(text), [])
         return near[0] if len(near) == 1 else None
 
-    def position(self, label: Any) -> int:
+    def position(self, label: object) -> int:
         position = self.find(label)
         if position is None:
             raise InputError(
@@ -82,7 +84,7 @@ class LabelIndex:
         return position
 
 
-def declared_labels(labels: Any) -> tuple[Label, ...] | None:
+def declared_labels(labels: object) -> tuple[Label, ...] | None:
     """A task's `labels` setting, checked."""
     if labels is None:
         return None
@@ -105,7 +107,7 @@ def sorted_labels(labels: Iterable[Label]) -> tuple[Label, ...]:
     return tuple(sorted(labels, key=lambda label: (isinstance(label, str), label)))
 
 
-def labels_seen(labels: Iterable[Any], *, multi_label: bool = False) -> list[tuple[int, Label]]:
+def labels_seen(labels: Iterable[object], *, multi_label: bool = False) -> list[tuple[int, Label]]:
     """Every label that is not missing, with the index of its example."""
     seen = []
     for index, entry in enumerate(labels):
@@ -120,27 +122,43 @@ def labels_seen(labels: Iterable[Any], *, multi_label: bool = False) -> list[tup
 def learn_labels(
     declared: Sequence[Label] | None, seen: Sequence[tuple[int, Label]]
 ) -> tuple[Label, ...]:
-    """The declared labels, which must cover those seen; without any, those seen, sorted."""
-    if declared is None:
-        return sorted_labels(_commonest_spellings(label for _, label in seen).values())
-    known = LabelIndex(declared)
+    """The declared labels, which must cover those seen; without any, those seen, sorted.
+
+    Labels that differ only in case or stray spaces are one, in its declared or else its commonest
+    spelling. A notice says so, and another names likely typos, which stay labels of their own.
+    """
+    labels = declared
+    if labels is None:
+        labels = sorted_labels(_commonest_spellings(label for _, label in seen))
+    known = LabelIndex(labels)
+    counts: Counter[Label] = Counter()
+    respelt = {}
     for index, label in seen:
         try:
-            known.position(label)
+            own = labels[known.position(label)]
         except InputError as error:
             raise ItemError(index, str(error)) from None
-    return tuple(declared)
+        counts[own] += 1
+        if as_text(own) != as_text(label):
+            respelt[label] = f"{label!r} as {own!r}"
+    if respelt:
+        readings = ", ".join(list(respelt.values())[:_LISTED])
+        more = f" and {len(respelt) - _LISTED} more" if len(respelt) > _LISTED else ""
+        notices.warning("labels differ only in case or spaces: read %s%s", readings, more)
+    for typo in _likely_typos(counts)[:_LISTED] if declared is None else ():
+        notices.warning("the label %r may be a typo for %r; it stays a label of its own", *typo)
+    return tuple(labels)
 
 
 def too_few_labels(labels: Sequence[Label]) -> InputError:
     found = f"the only label is {labels[0]!r}" if labels else "there are no labels"
     return InputError(
         f"{found}, and at least two are needed; add examples of another, "
-        "or declare them all with labels=[...]"
+        "or declare them all with labels=[...] (--label)"
     )
 
 
-def checked_descriptions(descriptions: Any) -> dict[str, str] | None:
+def checked_descriptions(descriptions: object) -> dict[str, str] | None:
     """A task's `descriptions` setting, keyed by text as JSON would key it."""
     if descriptions is None:
         return None
@@ -163,7 +181,7 @@ def match_descriptions(
         if position is None:
             raise InputError(
                 f"there is a description for {key!r}, but the labels are {listing(labels)}; "
-                "correct its name, or declare it with labels=[...]"
+                "correct its name, or declare it with labels=[...] (--label)"
             )
         if matched[position] is not None:
             raise InputError(f"the label {labels[position]!r} has two descriptions; keep one")
@@ -171,51 +189,23 @@ def match_descriptions(
     return matched
 
 
-def unify_spellings(labels: Iterable[Any]) -> list[Any]:
-    """Labels that differ in case or stray spaces take their commonest spelling.
-
-    Likely typos are reported and left alone. An entry may be a collection of labels.
-    """
-    entries = [list(entry) if is_label_set(entry) else entry for entry in labels]
-    flat = [label for entry in entries for label in (entry if isinstance(entry, list) else [entry])]
-    texts = [str(label) for label in flat if isinstance(label, str) and not is_missing(label)]
-    commonest = _commonest_spellings(texts)
-    spelling = {text: commonest[label_key(text)] for text in dict.fromkeys(texts)}
-    changed = {old: new for old, new in spelling.items() if old != new}
-    if changed:
-        shown = ", ".join(f"{old!r} as {new!r}" for old, new in list(changed.items())[:_LISTED])
-        more = f" and {len(changed) - _LISTED} more" if len(changed) > _LISTED else ""
-        notices.warning("labels differ only in case or spaces: read %s%s", shown, more)
-    for rare, common in _likely_typos(Counter(str(spelling[text]) for text in texts))[:_LISTED]:
-        notices.warning(
-            "the label %r may be a typo for %r; it stays a label of its own", rare, common
-        )
-
-    def respell(label: Any) -> Any:
-        if isinstance(label, list):
-            return [respell(member) for member in label]
-        return changed.get(label, label) if isinstance(label, str) else label
-
-    return [respell(entry) for entry in entries]
-
-
-def _commonest_spellings(labels: Iterable[Label]) -> dict[str, Label]:
+def _commonest_spellings(labels: Iterable[Label]) -> Iterable[Label]:
     tidy = Counter(" ".join(label.split()) if isinstance(label, str) else label for label in labels)
     commonest: dict[str, Label] = {}
     # Ties go to lower case, so that the order of the rows does not matter.
     for label in sorted(tidy, key=lambda label: (tidy[label], repr(label)), reverse=True):
         commonest.setdefault(label_key(label), label)
-    return commonest
+    return commonest.values()
 
 
-def _likely_typos(counts: Counter[str]) -> list[tuple[str, str]]:
+def _likely_typos(counts: Counter[Label]) -> list[tuple[Label, Label]]:
     """(rare, common) labels one slip apart: such labels match once each may lose a letter."""
     if len(counts) > MAX_LABELS:
         return []
-    owners: dict[str, str] = {}
+    owners: dict[str, Label] = {}
     typos = []
     for label, count in counts.most_common():
-        key = label.casefold()
+        key = label.casefold() if isinstance(label, str) else ""
         if len(key) not in _TYPO_LENGTHS:
             continue
         # A short last word or a digit tells labels apart on purpose: "plan a", "tier2".
