@@ -85,6 +85,7 @@ def test_a_role_s_own_name_wins_with_a_notice(save, caplog):
         ("premise,hypothesis,question,options", {}, "choose with --task"),
         ("text,head,label", {}, "relation needs a column 'tail'"),
         ("premise,label", {}, "entailment needs a column 'hypothesis'"),
+        ("pronoun,candidates,label", {}, "coreference needs a column 'text'"),
         ("text,label", {"task": "choice"}, "choice needs a column 'options'"),
         ("text,label", {"task": "sorting"}, "not a task"),
         ("text,label", {"columns": {"text": "body"}}, "no column 'body'"),
@@ -96,3 +97,21 @@ def test_a_role_s_own_name_wins_with_a_notice(save, caplog):
 def test_an_unclear_header_is_refused(save, header, settings, message):
     with pytest.raises(InputError, match=message):
         open_items(save(header + "\n"), **settings)
+
+
+def test_a_subject_is_joined_to_its_body_on_request(save, caplog):
+    path = save("subject,body,label\nLate,Where is it?,a\n,No subject,b\n")
+    rows = open_items(path, columns={"text": "subject,body"})
+    assert ([row.item for row in rows], caplog.text) == (["Late\nWhere is it?", "No subject"], "")
+    assert first_row(path).item == "Where is it?"
+    assert "'subject' is unused" in caplog.text and "--column text=subject,body" in caplog.text
+
+
+def test_remembered_columns_are_used_where_the_file_has_them(save, caplog):
+    remembered = {"text": "Note", "label": "Queue"}
+    assert first_row(save("text,Note\nt,n\n"), remembered=remembered).item == "n"
+    chosen = {"text": "text"}
+    assert first_row(save("text,Note\nt,n\n"), remembered=remembered, columns=chosen).item == "t"
+    assert not caplog.text
+    assert first_row(save("text\nt\n"), remembered=remembered).item == "t"
+    assert "fitted with --column text=Note" in caplog.text

@@ -155,3 +155,9 @@ def test_plain_text_that_looks_like_a_table_gets_a_notice(save, caplog):
 def test_a_missing_header_is_named_as_the_cause(save, name, label):
     with pytest.raises(InputError, match="no header"):
         read_examples(save(f"Why was I charged twice,{label}\nIt broke,comment\n", name))
+
+
+@pytest.mark.parametrize("mark", [", ", "; ", " | "])
+def test_short_lines_with_a_usual_name_in_them_are_not_a_table(save, mark):
+    texts = [f"Hello{mark}question", f"Thanks{mark}bye", f"Sorry{mark}no"]
+    assert [row.item for row in open_items(save("\n".join(texts), "texts.txt"))] == texts

@@ -1,7 +1,7 @@
 import pytest
 
 from ufo_jax.errors import InputError
-from ufo_jax.files import read_descriptions, read_examples
+from ufo_jax.files import open_items, read_descriptions, read_examples
 
 
 @pytest.fixture
@@ -112,3 +112,48 @@ def test_described_labels_may_be_named_like_columns(save):
 def test_bad_descriptions_are_refused(save, content, message):
     with pytest.raises(InputError, match=message):
         read_descriptions(save(content))
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        '{"choices": ["a", "b"]}',
+        "{'choices': ['a', 'b']}",
+        {"a": 1.0, "b": True, "c": 0},
+        {"taxonomy": [["a"], ["b"]]},
+        "('a', 'b')",
+        "{'a', 'b'}",
+    ],
+)
+def test_a_structure_of_labels_needs_multi_label(read, cell):
+    assert read([cell, "c"], multi_label=True).labels == [["a", "b"], ["c"]]
+    with pytest.raises(InputError, match="line 1: .*--multi-label"):
+        read([cell, "c"])
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"), [({"name": "a", "score": 2}, "label=NAME.FIELD"), ("{a,b}", "cannot be cut")]
+)
+def test_an_unknown_structure_is_refused(read, cell, cause):
+    with pytest.raises(InputError, match=cause):
+        read([cell], multi_label=True)
+
+
+def test_brackets_alone_do_not_make_a_structure(read):
+    labels = ["{json}", "[urgent]", "(none)", "[0, 10]", "(1)"]
+    assert read(labels).labels == labels
+
+
+def test_one_column_of_0_and_1_for_each_label(save):
+    path = save("id,text,topic,late,stars\n0,t,1,TRUE,5\n1,u,0,0,1\n1,v,,,1\n1,w,0.0,x,1\n")
+    examples = read_examples(path, multi_label=True)
+    assert (examples.labels, examples.skipped) == ([["topic", "late"], [], ["late"]], 1)
+    with pytest.raises(InputError, match="line 2: .*--multi-label"):
+        read_examples(path, columns={"label": "topic,late"})
+    with pytest.raises(InputError, match="line 2: the label 'stars' is '5'"):
+        read_examples(path, columns={"label": "late,stars"}, multi_label=True)
+
+
+def test_a_label_cell_cannot_stop_a_reading_that_wants_no_labels(save):
+    rows = open_items(save([{"text": "t", "label": ["a", "b"]}]), labelled=False)
+    assert [row.item for row in rows] == ["t"]

@@ -188,3 +188,9 @@ def test_reading_text_imports_nothing_slow():
     command = [sys.executable, "-c", script]
     done = subprocess.run(command, input=FORMS["rows.csv"], capture_output=True, check=True)
     assert done.stdout.strip() == b"[]"
+
+
+def test_an_oversized_line_of_json_is_told_to_become_json_lines(save, monkeypatch):
+    monkeypatch.setattr("ufo_jax.files.formats.MAX_JSON_CHARACTERS", 50)
+    with pytest.raises(InputError, match="longer than 50 characters; save it as JSON Lines"):
+        open_items(save(json.dumps(ROWS), "rows.json"))

@@ -3,11 +3,15 @@
 from ufo_jax.files.descriptions import read_descriptions
 from ufo_jax.files.examples import FileExamples, read_examples
 from ufo_jax.files.items import ItemRow, ItemStream, open_items
+from ufo_jax.files.label_cells import Labels
+from ufo_jax.files.shaping import Item
 
 __all__ = [
     "FileExamples",
     "ItemStream",
+    "Item",
     "ItemRow",
+    "Labels",
     "open_items",
     "read_descriptions",
     "read_examples",

@@ -1,15 +1,12 @@
 """One cell → a text, a list or an offset."""
 
-import ast
 import re
 import unicodedata
-import warnings
 from collections.abc import Sequence
 
-from ufo_jax.files.json_records import DECODER
+from ufo_jax.files.nested import structure
 from ufo_jax.files.table import shown
 
-_PYTHON_STRING = re.compile(r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\"""")
 _INVISIBLE = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": "", "\ufeff": "", "\0": ""})
 
 
@@ -26,7 +23,10 @@ def tidy(text: str) -> str:
 
 def as_text(value: object) -> str:
     if isinstance(value, list | dict):
-        raise CellError(f"is {shown(value)}, not a text; give one text")
+        mend = (
+            "name a field with --column ROLE=NAME.FIELD" if isinstance(value, dict) else "give one"
+        )
+        raise CellError(f"is {shown(value)}, not a text; {mend}")
     if isinstance(value, bool):
         return "true" if value else "false"
     return "" if value is None else tidy(str(value)).strip()
@@ -38,26 +38,13 @@ def as_list(value: object, separators: str) -> Sequence[object]:
         return value
     text = as_text(value)
     if text.startswith("[") and text.endswith("]"):
-        return _written_list(text)
+        if isinstance(written := structure(text), list):
+            return written
+        raise CellError(f'{shown(text)} is not a valid list; write it as ["first", "second"]')
     for separator in separators:
         if separator in text:
             return text.split(separator)
     return [text] if text else []
-
-
-def _written_list(text: str) -> list[object]:
-    try:
-        return DECODER.decode(text)
-    except (ValueError, RecursionError):
-        pass
-    # pandas saves a list as ['a', 'b'] and an array as ['a' 'b'], which Python would join.
-    if not _PYTHON_STRING.sub("", text[1:-1]).strip(", \n"):
-        try:
-            with warnings.catch_warnings(action="error"):
-                return [ast.literal_eval(string) for string in _PYTHON_STRING.findall(text)]
-        except (ValueError, SyntaxError):
-            pass
-    raise CellError(f'{shown(text)} is not a valid list; write it as ["first", "second"]')
 
 
 def as_offset(value: object) -> int | None:

@@ -1,12 +1,15 @@
 """A header → the kind of task, and the columns that play each role."""
 
+import shlex
 from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ufo_jax.errors import InputError
 from ufo_jax.files.names import (
     LIST_STEMS,
     REQUIRED_ROLES,
+    TEXT_PARTS,
     USUAL_NAMES,
     is_usual_name,
     list_position,
@@ -18,7 +21,7 @@ from ufo_jax.files.table import Origin, listed, shown
 
 class ColumnRoles(NamedTuple):
     kind: str
-    columns: dict[str, list[str]]  # role → its column, or a list's numbered columns in order
+    columns: dict[str, list[str]]  # role → its column, or the columns that it is spread over
 
 
 class _Match(NamedTuple):
@@ -30,18 +33,29 @@ class _Match(NamedTuple):
 class ColumnChooser:
     """Holds what the user said about the columns, and works out the rest."""
 
-    def __init__(self, kind: str | None, chosen: Mapping[str, str], origin: Origin) -> None:
+    def __init__(
+        self,
+        kind: str | None,
+        chosen: Mapping[str, str],
+        remembered: Mapping[str, str],
+        origin: Origin,
+    ) -> None:
         if kind is not None and kind not in REQUIRED_ROLES:
             raise origin.error(f"{shown(kind)} is not a task; use {listed([*REQUIRED_ROLES])}")
         self._chosen = {role.strip().lower(): name for role, name in chosen.items()}
+        self._remembered = {role.strip().lower(): name for role, name in remembered.items()}
         self._origin = origin
         kinds = [kind] if kind else list(REQUIRED_ROLES)
         self._kinds = [kind for kind in kinds if set(self._chosen) <= set(roles_of(kind))]
         if not self._kinds:
             offer = "; ".join(f"{kind} has {', '.join(roles_of(kind))}" for kind in kinds)
             raise origin.error(f"--column cannot set {listed([*self._chosen])} here: {offer}")
-        names = self._chosen.values()
-        self._chosen_names = {plain_name(n) for name in names for n in [name, *name.split(",")]}
+        names = (self._remembered | self._chosen).values()
+        parts = [part for name in names for part in [name, *name.split(",")]]
+        self._chosen_names = {plain_name(n) for part in parts for n in (part, part.split(".")[0])}
+
+    def is_chosen(self, role: str) -> bool:
+        return role in self._chosen
 
     def is_name(self, cell: str) -> bool:
         if self._chosen_names and len(cell) < 1000 and plain_name(cell) in self._chosen_names:
@@ -51,7 +65,8 @@ class ColumnChooser:
     def layout(self, header: list[str]) -> ColumnRoles:
         if not header:  # an empty JSON list suits any task
             return ColumnRoles("classification" if len(self._kinds) > 1 else self._kinds[0], {})
-        chosen = {role: self._find_chosen(role, header) for role in self._chosen}
+        chosen = {role: self._find(role, name, header) for role, name in self._chosen.items()}
+        self._add_remembered(chosen, header)
         for column, count in Counter(name for names in chosen.values() for name in names).items():
             if count > 1:
                 raise self._origin.error(f"--column gives {shown(column)} two roles; give it one")
@@ -63,20 +78,44 @@ class ColumnChooser:
         columns = {role: match.columns for role, match in matches[kind].items()}
         if list(columns) == ["text"] and not chosen:
             self._refuse_data_as_header(columns["text"][0], header)
+        if kind == "classification" and "text" not in chosen:
+            self._report_unused_text(columns, header)
         return ColumnRoles(kind, columns)
 
-    def _find_chosen(self, role: str, header: list[str]) -> list[str]:
-        name = self._chosen[role]
+    def _add_remembered(self, chosen: dict[str, list[str]], header: list[str]) -> None:
+        """A model's own columns are used where the file has them, and --column leaves them free."""
+        for role, name in self._remembered.items():
+            if role in chosen:
+                continue
+            try:
+                found = self._find(role, name, header)
+            except InputError:
+                if role != "label":
+                    message = f"the model was fitted with --column {role}={name}, which is not here"
+                    self._origin.notice(f"remembered {role}", f"{message}; usual names are tried")
+                continue
+            if not any(column in columns for column in found for columns in chosen.values()):
+                chosen[role] = found
+
+    def _report_unused_text(self, columns: dict[str, list[str]], header: list[str]) -> None:
+        used = {name for names in columns.values() for name in names}
+        if parts := [
+            name for name in header if plain_name(name) in TEXT_PARTS and name not in used
+        ]:
+            flag = shlex.quote(f"text={','.join([*parts, *columns['text']])}")
+            message = f"{listed(parts)} is unused; to read it with the text, give --column {flag}"
+            self._origin.notice("unused text", message)
+
+    def _find(self, role: str, name: str, header: list[str]) -> list[str]:
         if found := _named(name, header):
             if len(found) > 1:
                 raise self._origin.error(f"{shown(name)} may be {listed(found)}; spell it exactly")
             return found
-        if role in LIST_STEMS:
-            parts = [_named(part, header) for part in name.split(",")]
-            if all(len(part) == 1 for part in parts):
-                return [part[0] for part in parts]
-            if found := _numbered(plain_name(name), header):
-                return found
+        parts = [_named(part, header) or _path(part.strip(), header) for part in name.split(",")]
+        if all(len(part) == 1 for part in parts):
+            return [part[0] for part in parts]
+        if role in LIST_STEMS and (found := _numbered(plain_name(name), header)):
+            return found
         raise self._origin.error(
             f"there is no column {shown(name)} for --column {role}; choose from {listed(header)}"
         )
@@ -98,11 +137,12 @@ class ColumnChooser:
         begun = [kind for kind in matches if _has_own_column(matches[kind], kind)]
         if complete and not begun:
             return complete[0]
-        kind = (begun or ["classification" if "classification" in matches else self._kinds[0]])[0]
+        usual = "classification" if "classification" in matches else self._kinds[0]
+        kind = max(begun or [usual], key=lambda k: len(REQUIRED_ROLES[k]) - len(missing[k]))
         role = missing[kind][0]
         message = (
             f"{kind} needs a column {role!r}, and the header has {listed(header)}; "
-            f"rename one, or name it with --column {role}=NAME"
+            f"rename one, or name it with --column {role}=NAME (NAME.FIELD for a nested one)"
         )
         if complete:
             message += ", or pass --task classification"
@@ -165,6 +205,10 @@ def _named(name: str, header: list[str]) -> list[str]:
     if name in header:
         return [name]
     return [column for column in header if plain_name(column) == plain_name(name)]
+
+
+def _path(name: str, header: list[str]) -> list[str]:
+    return [name] if any(name.startswith(f"{column}.") for column in header) else []
 
 
 def _numbered(stem: str, header: list[str]) -> list[str]:

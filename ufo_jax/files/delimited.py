@@ -15,8 +15,9 @@ from ufo_jax.files.grid import (
 )
 from ufo_jax.files.limits import HEADER_SEARCH_ROWS
 from ufo_jax.files.lines import Line, Lines
+from ufo_jax.files.names import plain_name
 from ufo_jax.files.quoting import ONE_COLUMN, QuoteError, split_row
-from ufo_jax.files.table import Origin, Table, TableRow
+from ufo_jax.files.table import Origin, Table, TableRow, shown
 
 _DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
 _EXCEL_HINT = re.compile(r'"?sep=.?"?\s*', re.IGNORECASE)
@@ -44,8 +45,14 @@ def read_table_or_texts(lines: Lines, origin: Origin, is_name: IsColumnName) -> 
         if dialect.header == sample[0]:
             origin.notice("header", "read as a header, not as a text", dialect.header.place)
             return _read_table(lines, sample, dialect, origin, tabs=False)
-    elif dialect and (dialect.known_names > 1 or _next_row_fits(lines, dialect)):
-        return _read_table(lines, sample, dialect, origin, tabs=False)
+    elif dialect and not _is_prose(dialect, is_name):
+        if dialect.known_names > 1:
+            return _read_table(lines, sample, dialect, origin, tabs=False)
+        if _next_row_fits(lines, dialect):
+            if not _has_sure_name(dialect):
+                message = f"{shown(dialect.header.text)} is read as a header, not as a text"
+                origin.notice("header", message, dialect.header.place)
+            return _read_table(lines, sample, dialect, origin, tabs=False)
     for delimiter, word in _DELIMITERS.items():
         widths = {len(_split_alone(line.text, delimiter)) for line in sample}
         if len(sample) > 2 and len(widths) == 1 and widths != {1}:
@@ -55,6 +62,19 @@ def read_table_or_texts(lines: Lines, origin: Origin, is_name: IsColumnName) -> 
                 "table, add a header or name its columns with --column",
             )
     return Table(["text"], _texts(lines), plain_text=True)
+
+
+def _is_prose(dialect: _Dialect, is_name: IsColumnName) -> bool:
+    """In "Hello, question", a space follows the comma and a usual name is just a word."""
+    text, delimiter = dialect.header.text, dialect.delimiter
+    if f"{delimiter} " not in text or _has_sure_name(dialect):
+        return False
+    return not all(map(is_name, _split_alone(text, delimiter)))
+
+
+def _has_sure_name(dialect: _Dialect) -> bool:
+    cells = _split_alone(dialect.header.text, dialect.delimiter)
+    return not {"id", "text", "label"}.isdisjoint(map(plain_name, cells))
 
 
 def _texts(lines: Lines) -> Iterator[TableRow]:

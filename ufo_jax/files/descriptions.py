@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import chain, islice
 
 from ufo_jax.files.cells import CellError, as_text
 from ufo_jax.files.formats import FilePath, open_table, origin_of
 from ufo_jax.files.names import USUAL_NAMES, plain_name
-from ufo_jax.files.table import Origin, Table, check_limits, listed, shown
+from ufo_jax.files.table import Origin, Table, check_limits, listed, peeked, shown
 from ufo_jax.tasks.labels import MAX_LABELS
 
 _LABEL_NAMES = {"label", "name", *USUAL_NAMES["label"]}
@@ -19,7 +18,7 @@ def read_descriptions(path: FilePath, encoding: str | None = None) -> dict[str, 
     origin = origin_of(path)
     descriptions: dict[str, str] = {}
     with ExitStack() as files:
-        table = open_table(path, origin, _is_name, encoding, files)
+        table = open_table(path, origin, _is_name, files, encoding=encoding)
         for place, *cells in _entries(table, origin):
             check_limits(cells, origin, place)
             try:
@@ -50,13 +49,13 @@ def _column(role: str, names: set[str], header: list[str]) -> str | None:
 def _entries(table: Table, origin: Origin) -> Iterator[tuple[str, object, object]]:
     label = _column("label", _LABEL_NAMES, table.header)
     description = _column("description", _DESCRIPTION_NAMES, table.header)
-    start = list(islice(table.records, 2))
+    start, table = peeked(table, 2)
     one_entry = label and description and plain_name(label) == "label"
     if table.keyed and len(start) == 1 and not one_entry:
         for key, value in start[0].cells.items():
             yield f"key {shown(key)}", key, value
     elif label and description:
-        for place, cells in chain(start, table.records):
+        for place, cells in table.records:
             yield place, cells.get(label), cells.get(description)
     else:
         raise origin.error(

@@ -1,23 +1,20 @@
 """A file's labelled rows, ready to learn from or to score against."""
 
-import re
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
-from decimal import Decimal
 
 from ufo_jax.files.cells import as_text
 from ufo_jax.files.formats import FilePath
 from ufo_jax.files.items import ItemRow, ItemStream, open_items
-from ufo_jax.files.shaping import Item, Labels, is_minus_one
+from ufo_jax.files.label_cells import Labels, is_minus_one
+from ufo_jax.files.label_checks import notice_lookalikes
+from ufo_jax.files.shaping import Item
 from ufo_jax.files.table import Origin, listed
 from ufo_jax.tasks.base import Task
 from ufo_jax.tasks.labels import MAX_LABELS, Label
 
 # Their labels are answers to one row, where "Polish" and "polish" may both be right.
 _KINDS_WITHOUT_CLASSES = ("choice", "coreference")
-_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
-_PLACEHOLDERS = ("na", "n/a", "#n/a", "nan", "null", "\\n", "?")
 _PROBLEMS_SHOWN = 5
 
 
@@ -37,12 +34,18 @@ def read_examples(
     columns: Mapping[str, str] | None = None,
     multi_label: bool = False,
     encoding: str | None = None,
+    remembered: Mapping[str, str] | None = None,
 ) -> FileExamples:
     """Read the labelled rows, and give notice of the others. The arguments are `open_items`'s."""
     items, labels, numbers = [], [], []
     classes: set[str] = set()
     with open_items(
-        path, task=task, columns=columns, multi_label=multi_label, encoding=encoding
+        path,
+        task=task,
+        columns=columns,
+        multi_label=multi_label,
+        encoding=encoding,
+        remembered=remembered,
     ) as stream:
         skipped = _Skipped(stream)
         has_classes = stream.kind not in _KINDS_WITHOUT_CLASSES
@@ -58,7 +61,7 @@ def read_examples(
                 _check_class_count(classes, stream, row)
     skipped.report(len(items), classes)
     if has_classes:
-        _notice_lookalikes(sorted(classes), stream.origin)
+        notice_lookalikes(sorted(classes), stream.origin)
         labels = _of_one_type(labels, stream.origin)
     return FileExamples(stream.kind, items, labels, numbers, skipped.count)
 
@@ -113,7 +116,7 @@ class _Skipped:
         if self._stream.header and not self._stream.has_labels:
             return (
                 f"there is no label column among {listed(self._stream.header)}; add one, or name "
-                "it with --column label=NAME"
+                "it with --column label=NAME. If each label has a 0/1 column, pass --multi-label"
             )
         if self._unlabelled:
             return "no usable row has a label (empty, - and -1 count as none); label some rows"
@@ -133,22 +136,6 @@ def _check_class_count(classes: set[str], stream: ItemStream, row: ItemRow) -> N
             "if it is the wrong column, name the right one with --column label=NAME",
             f"row {row.number}",
         )
-
-
-def _notice_lookalikes(classes: list[str], origin: Origin) -> None:
-    """Cells are never retyped, so say when a label may not be meant as written."""
-    if placeholders := [name for name in classes if name.lower() in _PLACEHOLDERS]:
-        origin.notice(
-            "placeholders",
-            f"{listed(placeholders)} is read as a label; to mark a row unlabelled, leave it empty",
-        )
-    spellings: dict[Decimal | str, str] = {}
-    for name in classes:
-        key = Decimal(name) if _NUMBER.fullmatch(name) else unicodedata.normalize("NFKC", name)
-        if (other := spellings.setdefault(key, name)) != name:
-            origin.notice(
-                "alike", f"{listed([other, name])} are two labels; if they are one, spell it once"
-            )
 
 
 def _of_one_type(labels: list[Labels], origin: Origin) -> list[Labels]:

@@ -40,9 +40,18 @@ def origin_of(path: FilePath) -> Origin:
 
 
 def open_table(
-    path: FilePath, origin: Origin, is_name: IsColumnName, encoding: str | None, files: ExitStack
+    path: FilePath,
+    origin: Origin,
+    is_name: IsColumnName,
+    files: ExitStack,
+    *,
+    encoding: str | None,
+    may_be_plain: bool = False,
 ) -> Table:
-    """Read as far as the header. Whatever is opened is closed with `files`."""
+    """Read as far as the header. Whatever is opened is closed with `files`.
+
+    `may_be_plain` says that a file with no header could be one text a line.
+    """
     location, sheet = _split_sheet(os.fspath(path))
     source = _open(location, origin, files)
     head = source.peek()
@@ -50,7 +59,7 @@ def open_table(
     for signature, what in _UNREADABLE.items():
         if head.startswith(signature):
             raise origin.error(f"this file is {what}")
-    # The two libraries are slow to import, so each waits for a file that needs it.
+    # These libraries are slow to import, so each waits for a file that needs it.
     if head.startswith(b"PK\x03\x04"):
         from ufo_jax.files.workbook import read_workbook
 
@@ -63,12 +72,16 @@ def open_table(
     lines = Lines(source, encoding, origin)
     if suffix in (".csv", *_TAB_SUFFIXES):
         return read_delimited(lines, origin, is_name, tabs=suffix in _TAB_SUFFIXES)
+    if suffix in (".yaml", ".yml"):
+        from ufo_jax.files.yaml_records import read_yaml
+
+        return read_yaml(lines, origin, is_name)
     lines.max_length = MAX_JSON_CHARACTERS  # a whole JSON document may stand on its first line
     first = next((line.text for line in lines.ahead() if line.text.strip()), "")
     lines.max_length = MAX_LINE_CHARACTERS
     if suffix in _JSON_SUFFIXES or looks_like_json(first):
         return read_json(lines, origin, is_name)
-    if suffix in (".xlsx", ".xls"):
+    if suffix in (".xlsx", ".xls") or not may_be_plain:
         return read_delimited(lines, origin, is_name, tabs=False)
     return read_table_or_texts(lines, origin, is_name)
 

@@ -1,14 +1,23 @@
 """A file as a stream of a task's items."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
+from pathlib import Path
 from typing import NamedTuple, Self
 
+from ufo_jax.files.by_hand import regroup
 from ufo_jax.files.cells import CellError
 from ufo_jax.files.columns import ColumnChooser
+from ufo_jax.files.exports import unpack_export
+from ufo_jax.files.folders import read_folder
 from ufo_jax.files.formats import FilePath, open_table, origin_of
-from ufo_jax.files.shaping import Item, Labels, item_of, label_of
-from ufo_jax.files.table import TableRow, check_limits, listed
+from ufo_jax.files.label_cells import Labels, is_mark
+from ufo_jax.files.limits import SAMPLE_ROWS
+from ufo_jax.files.names import ROW_NUMBERS, plain_name
+from ufo_jax.files.nested import cell_at
+from ufo_jax.files.shaping import Item, item_of, label_of
+from ufo_jax.files.table import Origin, Table, TableRow, check_limits, listed, peeked, shown
 from ufo_jax.tasks.base import Task
 
 
@@ -25,29 +34,28 @@ class ItemStream:
 
     def __init__(
         self,
-        path: FilePath,
-        kind: str | None,
-        columns: Mapping[str, str],
+        table: Table,
+        chooser: ColumnChooser,
+        origin: Origin,
+        files: ExitStack,
+        *,
         multi_label: bool,
-        encoding: str | None,
+        labelled: bool,
     ) -> None:
-        self.origin = origin_of(path)
-        self._multi_label = multi_label
-        self._chooser = ColumnChooser(kind, columns, self.origin)
-        with ExitStack() as files:
-            table = open_table(path, self.origin, self._chooser.is_name, encoding, files)
-            if table.plain_text and (columns or kind not in (None, "classification")):
-                raise self.origin.error(
-                    "no header was found, so this is plain text, which suits only classification "
-                    "with no --column; add a header that names the columns"
-                )
-            self._layout = self._chooser.layout(table.header)
-            if multi_label and self.kind != "classification":
-                raise self.origin.error(f"--multi-label is for classification, not {self.kind}")
-            self._files = files.pop_all()
+        self.origin = origin
         self.header = table.header
         self.plain_text = table.plain_text
+        self._chooser, self._multi_label, self._labelled = chooser, multi_label, labelled
+        self._layout = chooser.layout(table.header)
+        self._marks: dict[str, list[str]] = {}
         self._known_columns = dict.fromkeys(table.header)
+        if multi_label and self.kind != "classification":
+            raise origin.error(f"--multi-label is for classification, not {self.kind}")
+        table = self._check_paths(table)
+        if multi_label and labelled and not chooser.is_chosen("label"):
+            start, table = peeked(table, SAMPLE_ROWS)
+            self._find_marks(start)
+        self._files = files.pop_all()
         self._rows = self._read(table.records)
 
     @property
@@ -57,7 +65,7 @@ class ItemStream:
     @property
     def columns(self) -> dict[str, list[str]]:
         """The columns that play each role."""
-        return self._layout.columns
+        return self._layout.columns | self._marks
 
     @property
     def has_labels(self) -> bool:
@@ -74,6 +82,38 @@ class ItemStream:
 
     def close(self) -> None:
         self._files.close()
+
+    def _check_paths(self, table: Table) -> Table:
+        """A misspelt field would otherwise read as a column of empty cells."""
+        for role, columns in self.columns.items():
+            for path in columns:
+                if path not in self.header and role != "label":
+                    start, table = peeked(table, SAMPLE_ROWS)
+                    if start and all(cell_at(row.cells, path) is None for row in start):
+                        raise self.origin.error(f"there is no field {shown(path)}; mend --column")
+        return table
+
+    def _find_marks(self, start: list[TableRow]) -> None:
+        """Without a column of labels, each column of 0 and 1 is a label."""
+        named = self.columns.get("label", [])
+        free = [name for name in self.header if name not in self.columns.get("text", ())]
+        free = [name for name in free if plain_name(name) not in ROW_NUMBERS]
+        marks = [
+            name
+            for name in free
+            if all(is_mark(row.cells.get(name)) for row in start)
+            and any(row.cells.get(name) not in (None, "") for row in start)
+        ]
+        # "topic" may be one such label among others, but "label" is the label.
+        if len(marks) > 1 and all(name in marks and plain_name(name) != "label" for name in named):
+            self._marks = {"label": marks}
+            others = [name for name in free if name not in marks]
+            self.origin.notice(
+                "marks",
+                f"the labels are the 0/1 columns {listed(marks)}"
+                + (f", not {listed(others)}" if others else "")
+                + "; --column label=A,B changes that",
+            )
 
     def _read(self, records: Iterator[TableRow]) -> Iterator[ItemRow]:
         with self._files:
@@ -101,9 +141,9 @@ class ItemStream:
             item = item_of(record, self._layout, self.origin)
         except CellError as error:
             problem = str(error)
-        if self.has_labels:
-            column = self.columns["label"][0]
-            label = label_of(record, column, item, self.origin, multi_label=self._multi_label)
+        if self._labelled and self.has_labels:
+            columns = self.columns["label"]
+            label = label_of(record, columns, item, self.origin, multi_label=self._multi_label)
         return ItemRow(number, item, label, dict.fromkeys(self.header) | record.cells, problem)
 
 
@@ -114,13 +154,33 @@ def open_items(
     columns: Mapping[str, str] | None = None,
     multi_label: bool = False,
     encoding: str | None = None,
+    remembered: Mapping[str, str] | None = None,
+    labelled: bool = True,
 ) -> ItemStream:
-    """Open a file, or standard input for "-", and read as far as its header.
+    """Open a file, a folder, or standard input for "-", and read as far as its header.
 
-    `task` is a task or the name of its kind; without it the columns decide. `columns` maps a
-    role, such as "text", to the name of the column that plays it. `encoding` is that of a text
-    file, if it is not Unicode or Windows-1252.
+    Args:
+        task: a task or the name of its kind; without it the columns decide.
+        columns: from a role, such as "text", to the name of the column that plays it.
+        multi_label: whether a row has any number of labels.
+        encoding: that of a text file, if it is not Unicode or Windows-1252.
+        remembered: like `columns`, but used only where the file has those columns.
+        labelled: whether the labels are wanted. If not, no label cell can stop the reading.
     """
     if isinstance(task, Task):
         multi_label, task = multi_label or task.multi_label, task.kind
-    return ItemStream(path, task, columns or {}, multi_label, encoding)
+    origin = origin_of(path)
+    chooser = ColumnChooser(task, columns or {}, remembered or {}, origin)
+    of_texts = task in (None, "classification") and set(columns or ()) <= {"label"}
+    plain = of_texts and not columns
+    with ExitStack() as files:
+        if path not in ("-", "") and os.path.isdir(folder := Path(os.path.expanduser(path))):
+            table = read_folder(folder, origin, encoding, labelled=labelled)
+        else:
+            table = open_table(
+                path, origin, chooser.is_name, files, encoding=encoding, may_be_plain=plain
+            )
+            table = unpack_export(table, origin)
+            if of_texts:
+                table = regroup(table, origin, chooser.is_name, labelled=labelled)
+        return ItemStream(table, chooser, origin, files, multi_label=multi_label, labelled=labelled)

@@ -6,18 +6,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 
 from ufo_jax.files.grid import GridRow, IsColumnName, check_header, grid_table
-from ufo_jax.files.limits import MAX_JSON_CHARACTERS
+from ufo_jax.files.limits import MAX_JSON_CHARACTERS, SAMPLE_ROWS
 from ufo_jax.files.lines import Line, Lines
 from ufo_jax.files.names import plain_name
 from ufo_jax.files.table import TOO_DEEP, Origin, Table, TableRow, listed, shown
 
-_HEADER_RECORDS = 100
 _WRAPPER_KEYS = {"data", "rows", "records", "examples", "items"}
 _VALUE_START = re.compile(r"\S")
 _Values = Iterable[tuple[str, object]]  # place, value
 
 
-def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
+def unique_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
     result = dict(pairs)
     if len(result) < len(pairs):
         seen: set[str] = set()
@@ -30,7 +29,7 @@ def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
 
 # A fraction stays as it was written: 1.10 is not 1.1. Not strict: tabs may stand in strings.
 DECODER = json.JSONDecoder(
-    object_pairs_hook=_object,
+    object_pairs_hook=unique_keys,
     parse_float=str,
     parse_constant=lambda name: None if name == "NaN" else name,
     strict=False,
@@ -48,8 +47,12 @@ def read_json(lines: Lines, origin: Origin, is_name: IsColumnName) -> Table:
     if not start:
         raise origin.error("the file is empty; give one with at least one row")
     if len(start) == 2 and _is_whole_value(start[0].text):
-        return _table(_line_values(lines, origin), origin, _HEADER_RECORDS)
-    values = _document_values(lines, origin)
+        return _table(_line_values(lines, origin), origin, SAMPLE_ROWS)
+    values = list(_decode(Line(1, whole_text(lines, origin)), origin))
+    return document_table(values, origin, is_name)
+
+
+def document_table(values: list[object], origin: Origin, is_name: IsColumnName) -> Table:
     rows = _rows_of(values[0], origin, is_name) if len(values) == 1 else values
     numbered = ((f"row {number}", row) for number, row in enumerate(rows, 1))
     return _table(numbered, origin, len(rows))
@@ -69,17 +72,17 @@ def _line_values(lines: Lines, origin: Origin) -> _Values:
             yield line.place, value
 
 
-def _document_values(lines: Lines, origin: Origin) -> list[object]:
+def whole_text(lines: Lines, origin: Origin) -> str:
     parts, size = [], 0
     for line in lines:
         parts.append(line.text)
         size += len(line.text) + 1
         if size > MAX_JSON_CHARACTERS:
             raise origin.error(
-                f"the JSON is longer than {MAX_JSON_CHARACTERS:,} characters; save it as JSON "
+                f"the document is longer than {MAX_JSON_CHARACTERS:,} characters; save it as JSON "
                 "Lines, one whole object a line"
             )
-    return list(_decode(Line(1, "\n".join(parts)), origin))
+    return "\n".join(parts)
 
 
 def _decode(source: Line, origin: Origin) -> Iterator[object]:
@@ -102,7 +105,7 @@ def _decode(source: Line, origin: Origin) -> Iterator[object]:
 
 
 def _rows_of(document: object, origin: Origin, is_name: IsColumnName) -> list[object]:
-    """The rows of a list, of an object that wraps one, or of an object of columns."""
+    """The rows of a list, of an object that wraps one, of columns, or of texts by label."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     if all(isinstance(document.get(key), list) for key in ("columns", "data")):
@@ -110,8 +113,12 @@ def _rows_of(document: object, origin: Origin, is_name: IsColumnName) -> list[ob
     named = [value for key, value in document.items() if is_name(key)]
     lists = [key for key, value in document.items() if _holds_objects(value)]
     is_row = any(not isinstance(value, list | dict) for value in named)
+    if "annotations" in document and isinstance(document.get("data"), dict):
+        return [document]  # one task from Label Studio
     if is_row and _WRAPPER_KEYS.isdisjoint(lists):
         return [document]
+    if _is_by_label(document, is_name):
+        return [{"text": text, "label": label} for label in document for text in document[label]]
     if len(lists) > 1:
         raise origin.error(f"there are rows under each of {listed(lists)}; keep one list a file")
     if lists:
@@ -121,6 +128,16 @@ def _rows_of(document: object, origin: Origin, is_name: IsColumnName) -> list[ob
     if document and all(isinstance(value, dict) for value in document.values()):
         return list(document.values())
     return [document]
+
+
+def _is_by_label(document: dict[str, object], is_name: IsColumnName) -> bool:
+    """{"billing": [texts], "shipping": [texts]}. Lists of one length may be columns instead."""
+    groups = [value for value in document.values() if isinstance(value, list)]
+    if len(groups) < max(2, len(document)) or {"text", "label"} & set(map(plain_name, document)):
+        return False
+    if {"train", "test"} <= document.keys() or all(map(_holds_objects, groups)):
+        return False
+    return len(set(map(len, groups))) > 1 or not any(map(is_name, document))
 
 
 def _holds_objects(value: object) -> bool:
@@ -151,7 +168,7 @@ def _table(values: _Values, origin: Origin, header_records: int) -> Table:
     header = list({name: None for record in start for name in record.cells})
     if not header:
         raise origin.error('the objects are empty; give each a key such as "text"')
-    return Table(header, chain(start, records), keyed=True)
+    return Table(header, chain(start, records), keyed=True, first=start[0].cells)
 
 
 def _even_lists(values: _Values, width: int, origin: Origin) -> Iterator[GridRow]:

@@ -31,6 +31,9 @@ _USUAL_NAMES = {
     "intent sentiment topic topics tag tags relation answer correct_answer answer_key correct "
     "is_duplicate",
 }
+# Columns that may hold a part of the text.
+TEXT_PARTS = ("subject", "title", "headline", "heading", "summary")
+ROW_NUMBERS = ("id", "idx", "index", "row", "column1", "unnamed0")
 # A list may be spread over columns such as option_1 and option_2, or A and B.
 LIST_STEMS = {
     "options": ("option", "options", "choice", "answer", "ending", "candidate", ""),

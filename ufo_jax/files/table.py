@@ -1,7 +1,8 @@
 """What every format is read into: named columns and a stream of records."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import NamedTuple, Self
 
 from ufo_jax.errors import InputError, notices
@@ -18,6 +19,13 @@ class Table(NamedTuple):
     records: Iterator[TableRow]
     plain_text: bool = False
     keyed: bool = False  # each record names its own cells, as in JSON
+    first: dict[str, object] | None = None  # the first row's cells, where `keyed`
+
+
+def peeked(table: Table, count: int) -> tuple[list[TableRow], Table]:
+    """The first rows, and a table that still holds them."""
+    start = list(islice(table.records, count))
+    return start, table._replace(records=chain(start, table.records))
 
 
 class DoubtfulCell(str):
@@ -38,9 +46,7 @@ class Origin:
     """Words errors and notices about one file."""
 
     name: str
-
-    def __post_init__(self) -> None:
-        self._noticed: set[str] = set()
+    _noticed: set[str] = field(default_factory=set)
 
     def error(self, message: str, place: str = "") -> InputError:
         return InputError(self._locate(message, place))

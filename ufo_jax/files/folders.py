@@ -1,0 +1,69 @@
+"""A folder of text files as a table of `file`, `text` and `label`."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from ufo_jax.files.limits import FILE_SAMPLE_BYTES, MAX_CELL_CHARACTERS
+from ufo_jax.files.lines import Line, Lines
+from ufo_jax.files.table import TOO_LONG, Origin, Table, TableRow, listed, shown
+
+_TEXT_SUFFIXES = (".txt", ".text", ".md", "")
+
+
+def read_folder(folder: Path, origin: Origin, encoding: str | None, *, labelled: bool) -> Table:
+    """A subfolder is a label, and each file in it one text.
+
+    With no subfolders, a file is one text or, if labels are wanted, a label with a text a line.
+    """
+    parents = [path for path in _listing(folder, origin) if path.is_dir()]
+    paths = [path for parent in parents or [folder] for path in _listing(parent, origin)]
+    if deeper := [path.relative_to(folder) for path in paths if path.is_dir()]:
+        raise origin.error(
+            f"{shown(str(deeper[0]))} is a folder inside a label's folder; name the folder that "
+            "holds one folder for each label"
+        )
+    files = [path for path in paths if path.suffix.lower() in _TEXT_SUFFIXES and path.is_file()]
+    if not files:
+        raise origin.error("this folder has no .txt files; name a file in it")
+    others = {*_listing(folder, origin), *paths} - {*files, *(path.parent for path in files)}
+    if others:
+        names = sorted(path.relative_to(folder).as_posix() for path in others)
+        origin.notice("other files", f"left out {listed(names)}")
+    by_line = labelled and not parents
+    if by_line:
+        origin.notice("shape", "each file's name is read as the label of its lines")
+
+    def rows() -> Iterator[TableRow]:
+        for path in files:
+            name = path.relative_to(folder).as_posix()
+            lines = _lines(path, replace(origin, name=f"{origin.name}, {name}"), encoding)
+            if by_line:
+                for line in lines:
+                    if line.text.strip():
+                        cells = {"file": name, "text": line.text, "label": path.stem}
+                        yield TableRow(f"{name}, {line.place}", {**cells})
+            elif path.stat().st_size > 4 * MAX_CELL_CHARACTERS:  # four bytes a character at most
+                raise origin.error(TOO_LONG, name)
+            else:
+                label = {"label": path.parent.name} if parents else {}
+                text = "\n".join(line.text for line in lines)
+                yield TableRow(name, {"file": name, "text": text, **label})
+
+    return Table(["file", "text", *["label"] * bool(parents or by_line)], rows())
+
+
+def _listing(folder: Path, origin: Origin) -> list[Path]:
+    try:
+        return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__")))
+    except OSError as error:
+        raise origin.error(f"{shown(folder.name)} cannot be opened ({error.strerror})") from None
+
+
+def _lines(path: Path, origin: Origin, encoding: str | None) -> Iterator[Line]:
+    try:
+        with io.FileIO(path) as file:
+            yield from Lines(io.BufferedReader(file, FILE_SAMPLE_BYTES), encoding, origin)
+    except OSError as error:
+        raise origin.error(f"cannot be opened ({error.strerror}); check its permissions") from None
