@@ -98,3 +98,47 @@ def test_a_full_disk_is_one_line(cli, monkeypatch):
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert done.returncode == 1
     assert done.stderr == "ufo-jax: error: standard output: No space left on device\n"
+
+
+def test_repeated_texts_are_named_by_row(cli):
+    rows = "text,label\nsame,a\nskipped,\nSame ,A\nboth,a\nother,b\nboth,b\n"
+    result = cli("check", "-", stdin=rows)
+    assert "row 1: the same text is in row 3, with the same label" in result.err
+    assert "row 4: the same text is in row 6, and the labels differ: 'a', 'b'" in result.err
+
+
+def test_a_label_that_is_made_of_other_labels_is_refused_unless_declared(cli):
+    rows = "text,label\nt,a\nu,b\nv,a|b\n"
+    refused = cli("check", "-", stdin=rows)
+    assert refused.status == 2 and "row 3: the label 'a|b' looks like several" in refused.err
+    declared = ["--label", "a", "--label", "b", "--label", "a|b"]
+    assert cli("check", "-", *declared, stdin=rows).status == 0
+    doubtful = cli("check", "-", stdin='text,label\nt,a|c\nu,"Art, architecture"\n')
+    assert doubtful.status == 0 and doubtful.err.count("is read as one label") == 1
+
+
+def test_encoding_is_named(cli):
+    Path("pl.csv").write_bytes("text,label\nŻle,płatność\nPóźno,wysyłka\n".encode("cp1250"))
+    (found,) = cli("check", "pl.csv", "--json", "--encoding", "cp1250").json
+    assert list(found["labels"]) == ["płatność", "wysyłka"]
+    assert "--encoding" in cli("check", "pl.csv").err
+    assert "'base64' is not an encoding" in cli("check", "pl.csv", "--encoding", "base64").err
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "try: press()\n    except KeyboardInterrupt: raise ImportError('half loaded')",
+        "type('Finalised', (), {'__del__': lambda _: press()})(); time.sleep(30)",
+    ],
+)
+def test_ctrl_c_is_one_line_wherever_it_lands(work):
+    script = (
+        "import signal, sys, time; from ufo_jax.cli import check, main\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "def press(): signal.raise_signal(signal.SIGINT)\n"
+        f"def run(_):\n    {work}\n"
+        "check.run = run; sys.exit(main.main(['check', 'rows.csv']))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "ufo-jax: error: interrupted\n")

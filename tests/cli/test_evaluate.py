@@ -1,7 +1,11 @@
 import csv
+import json
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from ufo_jax.cli import models
 
 
 def test_figures_agree_with_predict_and_with_zero_shot(cli, fitted, tiny_model):
@@ -30,3 +34,49 @@ def test_options_are_grouped_by_place(cli, tiny_model):
     rows = "question,option_1,option_2,label\nWho won?,Al,Bo,B\nWhat fell?,rain,snow,snow\n"
     (figures,) = cli("evaluate", tiny_model, "-", "--json", stdin=rows).json
     assert (figures["classes"][-1]["label"], figures["classes"][-1]["support"]) == ("option 2", 2)
+
+
+class AlwaysNeutral:
+    """Stands in for a model that finds neutral likeliest, and entailment next."""
+
+    def __init__(self, task):
+        self.task = task
+
+    def predict_details(self, items, **_):
+        scores = [self.task.scores(item, np.log([[0.4, 0.5, 0.1]])) for item in items]
+        labels = [self.task.answers(None)[row.argmax()] for row in scores]
+        return [{"label": label, "confidence": 0.5, "truncated": False} for label in labels]
+
+
+@pytest.mark.parametrize(
+    ("labels", "flags", "answer", "accuracy"),
+    [
+        (("entailment", "contradiction"), [], "neutral", 0),
+        (("entailment", "neutral"), [], "neutral", 50),
+        (("yes", "no"), [], "neutral", 50),
+        (("entailment", "contradiction"), ["--positive", "entailment"], "not_entailment", 50),
+    ],
+)
+def test_zero_shot_scores_predicts_answers(cli, monkeypatch, labels, flags, answer, accuracy):
+    monkeypatch.setattr(models, "open_model", lambda _, task, saved: AlwaysNeutral(task))
+    Path("pairs.csv").write_text("premise,hypothesis,label\na,b,{}\nc,d,{}\n".format(*labels))
+    assert [one["label"] for one in cli("predict", "small", "pairs.csv", *flags).json] == [
+        answer
+    ] * 2
+    assert cli("evaluate", "small", "pairs.csv", "--json", *flags).json[0]["accuracy"] == accuracy
+
+
+def test_described_labels_that_no_row_has_are_still_answers(cli, tiny_model):
+    flags = [word for label in "abc" for word in ("--describe", f"{label}=About {label}.")]
+    Path("rows.csv").write_text("text,label\nlate,a\ndear,a\n")
+    answers = [one["label"] for one in cli("predict", tiny_model, "rows.csv", *flags).json]
+    (figures,) = cli("evaluate", tiny_model, "rows.csv", "--json", *flags).json
+    assert figures["accuracy"] == 50 * answers.count("a")
+    assert {entry["label"] for entry in figures["classes"]} == {"a", *answers}
+
+
+def test_training_texts_are_named_by_row(cli, fitted):
+    seen = next(csv.DictReader(Path("tickets/train.csv").read_text().splitlines()))
+    rows = [{"text": "new", "label": "billing"}, seen | {"text": seen["text"].upper()}]
+    result = cli("evaluate", fitted, "-", stdin=json.dumps(rows))
+    assert "fitted on 1 of these 2 rows (row 2)" in result.err

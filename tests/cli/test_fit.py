@@ -1,3 +1,4 @@
+import errno
 import shutil
 from pathlib import Path
 
@@ -37,3 +38,21 @@ def test_a_damaged_model_is_a_message(cli, fitted):
     result = cli("predict", "copy", "tickets/new.csv")
     assert result.status == 2
     assert "damaged" in result.err
+
+
+def test_each_notice_is_given_once(cli, tiny_model):
+    rows = "text,label\na,billing\nb,billing\nc,Billing\nd,biling\na,post\n"
+    flags = ["--model", tiny_model, "--steps", 0, "--encoder", "none"]
+    result = cli("fit", "-", "--out", "m", *flags, stdin=rows)
+    for notice in ("differ only in case", "may be a typo", "row 1: the same text is in row 5"):
+        assert result.err.count(notice) == 1
+
+
+def test_a_failed_write_is_the_system_s_failure(cli, tiny_model, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full)
+    result = cli("fit", "entailment/train.csv", "--out", "m", "--model", tiny_model, "--steps", 0)
+    assert result.status == 1
+    assert "No space left on device" in result.err.splitlines()[-1]

@@ -14,8 +14,7 @@ from ufo_jax.cli.labelled import check_item, read_labelled
 from ufo_jax.cli.row_notices import RowNotices
 from ufo_jax.errors import InputError
 from ufo_jax.evaluation.display import item_fields, printable
-from ufo_jax.files import ItemStream, open_items
-from ufo_jax.files.shaping import Item, Labels
+from ufo_jax.files import Item, ItemStream, Labels, open_items
 from ufo_jax.tasks import Task
 from ufo_jax.tasks.labels import Label
 

@@ -2,19 +2,23 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
 from ufo_jax.cli import flags, models, terminal
-from ufo_jax.cli.labelled import Labelled, read_labelled
+from ufo_jax.cli.labelled import Labelled, learnt_task, read_labelled, with_task
 from ufo_jax.cli.output_file import check_output, replacing
+from ufo_jax.cli.repeats import report_seen
 from ufo_jax.cli.row_notices import RowNotices
 from ufo_jax.errors import InputError, notices
 from ufo_jax.evaluation import tables
 from ufo_jax.evaluation.report import render_report
 from ufo_jax.evaluation.summary import Outcome, summarise
+from ufo_jax.files import Item, Labels, read_examples
+from ufo_jax.tasks import Entailment, Task
 
 if TYPE_CHECKING:
     from ufo_jax import UFOEntail
@@ -30,8 +34,13 @@ def run(args: Namespace) -> None:
             raise InputError(f"--report {args.report}: the report is a page; end it in .html")
     saved_task = models.saved_task(args)
     adapted = saved_task is not None
-    labelled = read_labelled(args, saved_task)
-    model = models.open_model(args, labelled.task, saved=adapted)
+    if saved_task is None:
+        labelled, asked = _read_for_zero_shot(args)
+    else:
+        labelled, asked = read_labelled(args, saved_task), saved_task
+    model = models.open_model(args, asked, saved=adapted)
+    if adapted:
+        report_seen(labelled.examples, asked, models.training_pairs(args), file)
     outcomes = list(_outcomes(model, labelled, file, adapted))
     summary = summarise(outcomes, _ANSWER_NOUNS.get(labelled.task.kind, "answer"))
 
@@ -53,12 +62,40 @@ def run(args: Namespace) -> None:
     )
 
 
+def _read_for_zero_shot(args: Namespace) -> tuple[Labelled, Task]:
+    """The rows, and the task to ask the model: the one that `predict` asks, given these flags."""
+    examples = read_examples(args.file, **flags.reading(args))
+    asked = flags.zero_shot_task(args, examples.kind)
+    if not flags.lacks_labels(asked):
+        with suppress(
+            InputError
+        ):  # The file has labels of its own, or a fault that is named below.
+            return with_task(args, examples, asked), asked
+    labelled = with_task(args, examples, learnt_task(args, examples))
+    if isinstance(asked, Entailment) and isinstance(labelled.task, Entailment):
+        # Two classes would move the line between entailment and the rest.
+        if asked.three_way and not labelled.task.three_way:
+            notices.warning(
+                "the answers neutral and contradiction both count as %r; with --positive %s, "
+                "predict and evaluate choose between two answers",
+                *labelled.task.answers()[::-1],
+            )
+            return labelled, asked
+    elif not flags.lacks_labels(asked):
+        notices.warning("the file has labels with no description; give predict each with --label")
+    return labelled, labelled.task
+
+
 def _outcomes(
     model: "UFOEntail", labelled: Labelled, file: str, adapted: bool
 ) -> Iterator[Outcome]:
     examples, task, truths = labelled
     rows = zip(examples.row_numbers, examples.items, truths, strict=True)
     unadapted = model.zero_shot() if adapted else None
+
+    def in_files_terms(item: Item, label: Labels | None) -> Labels | None:
+        return task.resolve(item, label) if label and isinstance(task, Entailment) else label
+
     with (
         RowNotices(file) as unusable,
         tqdm(total=len(truths), desc="evaluating", unit=" rows", disable=None, leave=False) as bar,
@@ -75,9 +112,9 @@ def _outcomes(
                     item=item,
                     possible=task.answers(item),
                     truth=truth,
-                    answer=answer["label"],
+                    answer=in_files_terms(item, answer["label"]),
                     confidence=answer["confidence"] or 0.0,
-                    zero_shot_answer=before["label"],
+                    zero_shot_answer=in_files_terms(item, before["label"]),
                     truncated=answer["truncated"],
                 )
             bar.update(len(chunk))

@@ -6,6 +6,7 @@ from argparse import Namespace
 import ufo_jax
 from ufo_jax.cli import flags, terminal
 from ufo_jax.cli.labelled import naming_rows, read_labelled
+from ufo_jax.errors import InputError
 
 
 def run(args: Namespace) -> None:
@@ -18,7 +19,12 @@ def run(args: Namespace) -> None:
     model = ufo_jax.UFOEntail(task, model=args.model, **settings)
     with naming_rows(args, examples):
         model.fit(examples.items, truths)
-    model.save(args.out, examples=not args.no_examples)
+    try:
+        model.save(args.out, examples=not args.no_examples)
+    except InputError as error:
+        if isinstance(error.__cause__, OSError):  # The system failed; the user made no mistake.
+            raise OSError(str(error)) from None
+        raise
     terminal.show(
         f"Saved the {task.kind} model in {args.out}. "
         f"Use it with: ufo-jax predict {shlex.quote(args.out)} FILE"

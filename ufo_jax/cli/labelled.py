@@ -6,9 +6,11 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from ufo_jax.cli import flags
+from ufo_jax.cli.repeats import report_repeats
 from ufo_jax.errors import InputError, ItemError
-from ufo_jax.files import FileExamples, read_examples
-from ufo_jax.files.shaping import Item, Labels
+from ufo_jax.files import FileExamples, Item, Labels, read_examples
+from ufo_jax.files.label_checks import check_single_labels
+from ufo_jax.files.table import Origin
 from ufo_jax.tasks import Task
 
 
@@ -20,17 +22,28 @@ class Labelled(NamedTuple):
 
 def read_labelled(args: Namespace, saved_task: Task | None = None) -> Labelled:
     examples = read_examples(args.file, **flags.reading(args, saved_task))
-    task = flags.build_task(args, examples.kind) if saved_task is None else saved_task
+    return with_task(args, examples, saved_task or learnt_task(args, examples))
+
+
+def learnt_task(args: Namespace, examples: FileExamples) -> Task:
+    """The task that the flags describe, with the file's labels."""
+    task, file = flags.build_task(args, examples.kind), flags.file_name(args)
+    if task.kind == "classification" and flags.lacks_labels(task) and not task.multi_label:
+        check_single_labels(examples.labels, examples.row_numbers, Origin(file))
     with naming_rows(args, examples):
-        if saved_task is None:
-            task = _with_labels(task, examples.labels, flags.file_name(args))
-        truths = []
+        return _with_labels(task, examples.labels, file)
+
+
+def with_task(args: Namespace, examples: FileExamples, task: Task) -> Labelled:
+    truths = []
+    with naming_rows(args, examples):
         for index, (item, label) in enumerate(zip(examples.items, examples.labels, strict=True)):
             try:
                 check_item(task, item)
                 truths.append(task.resolve(item, label))
             except InputError as error:
                 raise ItemError(index, str(error)) from None
+    report_repeats(examples, truths, flags.file_name(args))
     return Labelled(examples, task, truths)
 
 

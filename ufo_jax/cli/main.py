@@ -4,16 +4,19 @@ import importlib
 from collections.abc import Sequence
 
 from ufo_jax.cli import terminal
-from ufo_jax.cli.parser import build_parser
+from ufo_jax.cli.interruption import as_one_interruption
 from ufo_jax.errors import InputError
 
 FAILURE, MISTAKE, INTERRUPTED = 1, 2, 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = build_parser().parse_args(argv)
     try:
-        with terminal.showing_notices():
+        with as_one_interruption(), terminal.showing_notices():
+            # Imported here, so that Ctrl-C is caught while numpy loads.
+            from ufo_jax.cli.parser import build_parser
+
+            args = build_parser().parse_args(argv)
             importlib.import_module(f"ufo_jax.cli.{args.command}").run(args)
     except InputError as error:
         return _fail(str(error), MISTAKE)

@@ -48,6 +48,16 @@ def manifest_of(args: Namespace) -> Path:
     return Path(args.model).expanduser() / MANIFEST
 
 
+def training_pairs(args: Namespace) -> list[tuple[str, str]]:
+    """The premise and hypothesis of each example that a saved model keeps."""
+    manifest = manifest_of(args)
+    kept = manifest.parent / json.loads(manifest.read_bytes())["content"] / "examples.json"
+    try:
+        return [(one["premise"], one["hypothesis"]) for one in json.loads(kept.read_bytes())]
+    except FileNotFoundError:  # A fit has just replaced the model.
+        return []
+
+
 def open_model(args: Namespace, task: Task, *, saved: bool) -> "UFOEntail":
     settings = flags.given(args, ("max_length", "precision"))
     if saved:

@@ -60,5 +60,7 @@ def _is_device(path: Path) -> bool:
 def _is_same_file(path: Path, source: str | Path) -> bool:
     with suppress(OSError):
         stat = os.stat(sys.stdin.fileno() if source == "-" else os.path.expanduser(source))
-        return os.path.samestat(path.stat(), stat)
+        # A file in a folder that is read is an input too.
+        places = [path, *path.resolve(strict=True).parents]
+        return any(os.path.samestat(place.stat(), stat) for place in places)
     return False

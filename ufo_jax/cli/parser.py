@@ -10,8 +10,8 @@ from ufo_jax import __version__
 from ufo_jax.evaluation.display import printable
 from ufo_jax.tasks.registry import KINDS
 
-_BASE_MODELS = "large, small, a Hugging Face name or a folder"
-_FILE = "CSV, TSV, JSON, JSON Lines, xlsx or Parquet; - reads standard input"
+_BASE_MODELS = "small, large, deberta, deberta-large, multilingual, a Hugging Face name or a folder"
+_FILE = "CSV, TSV, JSON, JSON Lines, YAML, xlsx, Parquet, text or a folder; - reads standard input"
 _EPILOG = """\
 example:
   ufo-jax fit train.csv --out my-model --model small
@@ -106,7 +106,12 @@ def _add_model_and_file(parser: argparse.ArgumentParser) -> None:
 
 def _add_file(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help=_FILE)
-    _add_pairs(parser, "--column", "ROLE=NAME", "read a role, such as text, from this column")
+    _add_pairs(
+        parser,
+        "--column",
+        "ROLE=NAME",
+        "read a role, such as text, from this column, from A,B joined, or from A.FIELD",
+    )
     parser.add_argument(
         "--encoding", type=_encoding, metavar="NAME", help="of text files, such as cp1250 or cp949"
     )

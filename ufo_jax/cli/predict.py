@@ -33,7 +33,7 @@ def run(args: Namespace) -> None:
             raise InputError(f"--out {out}: answers are written as .csv, .tsv or .jsonl; use one")
         check_output("--out", out, [args.file, args.descriptions, models.manifest_of(args)])
     saved_task = models.saved_task(args)
-    with open_items(args.file, **flags.reading(args, saved_task)) as stream:
+    with open_items(args.file, labelled=False, **flags.reading(args, saved_task)) as stream:
         task = _zero_shot_task(args, stream.kind) if saved_task is None else saved_task
         # A bar would break up answers that go to the same terminal.
         quiet = not sys.stderr.isatty() or (out is None and sys.stdout.isatty())

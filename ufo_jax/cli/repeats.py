@@ -1,0 +1,60 @@
+"""Rows that repeat one another, or an example that the model was fitted on."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from ufo_jax.cli.row_notices import RowNotices
+from ufo_jax.errors import notices
+from ufo_jax.evaluation.display import item_fields
+from ufo_jax.files import FileExamples, Item, Labels
+from ufo_jax.files.table import listed
+from ufo_jax.tasks import Classification, Task
+
+
+def report_repeats(examples: FileExamples, truths: Sequence[Labels], file: str) -> None:
+    groups: dict[str, dict[int, Labels]] = defaultdict(dict)
+    for item, row, truth in zip(examples.items, examples.row_numbers, truths, strict=True):
+        groups[_key(*item_fields(item).values())][row] = truth
+    repeated = [
+        (list(group), list({repr(label): label for label in group.values()}.values()))
+        for group in groups.values()
+        if len(group) > 1
+    ]
+    with RowNotices(file) as repeats:
+        # Only the first few are shown, and a contradiction matters more than a copy.
+        for (first, *later), labels in sorted(repeated, key=lambda found: len(found[1]) == 1):
+            same = f"the same text is in {_rows(later)}"
+            if len(labels) > 1:
+                repeats.add(first, f"{same}, and the labels differ: {listed(labels)}; keep one")
+            else:
+                repeats.add(first, f"{same}, with the same label; each copy counts")
+
+
+def report_seen(
+    examples: FileExamples, task: Task, trained: Iterable[tuple[str, str]], file: str
+) -> None:
+    """`trained` holds a premise and a hypothesis for each of the model's examples."""
+    by_text = isinstance(task, Classification)
+    known = {_key(premise) if by_text else _key(premise, claim) for premise, claim in trained}
+
+    def is_known(item: Item) -> bool:
+        if isinstance(task, Classification):
+            return _key(task.text(item)) in known
+        return any(_key(pair.premise, pair.hypothesis) in known for pair in task.pairs(item))
+
+    numbered = zip(examples.row_numbers, examples.items, strict=True)
+    if rows := [row for row, item in numbered if known and is_known(item)]:
+        notices.warning(
+            "%s: the model was fitted on %d of these %d rows (%s), so the figures are too good; "
+            "evaluate on other rows",
+            *(file, len(rows), len(examples.items), _rows(rows)),
+        )
+
+
+def _key(*fields: object) -> str:
+    """Letter case and spacing do not make a text new."""
+    return "\0".join(" ".join(str(field).casefold().split()) for field in fields)
+
+
+def _rows(numbers: Sequence[int]) -> str:
+    return f"{'row' if len(numbers) == 1 else 'rows'} {listed(numbers)}"
