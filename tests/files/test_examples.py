@@ -145,13 +145,18 @@ def test_brackets_alone_do_not_make_a_structure(read):
 
 
 def test_one_column_of_0_and_1_for_each_label(save):
-    path = save("id,text,topic,late,stars\n0,t,1,TRUE,5\n1,u,0,0,1\n1,v,,,1\n1,w,0.0,x,1\n")
+    path = save("id,text,topic,late,stars\n0,t,1,TRUE,5\n1,u,0,0,2\n1,v,,,1\n1,w,0.0,x,3\n")
     examples = read_examples(path, multi_label=True)
     assert (examples.labels, examples.skipped) == ([["topic", "late"], [], ["late"]], 1)
     with pytest.raises(InputError, match="line 2: .*--multi-label"):
         read_examples(path, columns={"label": "topic,late"})
     with pytest.raises(InputError, match="line 2: the label 'stars' is '5'"):
         read_examples(path, columns={"label": "late,stars"}, multi_label=True)
+
+
+def test_a_slip_in_a_column_of_0_and_1_does_not_lose_the_label(save):
+    with pytest.raises(InputError, match="line 4: the label 'c' is 'n/a'"):
+        read_examples(save("text,a,b,c\nt,1,0,1\nu,0,1,0\nv,0,0,n/a\n"), multi_label=True)
 
 
 def test_a_label_cell_cannot_stop_a_reading_that_wants_no_labels(save):

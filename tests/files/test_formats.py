@@ -121,6 +121,8 @@ def test_one_of_several_tables_must_be_named(save):
 REFUSED = {
     "empty.csv": (b"\n", "is empty"),
     "empty.jsonl": (b"", "is empty"),
+    "empty.yaml": (b"", "is empty"),
+    "pairs.json": ('{"premise": ["a", "b"], "hypothesis": ["x"]}', "differ in length"),
     "rows.csv.gz": (gzip.compress(b"text\n"), "compressed"),
     "binary.csv": (b"\x89PNG\r\n\x1a\n\0\0", "not text"),
     "cut.xlsx": (FORMS["rows.xlsx"][:500], "not an xlsx workbook"),

@@ -12,7 +12,7 @@ from ufo_jax.files.columns import ColumnChooser
 from ufo_jax.files.exports import unpack_export
 from ufo_jax.files.folders import read_folder
 from ufo_jax.files.formats import FilePath, open_table, origin_of
-from ufo_jax.files.label_cells import Labels, is_mark
+from ufo_jax.files.label_cells import Labels, mostly_marks
 from ufo_jax.files.limits import SAMPLE_ROWS
 from ufo_jax.files.names import ROW_NUMBERS, plain_name
 from ufo_jax.files.nested import cell_at
@@ -98,12 +98,7 @@ class ItemStream:
         named = self.columns.get("label", [])
         free = [name for name in self.header if name not in self.columns.get("text", ())]
         free = [name for name in free if plain_name(name) not in ROW_NUMBERS]
-        marks = [
-            name
-            for name in free
-            if all(is_mark(row.cells.get(name)) for row in start)
-            and any(row.cells.get(name) not in (None, "") for row in start)
-        ]
+        marks = [name for name in free if mostly_marks(row.cells.get(name) for row in start)]
         # "topic" may be one such label among others, but "label" is the label.
         if len(marks) > 1 and all(name in marks and plain_name(name) != "label" for name in named):
             self._marks = {"label": marks}

@@ -118,6 +118,7 @@ def _rows_of(document: object, origin: Origin, is_name: IsColumnName) -> list[ob
     if is_row and _WRAPPER_KEYS.isdisjoint(lists):
         return [document]
     if _is_by_label(document, is_name):
+        origin.notice("shape", f"{listed(list(document))} are read as labels, each with its texts")
         return [{"text": text, "label": label} for label in document for text in document[label]]
     if len(lists) > 1:
         raise origin.error(f"there are rows under each of {listed(lists)}; keep one list a file")
@@ -137,7 +138,8 @@ def _is_by_label(document: dict[str, object], is_name: IsColumnName) -> bool:
         return False
     if {"train", "test"} <= document.keys() or all(map(_holds_objects, groups)):
         return False
-    return len(set(map(len, groups))) > 1 or not any(map(is_name, document))
+    named = sum(map(is_name, document))
+    return not named or (named < len(groups) and len(set(map(len, groups))) > 1)
 
 
 def _holds_objects(value: object) -> bool:

@@ -1,6 +1,6 @@
 """A row's label cell, or its 0/1 cells → its label or labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from ufo_jax.files.cells import CellError, as_list, as_text
 from ufo_jax.files.limits import MAX_LABEL_CHARACTERS
@@ -21,16 +21,25 @@ def is_minus_one(value: object) -> bool:
     return str(value).strip().replace("−", "-") in ("-1", "-1.0")
 
 
-def is_mark(cell: object) -> bool:
+def _is_mark(cell: object) -> bool:
     """Whether the cell says that a label applies or does not, or is empty."""
     return not isinstance(cell, list | dict) and as_text(cell).lower() in _MARKS
+
+
+def mostly_marks(column: Iterable[object]) -> bool:
+    """A column with a slip in it still counts, so that the slip is refused and no label is lost."""
+    cells = [cell for cell in column if cell not in (None, "")]
+    return 2 * sum(map(_is_mark, cells)) > len(cells)
 
 
 def marked(cells: Mapping[str, object]) -> list[str] | None:
     """The names whose cells are 1; None if all the cells are empty."""
     for name, cell in cells.items():
-        if not is_mark(cell):
-            raise CellError(f"{shown(name)} is {shown(cell)}; give 1 if it applies, or else 0")
+        if not _is_mark(cell):
+            raise CellError(
+                f"{shown(name)} is {shown(cell)}; give 1 if it applies and 0 if not, or name the "
+                "labels' columns with --column label=A,B"
+            )
     marks = {name: as_text(cell).lower() for name, cell in cells.items()}
     return [name for name in marks if _MARKS[marks[name]]] if any(marks.values()) else None
 
@@ -76,7 +85,7 @@ def _unwrapped(value: object) -> object:
         return value[key]
     if isinstance(paths := value.get("taxonomy"), list):
         return [" / ".join(map(as_text, as_list(path, ""))) for path in paths]
-    if all(map(is_mark, value.values())):
+    if all(map(_is_mark, value.values())):
         return marked(value)
     raise CellError(
         f"is the object {shown(value)}; name the field that holds it, as in "

@@ -27,4 +27,6 @@ def read_yaml(lines: Lines, origin: Origin, is_name: IsColumnName) -> Table:
         raise origin.error(f"not valid YAML ({error.problem}); mend it there", place) from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise origin.error(TOO_DEEP if isinstance(error, RecursionError) else str(error)) from None
+    if not values:
+        raise origin.error("the file is empty; give one with at least one row")
     return document_table(values, origin, is_name)
