@@ -155,8 +155,8 @@ def test_one_column_of_0_and_1_for_each_label(save):
 
 
 def test_a_slip_in_a_column_of_0_and_1_does_not_lose_the_label(save):
-    with pytest.raises(InputError, match="line 4: the label 'c' is 'n/a'"):
-        read_examples(save("text,a,b,c\nt,1,0,1\nu,0,1,0\nv,0,0,n/a\n"), multi_label=True)
+    with pytest.raises(InputError, match="line 4: the label 'tax' is 'n/a'"):
+        read_examples(save("text,post,fees,tax\nt,1,0,1\nu,0,1,0\nv,0,0,n/a\n"), multi_label=True)
 
 
 def test_a_label_cell_cannot_stop_a_reading_that_wants_no_labels(save):

@@ -50,7 +50,10 @@ class ItemStream:
         self._marks: dict[str, list[str]] = {}
         self._known_columns = dict.fromkeys(table.header)
         if multi_label and self.kind != "classification":
-            raise origin.error(f"--multi-label is for classification, not {self.kind}")
+            raise origin.error(
+                f"--multi-label is for classification, not {self.kind}; leave it out, or pass "
+                "--task classification"
+            )
         table = self._check_paths(table)
         if multi_label and labelled and not chooser.is_chosen("label"):
             start, table = peeked(table, SAMPLE_ROWS)
