@@ -10,7 +10,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks import scaling
 from benchmarks.classification import table as classification
 from benchmarks.classification.records import SYSTEMS, read_records
 from benchmarks.experiments import ROOT, SWEEPS, read_runs
@@ -100,7 +99,6 @@ _TABLES: dict[str, Callable[[], str]] = {
         [one for system in SYSTEMS for one in read_records(RESULTS / "classification", system)]
     ),
     "speed": lambda: speed.render(json.loads((RESULTS / "speed.json").read_text())),
-    "scaling": lambda: scaling.render(json.loads((RESULTS / "scaling.json").read_text())),
     "sweeps": lambda: markdown_table(
         ["Sweep", "Overrides"], [[f"`{name}`", f"`{flags}`"] for name, flags in SWEEPS.items()]
     ),

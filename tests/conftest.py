@@ -5,6 +5,9 @@ import pytest
 
 from tests.tiny import write_model
 
+# With tiny models nearly all of the time goes into compiling. Child processes inherit this.
+os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+
 
 @pytest.fixture(scope="session")
 def data_dir():
@@ -33,17 +36,33 @@ def tiny_model(_tiny_model, tiny_encoder):
         yield _tiny_model
 
 
-@pytest.fixture
-def small_model(monkeypatch):
-    """The real small model, with the real default encoder."""
+@pytest.fixture(scope="session")
+def download():
+    """A model's location. It skips the test only when the hub cannot be reached at all."""
+    from huggingface_hub.errors import LocalEntryNotFoundError
+
     from ufo_jax import InputError
     from ufo_jax.models.hub import locate
-    from ufo_jax.solving.text_prototypes import DEFAULT_ENCODER
+
+    def location(name):
+        try:
+            return locate(name)
+        except InputError as error:
+            cause = error.__cause__
+            answered = getattr(cause and cause.__cause__, "response", None) is not None
+            if isinstance(cause, LocalEntryNotFoundError) and not answered:
+                pytest.skip(str(error))
+            raise
+
+    return location
+
+
+@pytest.fixture
+def small_model(download, monkeypatch):
+    """The real small model, with the real default encoder."""
+    from ufo_jax.runtime.sentences import DEFAULT_ENCODER
 
     monkeypatch.delenv("UFO_JAX_ENCODER", raising=False)
-    try:
-        locate("small")
-        locate(DEFAULT_ENCODER)
-    except InputError as error:
-        pytest.skip(str(error))
+    download("small")
+    download(DEFAULT_ENCODER)
     return "small"

@@ -10,11 +10,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
+import ufo_jax
 from tests.tiny import write_model
 from ufo_jax import InputError, UFOEntail, tasks
 from ufo_jax.files import read_examples
-from ufo_jax.runtime import encoder, scoring
-from ufo_jax.solving.blend import SHORTLIST
+from ufo_jax.models import forward
+from ufo_jax.predictors import entailment
+from ufo_jax.predictors.blend import SHORTLIST
+from ufo_jax.runtime import runner, scoring
 from ufo_jax.tasks.registry import KINDS
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -86,18 +89,18 @@ def test_entailment_runs_on_a_shortlist_however_many_labels(make, monkeypatch):
 
 
 def test_a_fit_passes_each_pair_through_the_frozen_layers_once(tmp_path, monkeypatch):
-    seen, run = [], encoder.Encoder._run
+    seen, run = [], runner.Runner._run
 
-    def counted(self, inputs, first, *rest):
-        seen.extend(tokens.tobytes() for tokens in inputs if first == 0)
-        return run(self, inputs, first, *rest)
+    def counted(self, inputs, frozen, *rest):
+        seen.extend(tokens.tobytes() for tokens in inputs if frozen is None)
+        return run(self, inputs, frozen, *rest)
 
-    monkeypatch.setattr(encoder.Encoder, "_run", counted)
+    monkeypatch.setattr(runner.Runner, "_run", counted)
     one_frozen_layer = write_model(tmp_path / "model", layers=6)
     fitted = UFOEntail(tasks.Classification(encoder=None), one_frozen_layer, steps=2)
     fitted.fit(TEXTS[:3], ["a cat", "cash", "a game"])
     assert len(seen) == len(set(seen)) > 9
-    assert fitted._solver.scorer.cache is None
+    assert fitted._solver.predictor.models.scorer.cache.closed
 
 
 def test_several_labels_a_text(make):
@@ -105,20 +108,23 @@ def test_several_labels_a_text(make):
     fitted = make(tasks.Classification(multi_label=True)).fit(TEXTS, labels)
     above = fitted.predict_proba(TEXTS) > 0.5
     assert [fitted.classes_[row].tolist() for row in above] == fitted.predict(TEXTS)
-    assert fitted.score(TEXTS, fitted.predict(TEXTS)) == 1
+    first = fitted.predict(TEXTS[:1])[0]
+    one_off = sorted(set(first) ^ {"news"})
+    assert fitted.score(TEXTS[:1] * 2, [first[::-1], one_off]) == 0.5
 
 
 @pytest.mark.parametrize("counts", [(1, 1), (1, 50)])
 def test_few_or_lopsided_examples_give_finite_scores(make, counts):
     labels = ["cats"] * counts[0] + ["dogs"] * counts[1]
-    fitted = make().fit([f"text number {n}" for n in range(len(labels))], labels)
+    fitted = make(steps=2).fit([f"text number {n}" for n in range(len(labels))], labels)
+    assert fitted._solver.predictor.models.scorer.adaptation
     assert_allclose(fitted.predict_proba(TEXTS).sum(1), 1)
 
 
 def test_examples_with_one_kind_of_answer_leave_the_model_zero_shot(make, caplog):
     item = {"text": "Ann met Bo, and she left.", "pronoun": "she", "candidates": ["Ann", "Bo"]}
     fitted = make(tasks.Coreference(), steps=2).fit([item], ["neither"])
-    assert fitted._solver.scorer.adaptation is None
+    assert fitted._solver.predictor.models.scorer.adaptation is None
     assert "stays zero-shot" in caplog.text
 
 
@@ -192,10 +198,10 @@ def test_compilations_level_off(make):
     def programs_after(calls):
         for length in random.integers(1, 500, calls):
             estimator.predict([("\x01" * length, "b")])
-        compiled = (encoder._embed, encoder._layer, encoder._last_layer, scoring._apply_head)
-        return sum(function._cache_size() for function in compiled)
+        compiled = (forward.embed, forward.whole_layer, forward.token_means, forward.head_feature)
+        return sum(runner.compiled(stage)._cache_size() for stage in compiled)
 
-    assert programs_after(150) == programs_after(300)
+    assert 0 < programs_after(150) == programs_after(300)
 
 
 def test_it_works_with_scikit_learn_and_pandas(make):
@@ -211,6 +217,61 @@ class Broken(tasks.Task):
 
     def answers(self, item):
         return ["good", "bad"]
+
+
+class OwnOptions:
+    """It has a task's four methods, but is no subclass, and its answers need an item."""
+
+    def answers(self, item):
+        if not item:
+            raise ValueError("no item")
+        return item.split()[:2]
+
+    def pairs(self, item):
+        return [(item, f"It is {word}.") for word in self.answers(item)]
+
+    def scores(self, item, log_probs):
+        return log_probs[:, 0]
+
+    def targets(self, item, label):
+        return ["entailment" if word == label else "neutral" for word in self.answers(item)]
+
+
+def test_a_task_that_reads_its_item_and_subclasses_nothing_is_fitted(make, tmp_path):
+    task, labels = OwnOptions(), [text.split()[1] for text in TEXTS]
+    fitted = make(task).fit(TEXTS, labels)
+    assert isinstance(task, tasks.Task)
+    assert fitted.task_ is task
+    assert not hasattr(fitted, "classes_")
+    fitted.save(tmp_path)
+    assert ufo_jax.load(tmp_path, task=task).predict(TEXTS) == labels
+
+
+def test_items_of_one_pair_are_learnt_by_the_probe_alone_even_against_the_checkpoint(make):
+    pairs = [(f"{text} {n}", "Something happened.") for text in TEXTS[:2] for n in range(6)]
+    for labels in ([True] * 6 + [False] * 6, [False] * 6 + [True] * 6):
+        fitted = make(tasks.Entailment(), steps=None).fit(pairs[1:-1], labels[1:-1])
+        assert fitted.predict([pairs[0], pairs[-1]]) == [labels[0], labels[-1]]
+        assert fitted._solver.predictor.scorer.adaptation is None
+    (details,) = fitted.predict_details(pairs[:1], explain=True)
+    assert details["explanation"]["gate"]["target"] > 0.5
+
+
+def test_past_its_limit_the_probe_takes_examples_of_every_class(make, monkeypatch, caplog):
+    monkeypatch.setattr(entailment, "_MOST_PROBE_ROWS", 9)
+    texts, labels = [TEXTS[0]] * 9 + TEXTS[1:3], ["pets"] * 9 + ["money", "sport"]
+    fitted = make(tasks.Classification(encoder=None)).fit(texts, labels)
+    assert "takes 3 of the 11" in caplog.text
+    assert fitted._solver.predictor.probe.own.any(1).all()
+
+
+def test_an_english_model_given_another_language_says_so_once(make, caplog):
+    estimator = make(tasks.Classification(labels=["billing", "shipping"]))
+    estimator.predict(["I was charged twice for my order."])
+    assert "multilingual" not in caplog.text
+    for _ in range(2):
+        estimator.predict(["Mein Paket ist seit einer Woche unterwegs und kommt nicht an."])
+    assert caplog.text.count("--model multilingual") == 1
 
 
 def test_a_changed_setting_forgets_the_fit_but_progress_does_not(make, caplog):

@@ -50,11 +50,11 @@ def test_an_encoders_prefix_is_the_one_that_the_model_was_fitted_with(tiny_model
     encoder = write_model(tmp_path / "e5-small", layers=1, head=False)
     model = UFOEntail(tasks.Classification(labels=["pets", "money"], encoder=encoder), tiny_model)
     model.save(tmp_path / "model")
-    assert ufo_jax.load(tmp_path / "model")._solver.blend.encoder.prefix == "query: "
+    assert ufo_jax.load(tmp_path / "model")._solver.predictor.models.encoder.prefix == "query: "
     blend = json.loads((tmp_path / "model" / "manifest.json").read_text())["blend"]
     del blend["prefix"]
     edit_manifest(tmp_path / "model", format_version=1, blend=blend)
-    assert ufo_jax.load(tmp_path / "model")._solver.blend.encoder.prefix == ""
+    assert ufo_jax.load(tmp_path / "model")._solver.predictor.models.encoder.prefix == ""
 
 
 def test_a_moved_model_gives_the_same_scores_in_a_new_process(fitted, saved, tmp_path):
@@ -69,8 +69,8 @@ def test_a_moved_model_gives_the_same_scores_in_a_new_process(fitted, saved, tmp
 
 
 def test_only_trained_weights_are_saved(saved):
-    parts = ufo_jax.load(saved)._solver.scorer.adaptation.params
-    assert sorted(parts) == ["block", "hidden", "layer_1"]
+    parts = ufo_jax.load(saved)._solver.predictor.models.scorer.adaptation.params
+    assert sorted(parts) == ["block", "hidden", "layer_1", "standard"]
 
 
 @pytest.mark.parametrize("labels", [[10, 2, 1], [True, False, True]])

@@ -1,5 +1,6 @@
 """`UFOEntail`: fit, predict, save and load."""
 
+import contextlib
 import dataclasses
 import inspect
 import os
@@ -10,15 +11,18 @@ import numpy as np
 
 from ufo_jax import saving
 from ufo_jax.errors import InputError, ItemError, notices
+from ufo_jax.fitting import examples as example_rules
+from ufo_jax.fitting.solver import Solver
+from ufo_jax.fitting.start import zero_shot_scorer, zero_shot_solver
+from ufo_jax.predictors.base import Judgement, Teaching
 from ufo_jax.runtime.activation_cache import MemoryCache
-from ufo_jax.solving import examples as example_rules
-from ufo_jax.solving.explaining import Explainer, record
-from ufo_jax.solving.solver import Judgement, Solver
-from ufo_jax.solving.start import require_task, zero_shot_scorer, zero_shot_solver
+from ufo_jax.runtime.runner import TRAINABLE_LAYERS
+from ufo_jax.runtime.scoring import Scorer
 from ufo_jax.tasks import Classification, Task
+from ufo_jax.tasks.base import as_given, as_task
 from ufo_jax.tasks.items import plain
 from ufo_jax.tasks.wording import report_meaningless
-from ufo_jax.training.recipes import TRAINABLE_LAYERS, check_settings, default_recipe
+from ufo_jax.training.recipes import check_settings
 
 _FIT_CACHE_BYTES = 1 << 29
 
@@ -28,11 +32,12 @@ class UFOEntail:
 
     Args:
         task: one of `ufo_jax.tasks`, or your own subclass of `tasks.Task`.
-        model: "large", "small", a Hugging Face name or a folder.
+        model: "large", "small", "deberta", "deberta-large", "multilingual", a Hugging Face name
+            or a folder.
         seed: decides all that is random in a fit.
         k: examples to use for each label (in all, where items bring their own answers).
             None uses them all unless there are very many; -1 uses them all.
-        steps: training steps; None chooses them from the number of examples.
+        steps: of fine-tuning. None chooses them from the examples; 0 fits the probe alone.
         trainable_layers: how many of the encoder's top layers train; -1 is all.
         source: the NLI pairs that training replays: "builtin", "mnli" or a file.
         max_length: the most tokens in a pair; a longer premise is read in windows.
@@ -64,21 +69,23 @@ class UFOEntail:
         self.max_length = max_length
         self.precision = precision
         self.progress = progress
+        self._columns: dict[str, str] = {}  # The command's --column, which a save keeps.
         self._use(None)
 
-    def _use(self, solver: Solver | None) -> Self:
-        self._loaded = solver
-        self._explainer = solver and Explainer(solver)
+    def _use(self, solver: Solver | None, *, fitted: bool = False) -> Self:
+        self._loaded, self._fitted = solver, fitted
         return self
 
-    def _start(self, task: Task, *, to_fit: bool) -> Solver:
-        require_task(task)
-        scorer = zero_shot_scorer(self.model, self.precision, self.max_length)
-        return zero_shot_solver(task, scorer, to_fit=to_fit)
+    def _scorer(self) -> Scorer:
+        return zero_shot_scorer(self.model, self.precision, self.max_length)
+
+    @property
+    def _task(self) -> Task:
+        return self._loaded.task if self._loaded else as_task(self.task)
 
     @property
     def _solver(self) -> Solver:
-        solver = self._loaded or self._start(self.task, to_fit=False)
+        solver = self._loaded or zero_shot_solver(self._task, self._scorer())
         if self._loaded is None:
             if isinstance(task := self.task, Classification):
                 named = zip(task.answers(), task.meaningful, strict=True)
@@ -89,40 +96,48 @@ class UFOEntail:
     @property
     def task_(self) -> Task:
         """The task, with the labels that `fit` found."""
-        return self._loaded.task if self._loaded else self.task
+        return as_given(self._loaded.task) if self._loaded else self.task
 
     @property
     def classes_(self) -> np.ndarray:
         """The labels, in the order of `predict_proba`'s columns."""
-        classes = example_rules.fixed_answers(self.task_)
+        classes = self._task.fixed_answers()
         if classes is None:
             raise AttributeError("no classes_: each item has its own answers, or fit has not run")
         alike = len({type(label) for label in classes}) == 1 and np.isscalar(classes[0])
         return np.array(classes) if alike else np.fromiter(classes, object)
 
     def fit(self, items: Any, labels: Any) -> Self:
-        """Adapt to the examples, starting again from the base model."""
+        """Adapt to the examples, starting again from the base model.
+
+        Args:
+            items: a list, an array or a data frame, in the shape that the task takes.
+            labels: one for each item. Those without one are skipped, with a notice.
+        """
         # Imported here, so that a process that only predicts starts sooner.
         from ufo_jax.data.source import load_source
-        from ufo_jax.solving.fitting import fit, pairs_per_pass, ranking_of
+        from ufo_jax.fitting.fit import fit, pairs_per_pass, recipe_for, trainer
         from ufo_jax.training.adapt import source_pool
         from ufo_jax.training.loop import LoopOptions
 
-        require_task(self.task)
+        task = as_task(self.task)
         check_settings(self.seed, self.steps, self.trainable_layers)
-        task, usable = example_rules.prepare(self.task, items, labels)
+        task, usable = example_rules.prepare(task, items, labels)
         examples = example_rules.choose(task, usable, self.k, self.seed)
-        source = load_source(os.fspath(self.source))
-        start = self._start(task, to_fit=True)
-        counts = len(examples.items), pairs_per_pass(task, examples)
-        recipe = default_recipe(start.scorer.encoder.sizes, *counts, ranking_of(task))
-        recipe = recipe.updated(steps=self.steps, trainable_layers=self.trainable_layers)
-        pool = source_pool(start.scorer, *source)
-        # Training, the prototypes and calibration all pass the examples through the frozen layers.
-        cache = MemoryCache(_FIT_CACHE_BYTES)
-        options = LoopOptions(progress=self.progress, shared_cache=cache)
-        fitted = fit(_with_cache(start, cache), examples, recipe, pool, int(self.seed), options)
-        return self._use(_with_cache(fitted, None))
+        source, seed = load_source(os.fspath(self.source)), int(self.seed)
+        # Training, the prototypes and the probe all pass the examples through the frozen layers.
+        with contextlib.closing(MemoryCache(_FIT_CACHE_BYTES)) as cache:
+            scorer = dataclasses.replace(self._scorer(), cache=cache)
+            recipe = recipe_for(task, examples, scorer.runner.architecture)
+            # Fine-tuning gains by setting an item's pairs against each other.
+            has_rivals = pairs_per_pass(task, examples) > len(examples.items)
+            train = None
+            if has_rivals if self.steps is None else self.steps:
+                recipe = recipe.updated(steps=self.steps, trainable_layers=self.trainable_layers)
+                options = LoopOptions(progress=self.progress, shared_cache=cache)
+                train = trainer(recipe, source_pool(scorer, *source), seed, options)
+            start = zero_shot_solver(task, scorer, to_fit=True)
+            return self._use(fit(start, examples, Teaching(train, True, seed)), fitted=True)
 
     def _judge(self, items: Any) -> Iterator[Judgement | InputError]:
         rows = example_rules.as_rows(items)
@@ -136,16 +151,16 @@ class UFOEntail:
 
     def predict(self, items: Any) -> list[Any]:
         """Each item's label. An unusable item, such as an empty text, gives None and a notice."""
-        return [one and record(self._solver, one, 0.0)["label"] for one in self._usable(items)]
+        return [one and self._solver.record(one)["label"] for one in self._usable(items)]
 
     def predict_proba(self, items: Any) -> np.ndarray | list[np.ndarray]:
         """[items, classes], or one array an item where each has its own answers.
 
         An unusable item gives equal probabilities, or an empty array if its answers are unknown.
         """
-        classes = example_rules.fixed_answers(self.task_)
+        classes = self._task.fixed_answers()
         width = len(classes or ())
-        unknown = np.ones(width) / (2 if getattr(self.task_, "multi_label", False) else width or 1)
+        unknown = np.ones(width) / (2 if self._task.multi_label else width or 1)
         rows = [self._solver.probabilities(one) if one else unknown for one in self._usable(items)]
         return rows if classes is None else np.array(rows).reshape(len(rows), width)
 
@@ -164,18 +179,18 @@ class UFOEntail:
                 blank = {"label": None, "confidence": None, "truncated": False}
                 records.append({**blank, "scores": {}, "notice": str(result)})
                 continue
-            records.append(record(self._solver, result, min_confidence))
-            if explain and self._explainer:
-                records[-1]["explanation"] = self._explainer(result)
+            records.append(self._solver.record(result, min_confidence))
+            if explain:
+                records[-1]["explanation"] = self._solver.explain(result)
         return records
 
     def score(self, items: Any, labels: Any) -> float:
         """Accuracy, from 0 to 1, over the labelled items; with several labels, all must match."""
-        examples = example_rules.labelled(self.task_, items, labels)
+        examples = example_rules.labelled(self._task, items, labels)
         answers = []
         for item, label, place in zip(*examples, strict=True):
             try:
-                answers.append(example_rules.resolve(self.task_, item, label))
+                answers.append(self._task.resolve(item, label))
             except InputError as error:
                 raise ItemError(place, str(error)) from None
         predicted = self.predict(examples.items)
@@ -186,13 +201,14 @@ class UFOEntail:
         twin = UFOEntail(**self.get_params()).set_params(task=self.task_)
         if self._loaded is None:
             return twin
-        scorer, blend = self._loaded.scorer, self._loaded.blend
-        if scorer.encoder.backbone.role != "nli":
-            stand_in = "large" if scorer.encoder.sizes.width >= 1024 else "small"
+        scorer, encoder = self._loaded.predictor.models
+        scorer = scorer or self._scorer()
+        if scorer.runner.backbone.role != "nli":
+            stand_in = "large" if scorer.runner.architecture.width >= 1024 else "small"
             notices.warning("%s has no NLI head, so zero-shot means %s", self.model, stand_in)
             return twin.set_params(model=stand_in)
         unadapted = dataclasses.replace(scorer, adaptation=None)
-        return twin._use(zero_shot_solver(self.task_, unadapted, blend.encoder if blend else None))
+        return twin._use(zero_shot_solver(self._task, unadapted, encoder))
 
     def save(self, path: str | os.PathLike[str], *, examples: bool = True) -> None:
         """Write the model to the folder `path`. A model already there is whole until replaced.
@@ -200,7 +216,9 @@ class UFOEntail:
         `examples=False` leaves out the training texts, which only explanations need.
         """
         solver = self._solver if examples else dataclasses.replace(self._solver, memory=())
-        saving.save(solver, {name: plain(getattr(self, name)) for name in saving.SETTINGS}, path)
+        settings = {name: plain(getattr(self, name)) for name in saving.SETTINGS}
+        settings |= {"source": os.fspath(self.source), "columns": self._columns}
+        saving.save(solver, settings, path)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.signature(UFOEntail).parameters}
@@ -213,7 +231,7 @@ class UFOEntail:
         vars(self).update(params)
         if set(changed) <= {"progress"}:
             return self
-        if self._loaded and (self._loaded.memory or self._loaded.scorer.adaptation):
+        if self._loaded and self._fitted:
             notices.warning("%s changed, so the model is zero-shot until the next fit", changed[0])
         return self._use(None)
 
@@ -221,8 +239,8 @@ class UFOEntail:
         from sklearn.utils import ClassifierTags, Tags, TargetTags
 
         # scikit-learn stratifies a classifier's folds, which needs one of a few classes an item.
-        own_answers = getattr(self.task, "kind", None) in ("choice", "coreference")
-        own_answers = own_answers or getattr(self.task, "multi_label", False)
+        task = as_task(self.task)
+        own_answers = task.kind in ("choice", "coreference") or task.multi_label
         return Tags(
             estimator_type=None if own_answers else "classifier",
             target_tags=TargetTags(required=True),
@@ -234,20 +252,21 @@ class UFOEntail:
         return f"UFOEntail({self.task!r}, model={self.model!r}, seed={self.seed!r})"
 
 
-def _with_cache(solver: Solver, cache: MemoryCache | None) -> Solver:
-    return dataclasses.replace(solver, scorer=dataclasses.replace(solver.scorer, cache=cache))
-
-
 def load(
     path: str | os.PathLike[str], task: Task | None = None, *, precision: str = "auto"
 ) -> UFOEntail:
-    """Open a saved model. Only a custom task needs `task`: a saved model holds no code."""
+    """Open a saved model.
+
+    Args:
+        path: the folder that `save`, `ufo-jax fit` or `train.py` wrote.
+        task: only for a custom task, since a saved model holds no code.
+        precision: as for `UFOEntail`.
+    """
     solver, settings = saving.load(path, task, precision)
-    estimator = UFOEntail(
-        solver.task,
-        solver.scorer.encoder.backbone.location.name,
-        max_length=solver.scorer.max_length,
-        precision=precision,
-        **settings,
-    )
-    return estimator._use(solver)
+    columns = settings.pop("columns")
+    estimator = UFOEntail(as_given(solver.task), precision=precision, **settings)
+    if scorer := solver.predictor.models.scorer:
+        estimator.model = scorer.runner.backbone.location.name
+        estimator.max_length = scorer.max_length
+    estimator._columns = columns
+    return estimator._use(solver, fitted=True)

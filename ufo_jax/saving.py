@@ -4,40 +4,38 @@ A save writes a new folder beside the old one and then replaces the manifest, wh
 So the old model is whole until the new one is. docs/saved-models.md describes the format.
 """
 
-import dataclasses
 import json
 import os
 import re
 import shutil
 import time
 import uuid
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from ufo_jax import __version__
 from ufo_jax.errors import InputError
-from ufo_jax.models.backbone import Backbone
-from ufo_jax.models.heads import Head
-from ufo_jax.paths import write_atomically
-from ufo_jax.runtime.scoring import Adaptation
-from ufo_jax.solving.blend import Blend, BlendWeights
-from ufo_jax.solving.solver import Remembered, Solver
-from ufo_jax.solving.start import require_task, zero_shot_scorer
-from ufo_jax.solving.text_prototypes import SentenceEncoder, TextPrototypes
+from ufo_jax.fitting.solver import Solver
+from ufo_jax.models.backbone import Role, load_backbone
+from ufo_jax.models.family import Params
+from ufo_jax.paths import local_path, write_atomically
+from ufo_jax.predictors.base import Json, Predictor, Remembered, Saved
+from ufo_jax.predictors.blend import BlendPredictor
+from ufo_jax.predictors.entailment import EntailmentPredictor
+from ufo_jax.predictors.text_prototypes import PrototypePredictor
+from ufo_jax.runtime.devices import uses_bfloat16
+from ufo_jax.runtime.runner import Runner, runner_for
 from ufo_jax.tasks import Classification, Task, registry
-from ufo_jax.training.optimiser import is_frozen
+from ufo_jax.tasks.base import as_given, as_task, task_name
 
 FORMAT = "ufo-jax"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
-SETTINGS = ("seed", "k", "steps", "trainable_layers")
+SETTINGS = ("seed", "k", "steps", "trainable_layers", "source")
+PREDICTORS: tuple[type[Predictor], ...] = (EntailmentPredictor, PrototypePredictor, BlendPredictor)
 _CONTENT = re.compile(r"ufo-[0-9a-f]{16}")
 _ABANDONED_AFTER_SECONDS = 3600
-Manifest = dict[str, Any]
 StrPath = str | os.PathLike[str]
 
 
@@ -56,7 +54,7 @@ def _contents(folder: Path) -> list[Path]:
 
 
 def check_destination(path: StrPath) -> None:
-    folder = Path(path).expanduser().absolute()
+    folder = local_path(path, "the folder to save in").absolute()
     existing = next(place for place in (folder, *folder.parents) if place.exists())
     if not existing.is_dir():
         raise InputError(f"{existing} is a file; give a folder to save the model in")
@@ -69,16 +67,19 @@ def check_destination(path: StrPath) -> None:
             raise InputError(f"will not replace it: {error}") from None
 
 
-def save(solver: Solver, settings: dict[str, Any], path: StrPath, *, inside: bool = False) -> None:
+def save(solver: Solver, settings: Json, path: StrPath, *, inside: bool = False) -> None:
     """`inside` says that the base model's own files lie in the same folder."""
     check_destination(path)
     folder = Path(path).expanduser().absolute()
     previous = _read_manifest(folder).get("content") if (folder / MANIFEST).exists() else None
     content = folder / f"ufo-{uuid.uuid4().hex[:16]}"
-    manifest = _describe(solver, inside) | {"settings": settings, "content": content.name}
+    fields, arrays = solver.predictor.saved()
+    manifest: Json = _describe(solver) | fields | {"settings": settings, "content": content.name}
+    if inside:
+        manifest["base_model"]["name"] = "."
     try:
         content.mkdir(parents=True)
-        _write_content(solver, content)
+        _write_content(arrays, solver, content)
         manifest["files"] = _file_sizes(content)
         write_atomically(folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")
     except BaseException as error:
@@ -97,66 +98,32 @@ def save(solver: Solver, settings: dict[str, Any], path: StrPath, *, inside: boo
             shutil.rmtree(old, ignore_errors=True)
 
 
-def _identify(backbone: Backbone) -> Manifest:
-    name, revision, _ = backbone.location
-    return {"name": name, "revision": revision, "fingerprint": backbone.fingerprint}
-
-
-def _describe(solver: Solver, inside: bool) -> Manifest:
-    scorer, blend, task = solver.scorer, solver.blend, solver.task
-    backbone, adaptation = scorer.encoder.backbone, scorer.adaptation
+def _describe(solver: Solver) -> Json:
+    task = solver.task
     return {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
-        "base_model": _identify(backbone)
-        | {"role": backbone.role}
-        | ({"name": "."} if inside else {}),
         "task": registry.to_settings(task)
         if registry.is_builtin(task)
-        else {"kind": "custom", "class": type(task).__name__, "labels": _own_labels(task)},
-        # Not read today. It lets a release that words labels anew keep this model's wording.
+        else {"kind": "custom", "class": task_name(task), "labels": _learnt_labels(task)},
         "hypotheses": list(task.hypotheses) if isinstance(task, Classification) else None,
-        "max_length": scorer.max_length,
-        "cut": scorer.cut,
-        "scale": solver.scale,
-        "adaptation": adaptation
-        and {
-            "head": dataclasses.asdict(adaptation.head),
-            "depth": adaptation.depth,
-            "offset": adaptation.offset,
-        },
-        "blend": blend
-        and {
-            "encoder": _identify(blend.encoder.encoder.backbone),
-            "prefix": blend.encoder.prefix,
-            "weights": blend.weights._asdict(),
-            "worded": blend.worded.tolist(),
-            "shortlist": blend.shortlist_size,
-        },
+        "predictor": solver.predictor.name,
     }
 
 
-def _own_labels(task: Task) -> list[Any] | None:
-    """The labels that a subclass of a built-in task learnt while fitting."""
-    labels = getattr(task, "labels", None) if hasattr(task, "with_labels") else None
+def _learnt_labels(task: Task) -> list[object] | None:
+    """Those of a user's task that learns them while fitting, as the built-in ones do."""
+    own = as_given(task)
+    learns = getattr(type(own), "with_labels", Task.with_labels) is not Task.with_labels
+    labels = getattr(own, "labels", None) if learns else None
     return None if labels is None else list(labels)
 
 
-def _write_content(solver: Solver, content: Path) -> None:
+def _write_content(arrays: Params, solver: Solver, content: Path) -> None:
     from ufo_jax.training.checkpoints import write_arrays
 
-    tree: dict[str, Any] = {}
-    if adaptation := solver.scorer.adaptation:
-        tree["prototypes"] = adaptation.prototypes
-        tree["params"] = {
-            part: weights
-            for part, weights in adaptation.params.items()
-            if not is_frozen(part, adaptation.depth, adaptation.head)
-        }
-    if solver.blend:
-        tree["text"] = solver.blend.prototypes._asdict()
-    write_arrays(content / "weights", 0, flatten_dict(tree, sep=":"))
+    write_arrays(content / "weights", 0, flatten_dict(arrays, sep=":"))
     (content / "examples.json").write_text(json.dumps([one._asdict() for one in solver.memory]))
     for file in _file_sizes(content):
         with (content / file).open("rb+") as written:
@@ -168,7 +135,7 @@ def _file_sizes(content: Path) -> dict[str, int]:
     return {file.relative_to(content).as_posix(): file.stat().st_size for file in files}
 
 
-def _read_manifest(folder: Path) -> Manifest:
+def _read_manifest(folder: Path) -> Json:
     file = folder / MANIFEST
     if not file.is_file():
         raise InputError(
@@ -178,6 +145,7 @@ def _read_manifest(folder: Path) -> Manifest:
     try:
         manifest = json.loads(file.read_bytes())
         ours, newer = manifest["format"] == FORMAT, manifest["format_version"] > FORMAT_VERSION
+        manifest = manifest if newer else _migrated(manifest)
     except (ValueError, KeyError, TypeError):
         ours = False
     if not ours:
@@ -192,65 +160,78 @@ def _read_manifest(folder: Path) -> Manifest:
     return manifest
 
 
-def load(path: StrPath, task: Task | None, precision: str) -> tuple[Solver, dict[str, Any]]:
+def read_settings(path: StrPath) -> Json:
+    """What the model was fitted with: `SETTINGS`, and the command's "columns"."""
+    return dict(_read_manifest(Path(path).expanduser().absolute())["settings"])
+
+
+def load(path: StrPath, task: Task | None, precision: str) -> tuple[Solver, Json]:
     """The solver, and the settings that it was fitted with."""
     folder = Path(path).expanduser().absolute()
-    manifest = _read_manifest(folder)
     try:
-        return _rebuild(folder, _migrated(manifest), task, precision), {
-            name: manifest["settings"][name] for name in SETTINGS
-        }
+        manifest = _read_manifest(folder)
+        settings = {name: manifest["settings"][name] for name in (*SETTINGS, "columns")}
+        return _rebuild(folder, manifest, task, uses_bfloat16(precision)), settings
     except (KeyError, TypeError, json.JSONDecodeError) as error:
         raise InputError(
             f"the model in {folder} is damaged ({error!r}); restore it, or fit it again"
         ) from error
 
 
-def _migrated(manifest: Manifest) -> Manifest:
-    if manifest["format_version"] < 2 and manifest["blend"]:
-        return manifest | {"blend": manifest["blend"] | {"prefix": ""}}
-    return manifest
+def _migrated(manifest: Json) -> Json:
+    version, blend = manifest["format_version"], manifest.get("blend")
+    if version < 2 and blend:
+        blend["prefix"] = ""
+    if version < 3:
+        manifest["predictor"] = "blend" if blend else "entailment"
+    return manifest | {"settings": {"source": "builtin", "columns": {}} | manifest["settings"]}
 
 
-def _saved_task(folder: Path, saved: Manifest, given: Any) -> Task:
+def _saved_task(folder: Path, manifest: Json, given: Task | None) -> Task:
+    saved = manifest["task"]
     if saved["kind"] != "custom":
         if given is not None:
             raise InputError(f"{folder} holds its own {saved['kind']} task; leave task= out")
-        return registry.from_settings(saved)
+        task = registry.from_settings(saved)
+        if isinstance(task, Classification) and manifest["hypotheses"]:
+            # It keeps the wording that it was fitted with, however labels are worded now.
+            vars(task)["hypotheses"] = tuple(manifest["hypotheses"])
+        return task
     if given is None:
         raise InputError(
             f"{folder} was fitted for the custom task {saved['class']}; open it in Python with "
             f"ufo_jax.load(path, task={saved['class']}(...))"
         )
-    require_task(given)
-    if saved["labels"] is not None and hasattr(given, "with_labels"):
-        given = given.with_labels(saved["labels"])
-        if list(given.labels) != saved["labels"]:
+    task = as_task(given)
+    if manifest["hypotheses"] and not isinstance(task, Classification):
+        raise InputError(f"{folder} was fitted for classification; give that task")
+    if saved["labels"] is not None:
+        task = as_task(task.with_labels(saved["labels"]))
+        if _learnt_labels(task) not in (None, saved["labels"]):
             raise InputError(f"{folder} was fitted with labels={saved['labels']}; give those")
-    return given
+    return task
 
 
-def _reopen(folder: Path, saved: Manifest, opener: Callable[[str], Any]) -> Any:
-    """Open a base model, and make sure that it is the one that the weights were trained on."""
-    try:
-        opened = opener(str(folder) if saved["name"] == "." else saved["name"])
-    except InputError as error:
-        raise InputError(
-            f"{folder} needs its base model: {error}. If that has moved, correct its name in "
-            f"{MANIFEST}"
-        ) from error
-    if opened.encoder.backbone.fingerprint != saved["fingerprint"]:
-        raise InputError(
-            f"the base model {saved['name']} is not the one that {folder} was fitted on; "
-            "restore that one, or fit again"
-        )
-    return opened
-
-
-def _rebuild(folder: Path, manifest: Manifest, given: Task | None, precision: str) -> Solver:
+def _rebuild(folder: Path, manifest: Json, given: Task | None, bfloat16: bool) -> Solver:
     from ufo_jax.training.checkpoints import read_arrays
 
-    task = _saved_task(folder, manifest["task"], given)
+    def opener(identity: Json, role: Role) -> Runner:
+        name = str(folder) if identity["name"] == "." else identity["name"]
+        try:
+            backbone = load_backbone(name, role, identity["revision"])
+        except InputError as error:
+            raise InputError(
+                f"{folder} needs its base model: {error}. If that has moved, correct its name in "
+                f"{MANIFEST}"
+            ) from error
+        if backbone.fingerprint != identity["fingerprint"]:
+            raise InputError(
+                f"the base model {identity['name']} is not the one that {folder} was fitted on; "
+                "restore that one, or fit again"
+            )
+        return runner_for(backbone, bfloat16)
+
+    task = _saved_task(folder, manifest, given)
     content = folder / manifest["content"]
     found = _file_sizes(content)
     for file, size in manifest["files"].items():
@@ -259,33 +240,10 @@ def _rebuild(folder: Path, manifest: Manifest, given: Task | None, precision: st
                 f"{content / file} is missing or cut short; copy the whole folder again, "
                 "or fit again"
             )
-    base = manifest["base_model"]
-    scorer = _reopen(
-        folder,
-        base,
-        lambda name: zero_shot_scorer(
-            name, precision, manifest["max_length"], base["role"], base["revision"]
-        ),
-    )
     try:
         tree = unflatten_dict(read_arrays(content / "weights", 0), sep=":")
     except InputError as error:
         raise InputError(f"{error}; copy the whole folder again, or fit again") from error
-    adaptation = blend = None
-    if saved := manifest["adaptation"]:
-        head, params = Head(**saved["head"]), tree["params"]
-        adaptation = Adaptation(head, saved["depth"], params, tree["prototypes"], saved["offset"])
-    if saved := manifest["blend"]:
-        if not isinstance(task, Classification):
-            raise InputError(f"{folder} was fitted for classification; give that task")
-        bfloat16, revision = scorer.encoder.sizes.bfloat16, saved["encoder"]["revision"]
-        encoder = _reopen(
-            folder, saved["encoder"], lambda name: SentenceEncoder.load(name, bfloat16, revision)
-        )
-        encoder = dataclasses.replace(encoder, prefix=saved["prefix"])
-        weights = BlendWeights(**saved["weights"])
-        prototypes_of_text, worded = TextPrototypes(**tree["text"]), np.array(saved["worded"], int)
-        blend = Blend(task, encoder, prototypes_of_text, weights, worded, saved["shortlist"])
+    kind = {kind.name: kind for kind in PREDICTORS}[manifest["predictor"]]
     memory = [Remembered(**one) for one in json.loads((content / "examples.json").read_bytes())]
-    scorer = dataclasses.replace(scorer, cut=manifest["cut"], adaptation=adaptation)
-    return Solver(task, scorer, float(manifest["scale"]), blend, memory)
+    return Solver(task, kind.restore(task, Saved(manifest, tree), opener), memory)

@@ -12,7 +12,7 @@ from ufo_jax.data.windows import cut_pairs
 from ufo_jax.models.backbone import load_backbone
 from ufo_jax.models.heads import Head
 from ufo_jax.runtime import devices
-from ufo_jax.runtime.encoder import Encoder
+from ufo_jax.runtime.runner import Runner
 from ufo_jax.tasks import Pair
 from ufo_jax.training.batches import Batches
 from ufo_jax.training.loop import initial_state
@@ -35,11 +35,11 @@ class GivenEpisodes(Episodes):
 
 def prepare(job: Job) -> Call:
     jax.config.update("jax_enable_compilation_cache", False)
-    encoder = Encoder(load_backbone(job["model"]), bfloat16=False)
+    runner = Runner(load_backbone(job["model"]), bfloat16=False)
 
     def pool(rows: list[list[str]]) -> Pool:
         pairs = [Pair(premise, hypothesis) for premise, hypothesis, _ in rows]
-        readings = cut_pairs(encoder.backbone.tokenizer, pairs, job["max_length"])
+        readings = cut_pairs(runner.backbone.tokenizer, pairs, job["max_length"])
         tokens = [reading.sequences[0] for reading in readings]
         return Pool(tokens, [row[2] for row in rows], [[index] for index in range(len(rows))])
 
@@ -53,16 +53,16 @@ def prepare(job: Job) -> Call:
     source = pool(job["source_support"] + [row for turn in turns for row in turn])
     episodes = GivenEpisodes(source, pool(job["target_support"]), sizes, seed=0)
     recipe = Recipe("gated", len(turns), 1e-4, 1e-4, sizes, job["trainable_layers"])
-    setup = Setup(encoder.sizes, recipe, Head("gated", two_way=True))
+    setup = Setup(runner.architecture, recipe, Head("gated", two_way=True))
     # Room for the two supports only, as in a long run, where each source query comes once.
     support_tokens = sum(
         map(len, [*source.tokens[: 3 * sizes.source_support], *episodes.target.tokens])
     )
-    room = 4 * encoder.sizes.width * support_tokens
-    batches = Batches(encoder, episodes, setup.depth, len(turns), 1, room)
+    room = 4 * runner.architecture.width * support_tokens
+    batches = Batches(runner, episodes, setup.depth, len(turns), 1, room)
     used = (jax.devices()[0],)
     step = compiled_step(setup, used, batches.shape)
-    state = devices.replicate(initial_state(setup, encoder, 0), used)
+    state = devices.replicate(initial_state(setup, runner, 0), used)
 
     def call(turn: int) -> dict[str, Any]:
         nonlocal state

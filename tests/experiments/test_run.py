@@ -13,8 +13,8 @@ from ufo_jax.experiments import run, scores, sweep, tables, workdir
 from ufo_jax.experiments.config import check_config, default_config
 from ufo_jax.experiments.datasets import Scored
 from ufo_jax.experiments.spans import SpanCoreference, SpanScorer
-from ufo_jax.solving.solver import Solver
-from ufo_jax.solving.start import zero_shot_scorer
+from ufo_jax.fitting.solver import Solver
+from ufo_jax.fitting.start import zero_shot_scorer
 from ufo_jax.tasks import Coreference
 from ufo_jax.tasks.paper import PaperCoreference
 
@@ -54,7 +54,9 @@ def test_a_run_leaves_results_logs_and_a_model_that_scores_the_same(
     assert "zero-shot" in run.closing_line(results)
     logged = [json.loads(line) for line in (tmp_path / "metrics.jsonl").read_text().splitlines()]
     assert [row["step"] for row in logged if "l_S" in row] == [1, 2]
-    assert ("lambda" in logged[0]) is (method == "ufo")
+    assert ({"lambda", "source_accuracy", "target_accuracy"} <= logged[0].keys()) is (
+        method == "ufo"
+    )
     assert (logged[0]["l_S"] > 0) is (method in ("ufo", "protonet"))
     assert (logged[0]["l_T"] > 0) is (method != "protonet")
     assert b"l_T" in next((tmp_path / "tensorboard").iterdir()).read_bytes()
@@ -64,27 +66,30 @@ def test_a_run_leaves_results_logs_and_a_model_that_scores_the_same(
     assert benchmarks.evaluate(task, dev, reopened)[results["metric"]] == results["score"]
 
 
-def test_the_default_recipe_never_opens_the_dev_split_and_starts_at_zero_shot(
+def test_the_default_recipe_never_opens_the_dev_split_and_the_probe_trains_nothing(
     settings, tmp_path, monkeypatch
 ):
     opened, load = [], benchmarks.load_split
     monkeypatch.setattr(benchmarks, "load_split", lambda *how: opened.append(how[1]) or load(*how))
-    results = run.run(default_config(**settings | {"steps": 0}, eval_split="test"), tmp_path)
+    results = run.run(default_config(**settings, method="probe", eval_split="test"), tmp_path)
     assert sorted(opened) == ["test", "train"]
-    assert results["score"] == results["zero_shot_score"]
+    assert results["steps"] == 0
+    saved = ufo_jax.load(tmp_path / "model")._solver.predictor
+    assert saved.probe.own.any()
+    assert saved.scorer.adaptation is None
 
 
 def test_stilts_too_stays_zero_shot_on_one_kind_of_answer(settings, tmp_path, monkeypatch):
     monkeypatch.setattr(Coreference, "targets", lambda *_: ["not_entailment"] * 2)
     run.run(default_config(**settings, task="gap", method="stilts"), tmp_path)
-    assert ufo_jax.load(tmp_path / "model")._solver.scorer.adaptation is None
+    assert ufo_jax.load(tmp_path / "model")._solver.predictor.models.scorer.adaptation is None
 
 
 def test_the_span_classifier_marks_the_mentions_and_trains(settings, tmp_path):
     item = benchmarks.load_split("gap", "dev", settings["data_dir"]).items[0]
-    scorer = SpanScorer(zero_shot_scorer(settings["model"], "auto", None).encoder)
+    scorer = SpanScorer(zero_shot_scorer(settings["model"], "auto", None).runner)
     tokens, marks = scorer.mark(SpanCoreference().pairs(item)[1])
-    decode = scorer.encoder.backbone.tokenizer.decode
+    decode = scorer.runner.backbone.tokenizer.decode
     assert [decode(tokens[marks == mark].tolist()) for mark in (1, 2)] == ["she", "Beth"]
     full = {"k": -1, "train_fraction": 0.5, "task": "gap", "method": "spans"}
     assert run.run(default_config(**settings | full), tmp_path)["examples"] == 6
@@ -124,6 +129,16 @@ def test_a_finished_run_is_read_back_and_a_changed_config_refused(settings, tmp_
         run.run(config, tmp_path)
 
 
+def test_a_checkpoint_from_before_the_blocks_feature_was_a_setting_goes_on(settings, tmp_path):
+    first = run.run(default_config(**settings, feature="first_token"), tmp_path)
+    saved = json.loads((tmp_path / "config.json").read_text())
+    saved["plan"] = saved.pop("training")[::-1]
+    del saved["feature"], saved["probe"]
+    (tmp_path / "config.json").write_text(json.dumps(saved))
+    (tmp_path / "results.json").unlink()
+    assert run.run(default_config(**settings), tmp_path)["metrics"] == first["metrics"]
+
+
 def test_two_runs_on_one_workdir_are_refused(settings, tmp_path):
     with workdir.claim(tmp_path), pytest.raises(InputError, match="another run is using"):
         run.run(default_config(**settings), tmp_path)
@@ -148,7 +163,7 @@ def test_every_config_is_valid_and_the_papers_grids_are_whole(file):
 
 def test_shards_of_a_sweep_share_one_folder(settings, tmp_path):
     overrides = [f"{field}={value}" for field, value in (settings | {"steps": 0}).items()]
-    overrides += ["sweep.methods=majority,zero_shot,ufo", "sweep.ks=1", "sweep.seeds=42,16"]
+    overrides += ["sweep.methods=majority,zero_shot,stilts", "sweep.ks=1", "sweep.seeds=42,16"]
 
     def shard(number):
         config = str(CONFIGS / "scitail.py")
@@ -158,7 +173,7 @@ def test_shards_of_a_sweep_share_one_folder(settings, tmp_path):
     table = shard(1)
     assert table == (tmp_path / "table.md").read_text()
     assert "| majority | 0 | 1 | 50.00 (60.40) |" in table
-    assert "± 0.00 (83.73) |" in table
+    assert "± 0.00 (81.64) |" in table
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
     assert any((tmp_path / "activations").glob("*/*"))
 

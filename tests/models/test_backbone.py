@@ -12,7 +12,7 @@ from safetensors.numpy import load_file, save_file
 
 from tests.tiny import write_model
 from ufo_jax import InputError, UFOEntail, tasks
-from ufo_jax.models import layers, roberta
+from ufo_jax.models import bert, layers
 from ufo_jax.models.backbone import export_backbone, load_backbone
 
 PAIRS = [("A dog runs.", "An animal moves."), ("It rained all day.", "It was dry.")]
@@ -33,7 +33,7 @@ def test_labels_are_found_by_name_in_any_order_and_case(tiny_model, tmp_path):
     [
         ({"id2label": {row: f"LABEL_{row}" for row in range(3)}}, "LABEL_0.*set id2label"),
         ({"head": False}, "no NLI head.*small or large"),
-        ({"model_type": "deberta-v2"}, "deberta-v2 model.*give a RoBERTa"),
+        ({"model_type": "bart"}, "bart model.*give one whose model_type is bert, roberta"),
         ({"hidden_act": "relu"}, "hidden_act=relu"),
         ({"num_hidden_layers": 3}, "layer.2.attention.self.query.weight is missing.*8 more"),
         ({"intermediate_size": 8}, r"is \(32, 16\), not \(8, 16\)"),
@@ -80,9 +80,9 @@ def test_first_tokens_equal_those_of_the_whole_layer(tiny_model):
     backbone = load_backbone(tiny_model)
     hidden = np.random.default_rng(0).normal(size=(2, 6, 16)).astype("f4")
     segments, starts = np.array([[0, 0, 0, 1, 1, -1], [2] * 6]), np.array([0, 3, 6])
-    layer = roberta.Layer(backbone.architecture).bind({"params": backbone.params["layer_0"]})
-    whole = layer(hidden, segments).reshape(12, 16)[starts]
-    assert_allclose(layer.first_tokens(hidden, segments, starts), whole, atol=1e-5)
+    layer = bert.BertLayer(backbone.architecture).bind({"params": backbone.params["layer_0"]})
+    whole = layer(hidden, segments, None).reshape(12, 16)[starts]
+    assert_allclose(layer.first_tokens(hidden, segments, None, starts), whole, atol=1e-5)
 
 
 def test_bfloat16_gradients_are_float32_and_near_the_exact_ones():

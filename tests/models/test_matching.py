@@ -71,7 +71,7 @@ def test_the_gated_head_is_equations_2_to_11(two_way):
         prototypes[5] = prototypes[4]
     head = Head("gated", two_way)
     params = randomised(head.init(jax.random.key(0), 4))
-    log_probs, lean = head.apply(params, prototypes, queries)
+    log_probs, lean, _ = head.apply(params["block"], prototypes, queries, None)
     expected = [written_out_distribution(params["block"], prototypes, q) for q in queries]
     assert_allclose(np.exp(log_probs), [row[0] for row in expected], atol=1e-6)
     assert_allclose(lean, [row[1] for row in expected], atol=1e-6)
@@ -85,15 +85,31 @@ def test_the_block_has_44_million_weights_with_large():
 def test_the_anchored_head_starts_at_the_checkpoints_own_answer():
     random = np.random.default_rng(2)
     prototypes, queries = random.normal(size=(6, 4)), random.normal(size=(5, 4))
-    classifier = {"classifier": {"weight": random.normal(size=(3, 4)), "bias": np.arange(3.0)}}
-    params = Head("anchored").init(jax.random.key(0), 4) | classifier
-    zero_shot = Head().apply(classifier, prototypes, queries).log_probs
-    assert_allclose(Head("anchored").apply(params, prototypes, queries)[0], zero_shot, atol=1e-6)
-    moved = Head("anchored").apply(randomised(params) | classifier, prototypes, queries)
-    assert np.abs(moved.log_probs - zero_shot).max() > 1e-3
+    logits, params = random.normal(size=(5, 3)), Head("anchored").init(jax.random.key(0), 4)
+    zero_shot = jax.nn.log_softmax(logits)
+    still, moved = (
+        Head("anchored").apply(one["block"], prototypes, queries, logits).log_probs
+        for one in (params, randomised(params))
+    )
+    assert_allclose(still, zero_shot, atol=1e-6)
+    assert np.abs(moved - zero_shot).max() > 1e-3
+
+
+def test_on_mean_states_the_targets_side_starts_by_favouring_its_nearest_prototype():
+    head, prototypes = Head("anchored", feature="means"), np.eye(4)[[0, 1, 2, 2, 0, 1]]
+    block = head.init(jax.random.key(0), 4)["block"]
+    sides = head.apply(block, prototypes, np.eye(4)[:3], np.zeros((3, 3))).sides
+    assert sides[:, 1].argmax(-1).tolist() == [1, 2, 0]
+    assert_allclose(sides[:, 0], 0.5)
+
+
+def test_a_lone_example_meets_no_target_prototype_since_the_gap_would_name_its_label():
+    sizes, own = np.array([2, 2, 2, 1, 3, 3.0]), np.array([[0, 0, 0, 1, 0, 0], [0, 0, 0, 0, 1, 1]])
+    assert matching.sizes_without(sizes, own).tolist() == [[2, 2, 2, 0, 0, 0], [2, 2, 2, 1, 2, 2]]
 
 
 def test_a_prototypical_network_is_undecided_halfway_between_two_classes():
     prototypes = np.array([[9.0], [9], [9], [0], [2], [2]])
-    log_probs, _ = Head("nearest", two_way=True).apply({}, prototypes, np.array([[1.0], [0.0]]))
+    queries = np.array([[1.0], [0.0]])
+    log_probs = Head("nearest", two_way=True).apply({}, prototypes, queries, None).log_probs
     assert_allclose(np.exp(log_probs[:, 0]), [0.5, sigmoid(4)], rtol=1e-6)

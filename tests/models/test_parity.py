@@ -1,4 +1,4 @@
-"""The real checkpoints against PyTorch. Each test skips if its model cannot be had."""
+"""The real checkpoints against PyTorch. Each test skips when offline."""
 
 import json
 from pathlib import Path
@@ -7,21 +7,16 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ufo_jax import InputError
-from ufo_jax.models import hub
 from ufo_jax.models.backbone import load_backbone
-from ufo_jax.runtime.encoder import Encoder
-from ufo_jax.solving.text_prototypes import SentenceEncoder
+from ufo_jax.runtime.runner import Runner
+from ufo_jax.runtime.sentences import SentenceEncoder
 from ufo_jax.tasks.base import NLI_CLASSES
 
 ROWS = json.loads((Path(__file__).parents[1] / "fixtures" / "parity.json").read_text())
 
 
-def rows_for(model):
-    try:
-        name = hub.locate(model).name
-    except InputError as error:
-        pytest.skip(str(error))
+def rows_for(location):
+    name = location.name
     rows = [row for row in ROWS if row["model"] == name]
     assert rows
     return rows
@@ -29,16 +24,29 @@ def rows_for(model):
 
 @pytest.mark.parametrize(
     ("model", "bfloat16", "tolerance"),
-    [("small", False, 1e-4), ("large", False, 1e-4), ("small", True, 5e-2)],
+    [
+        ("small", False, 1e-4),
+        ("large", False, 1e-4),
+        ("small", True, 5e-2),
+        ("deberta", False, 1e-4),
+        ("deberta", True, 1e-1),
+        ("deberta-large", False, 1e-4),
+        ("multilingual", False, 1e-4),
+        ("MoritzLaurer/deberta-v3-base-zeroshot-v2.0", False, 1e-4),
+    ],
 )
-def test_token_ids_and_logits(model, bfloat16, tolerance):
-    rows = rows_for(model)
+def test_token_ids_and_logits(download, model, bfloat16, tolerance):
+    rows = rows_for(download(model))
     backbone = load_backbone(model)
-    tokenizer, head = backbone.tokenizer, backbone.params["classifier"]
+    tokenizer = backbone.tokenizer
+    assert tokenizer.multilingual is (model == "multilingual")
     tokens = [tokenizer.pair(*tokenizer.encode([r["premise"], r["hypothesis"]])) for r in rows]
     assert [sequence.tolist() for sequence in tokens] == [row["input_ids"] for row in rows]
-    logits = Encoder(backbone, bfloat16).features(tokens) @ head["weight"].T + head["bias"]
-    expected = [[row["logits"][label] for label in NLI_CLASSES] for row in rows]
+    logits, classes = Runner(backbone, bfloat16).summaries(tokens).logits, NLI_CLASSES
+    if backbone.two_way:
+        logits = np.stack([logits[:, 0], np.logaddexp(*logits[:, 1:].T)], 1)
+        classes = ("entailment", "not_entailment")
+    expected = [[row["logits"][label] for label in classes] for row in rows]
     assert_allclose(logits, expected, atol=tolerance)
 
 
@@ -47,11 +55,12 @@ def test_token_ids_and_logits(model, bfloat16, tolerance):
     [
         "sentence-transformers/all-MiniLM-L6-v2",
         "sentence-transformers/all-mpnet-base-v2",
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         "intfloat/e5-base-v2",
     ],
 )
-def test_sentence_embeddings(model):
-    rows = rows_for(model)
+def test_sentence_embeddings(download, model):
+    rows = rows_for(download(model))
     embeddings = SentenceEncoder.load(rows[0]["model"], False).embed([r["text"] for r in rows])
     found = np.array([embedding.vector[:12] for embedding in embeddings])
     assert_allclose(found, [row["first_values"] for row in rows], atol=1e-5)

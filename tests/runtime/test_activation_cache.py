@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from tests.tiny import write_model
 from ufo_jax.models.backbone import load_backbone
 from ufo_jax.runtime.activation_cache import ActivationCache, MemoryCache
-from ufo_jax.runtime.encoder import Encoder, Weights
+from ufo_jax.runtime.runner import Runner
 
 SEQUENCES = [np.arange(4, 4 + length, dtype=np.int32) for length in (5, 9, 5)]
 
@@ -38,15 +38,17 @@ def test_a_damaged_entry_counts_as_absent(tmp_path):
 def test_entries_are_reused_but_never_across_models_depths_or_weights(tmp_path, monkeypatch):
     cache = ActivationCache(tmp_path / "cache", 1 << 20)
     for seed in (0, 1):
-        encoder = Encoder(load_backbone(write_model(tmp_path / "model", seed=seed)), False)
+        runner = Runner(load_backbone(write_model(tmp_path / "model", layers=3, seed=seed)), False)
         for depth in (1, 2):
-            cached = encoder.activations(SEQUENCES, depth, cache)
-            assert_array_equal(cached[1], encoder.activations(SEQUENCES, depth)[1])
-    plain = encoder.features(SEQUENCES, None, 1, cache)
-    assert_allclose(plain, encoder.features(SEQUENCES), atol=1e-6)
+            cached = runner.activations(SEQUENCES, depth, (), cache)
+            assert_array_equal(cached[1].states, runner.activations(SEQUENCES, depth)[1].states)
+    plain = runner.summaries(SEQUENCES, (1, 2), None, 1, cache)
+    for through_cache, direct in zip(plain, runner.summaries(SEQUENCES, (1, 2)), strict=True):
+        assert_allclose(through_cache, direct, atol=1e-6)
+    assert_allclose(plain.means[1, 1, 0], cached[1].states.mean(0), atol=1e-6)
     hidden = {"weight": np.zeros((16, 16), "f4"), "bias": np.zeros(16, "f4")}
-    trained = Weights({"hidden": hidden}, encoder.weights)
-    assert not encoder.features(SEQUENCES, trained, 1, cache).any()
+    trained = runner.place({"hidden": hidden})
+    assert not runner.summaries(SEQUENCES, (1, 2), trained, 1, cache).features.any()
 
-    monkeypatch.delattr(Encoder, "_batch")
-    assert_array_equal(encoder.features(SEQUENCES, None, 1, cache), plain)
+    monkeypatch.setattr("ufo_jax.runtime.runner.forward", None)
+    assert_array_equal(runner.summaries(SEQUENCES, (1, 2), None, 1, cache).means, plain.means)

@@ -1,16 +1,26 @@
 import numpy as np
 import pytest
 
-from ufo_jax.training.adapt import threshold_offset
+from ufo_jax.data.episodes import EpisodeSizes, Pool
+from ufo_jax.fitting.start import zero_shot_scorer
+from ufo_jax.training import adapt
+from ufo_jax.training.loop import LoopOptions
+from ufo_jax.training.recipes import Recipe
 
 
-@pytest.mark.parametrize(
-    ("before", "after", "offset"),
-    [
-        ([1, -3], [5, -5], -1),  # Both classes rose by 1 on average, which is undone.
-        ([-5, -7], [4, -4], -2),  # Zero-shot was far off: the threshold stays between the classes.
-        ([-5, -7], [-5, -7], 0),
-    ],
-)
-def test_the_threshold_offset(before, after, offset):
-    assert threshold_offset(np.array(before), np.array(after), np.array([True, False])) == offset
+@pytest.mark.parametrize(("k", "left_out"), [(1, True), (2, False)])
+def test_in_the_papers_recipe_a_query_is_never_its_own_prototype(
+    tiny_model, monkeypatch, k, left_out
+):
+    def stop(setup, *_):
+        raise StopIteration(setup.recipe.leave_one_out)
+
+    monkeypatch.setattr(adapt, "train", stop)
+    labels = ["entailment", "not_entailment"] * k
+    pool = Pool([np.arange(5)] * 2 * k, labels, [[index] for index in range(2 * k)])
+    recipe = Recipe("gated", 1, 1e-4, 1e-4, EpisodeSizes())
+    with pytest.raises(StopIteration) as stopped:
+        adapt.adapt(
+            zero_shot_scorer(tiny_model, "auto", None), recipe, pool, pool, 0, LoopOptions()
+        )
+    assert stopped.value.value is left_out

@@ -11,8 +11,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from ufo_jax.data.episodes import Episodes, EpisodeSizes, Pool
 from ufo_jax.models.backbone import load_backbone
+from ufo_jax.models.features import Standard
 from ufo_jax.models.heads import Head
-from ufo_jax.runtime.encoder import Encoder
+from ufo_jax.runtime.runner import Runner
 from ufo_jax.tasks.base import NLI_CLASSES
 from ufo_jax.training import loop, step
 from ufo_jax.training.batches import Batches
@@ -55,10 +56,10 @@ class Log:
 
 
 def train(model, recipe=RECIPE, k=3, bfloat16=False, log=None, **options):
-    encoder, log = Encoder(load_backbone(model), bfloat16), log or Log()
-    setup = step.Setup(encoder.sizes, recipe, Head(recipe.head, two_way=True))
+    runner, log = Runner(load_backbone(model), bfloat16), log or Log()
+    setup = step.Setup(runner.architecture, recipe, Head(recipe.head, two_way=True))
     options = loop.LoopOptions(recorder=log, **options)
-    return loop.train(setup, encoder, episodes(k, recipe.sizes), 0, options), log
+    return loop.train(setup, runner, episodes(k, recipe.sizes), 0, options), log
 
 
 @pytest.fixture(scope="module")
@@ -67,13 +68,10 @@ def plain(tiny_model):
 
 
 def test_the_first_losses_are_those_of_the_checkpoint(tiny_model, plain):
-    encoder, drawn = Encoder(load_backbone(tiny_model), False), episodes()
-    head = encoder.backbone.params["classifier"]
+    runner, drawn = Runner(load_backbone(tiny_model), False), episodes()
 
     def probabilities(tokens):
-        return np.asarray(
-            jax.nn.softmax(encoder.features(tokens) @ head["weight"].T + head["bias"])
-        )
+        return np.asarray(jax.nn.softmax(runner.summaries(tokens).logits))
 
     queries = [one.pair for one in drawn(0) if one.query and one.group < 0]
     source = probabilities([drawn.source.tokens[index] for index in queries])
@@ -83,6 +81,21 @@ def test_the_first_losses_are_those_of_the_checkpoint(tiny_model, plain):
     ranking = np.log1p((wrong[:, 0] / wrong[:, 2]) / (right[:, 0] / right[:, 2])).mean()
     assert_allclose(plain[1].losses()[0], [source_loss, pairs + ranking], rtol=1e-4)
     assert plain[1].losses()[-1][1] < plain[1].losses()[0][1]
+
+
+def test_the_gate_moves_to_the_side_that_is_right(tiny_model):
+    runner, log, drawn = Runner(load_backbone(tiny_model), False), Log(), episodes(k=4)
+    for tokens, label in zip(drawn.target.tokens, drawn.target.labels, strict=True):
+        tokens[::2] = 5 if label == "entailment" else 6
+    recipe = dataclasses.replace(
+        RECIPE, steps=12, learning_rate=0, block_learning_rate=1e-4, gate_gain=500
+    )
+    setup = step.Setup(runner.architecture, recipe, Head("anchored", True, feature="means"))
+    standard = Standard.of(runner.summaries(drawn.target.tokens, (1,)).means)._asdict()
+    loop.train(setup, runner, drawn, 0, loop.LoopOptions(recorder=log), {"standard": standard})
+    first, last = log.metrics[0], log.metrics[-1]
+    assert last["target_accuracy"] == 1 > last["source_accuracy"]
+    assert last["lambda"] < first["lambda"] - 0.03
 
 
 def test_a_resumed_run_ends_with_the_same_bits(tiny_model, plain):
@@ -116,17 +129,17 @@ def test_rematerialising_changes_nothing(tiny_model, plain, monkeypatch):
 
 
 def test_frozen_layers_run_once_a_pair_within_the_budget_and_again_past_it(tiny_model, monkeypatch):
-    encoder, drawn = Encoder(load_backbone(tiny_model), False), episodes()
-    seen, run = [], encoder.activations
+    runner, drawn = Runner(load_backbone(tiny_model), False), episodes()
+    seen, run = [], runner.activations
     monkeypatch.setattr(
-        encoder, "activations", lambda new, *rest: seen.extend(new) or run(new, *rest)
+        runner, "activations", lambda new, *rest: seen.extend(new) or run(new, *rest)
     )
-    cached = Batches(encoder, drawn, 1, 8, 1)
+    cached = Batches(runner, drawn, 1, 8, 1)
     batches = [cached(number, [0]) for number in range(8)]
     assert len(seen) == 36
-    uncached = Batches(encoder, drawn, 1, 8, 1, cache_bytes=0)
+    uncached = Batches(runner, drawn, 1, 8, 1, cache_bytes=0)
     for number, batch in enumerate(batches):
-        assert_allclose(uncached(number, [0]).hidden, batch.hidden, atol=1e-5)
+        assert_allclose(uncached(number, [0]).packed.values, batch.packed.values, atol=1e-5)
     assert len(seen) == 36 + 8 * 17
 
 
@@ -141,7 +154,7 @@ def test_a_non_finite_loss_stops_the_run_and_is_never_saved(tiny_model, monkeypa
 
     def poisoned(self, number, devices):
         batch = make(self, number, devices)
-        return batch._replace(hidden=batch.hidden * np.nan) if number == 2 else batch
+        return batch._replace(weights=batch.weights * np.nan) if number == 2 else batch
 
     monkeypatch.setattr(Batches, "__call__", poisoned)
     log = Log()

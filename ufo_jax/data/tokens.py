@@ -1,5 +1,6 @@
 """Text → token ids."""
 
+import functools
 import os
 import re
 from collections.abc import Sequence
@@ -10,26 +11,42 @@ import tokenizers
 
 from ufo_jax.errors import InputError
 
-PAIR_MARKERS = 4  # <s> premise </s></s> hypothesis </s>
+_FOREIGN_WORDS = ("который", "είναι", "लेकिन", "التي")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Tokenizer:
     """A checkpoint's tokenizer. It never cuts or pads, and `</s>` in a text stays text."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, separators: int) -> None:
         self._backend = _open(folder)
         self._backend.no_truncation()
         self._backend.no_padding()
         self._backend.encode_special_tokens = True
         markers = self._backend.encode("").ids
         if len(markers) != 2:
-            raise InputError(f"the tokenizer in {folder} is not one of RoBERTa, BERT or MPNet")
+            raise InputError(
+                f"the tokenizer in {folder} puts no start and end marker around a text; "
+                "use the checkpoint's own tokenizer"
+            )
         self._start, self._end = markers
+        self._between = [self._end] * separators
+        self.pair_markers = 2 + separators
+        # A SentencePiece vocabulary holds its markers as pieces, so a text can still spell one.
+        self._spelt = {
+            id: [piece for letter in token.content if (piece := self._backend.token_to_id(letter))]
+            for id, token in self._backend.get_added_tokens_decoder().items()
+            if token.special and "unk" not in token.content.lower()
+        }
 
     @property
     def vocabulary(self) -> int:
         return self._backend.get_vocab_size()
+
+    @functools.cached_property
+    def multilingual(self) -> bool:
+        """Whether it has pieces for common words of other scripts. English models spell them."""
+        return sum(map(len, self.encode(_FOREIGN_WORDS))) <= 2 * len(_FOREIGN_WORDS)
 
     def sample_of_vocabulary(self) -> str:
         return " ".join(str(self._backend.id_to_token(id)) for id in range(0, self.vocabulary, 97))
@@ -40,8 +57,13 @@ class Tokenizer:
         encodings = self._backend.encode_batch_fast(
             [_LONE_SURROGATE.sub("\ufffd", text) for text in distinct], add_special_tokens=False
         )
-        ids = {text: encoding.ids for text, encoding in zip(distinct, encodings, strict=True)}
+        ids = {text: self._as_text(one.ids) for text, one in zip(distinct, encodings, strict=True)}
         return [ids[text] for text in texts]
+
+    def _as_text(self, ids: list[int]) -> list[int]:
+        if self._spelt.keys().isdisjoint(ids):
+            return ids
+        return [piece for id in ids for piece in self._spelt.get(id, [id])]
 
     def encode_with_offsets(self, text: str) -> tuple[list[int], np.ndarray]:
         """The ids, and each token's start and end in `text`."""
@@ -55,8 +77,13 @@ class Tokenizer:
         return np.array([self._start, *ids, self._end], np.int32)
 
     def pair(self, premise: Sequence[int], hypothesis: Sequence[int]) -> np.ndarray:
-        ids = [self._start, *premise, self._end, self._end, *hypothesis, self._end]
+        ids = [self._start, *premise, *self._between, *hypothesis, self._end]
         return np.array(ids, np.int32)
+
+    def sides(self, tokens: np.ndarray) -> np.ndarray:
+        """1 for the tokens of a pair's second text and its end marker, and 0 for the others."""
+        second = int(np.argmax(tokens == self._end)) + len(self._between)
+        return (np.arange(len(tokens)) >= second).astype(np.int32)
 
     def save(self, folder: Path) -> None:
         self._backend.save(str(folder / "tokenizer.json"))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ufo_jax.data.tokens import PAIR_MARKERS, Tokenizer
+from ufo_jax.data.tokens import Tokenizer
 from ufo_jax.errors import ItemError
 from ufo_jax.tasks.base import Pair
 from ufo_jax.text.passages import relevance, split_sentences
@@ -66,7 +66,7 @@ def read_pairs(tokenizer: Tokenizer, pairs: Sequence[Pair], max_length: int) -> 
     split: dict[tuple[str, int], list[Window]] = {}
     readings = []
     for index, (pair, premise, claim) in enumerate(zip(pairs, premises, hypotheses, strict=True)):
-        room = max_length - PAIR_MARKERS - len(claim)
+        room = max_length - tokenizer.pair_markers - len(claim)
         if len(premise) <= room:
             windows = [Window(pair.premise, premise)]
         elif room < SHORTEST_PREMISE:
@@ -93,7 +93,7 @@ def cut_pairs(tokenizer: Tokenizer, pairs: Sequence[Pair], max_length: int) -> l
     """The paper's way: drop tokens from the end of the longer text until the pair fits."""
     premises = tokenizer.encode([pair.premise for pair in pairs])
     hypotheses = tokenizer.encode([pair.hypothesis for pair in pairs])
-    room, readings = max_length - PAIR_MARKERS, []
+    room, readings = max_length - tokenizer.pair_markers, []
     for pair, premise, claim in zip(pairs, premises, hypotheses, strict=True):
         kept_claim = claim[: max(room // 2, room - len(premise))]
         kept = premise[: room - len(kept_claim)]

@@ -6,9 +6,11 @@ from ml_collections import ConfigDict, config_dict
 
 from ufo_jax.data.benchmarks import NAMES
 from ufo_jax.errors import InputError
-from ufo_jax.training.recipes import TRAINABLE_LAYERS, check_settings
+from ufo_jax.runtime.runner import TRAINABLE_LAYERS
+from ufo_jax.training.recipes import check_settings
 
-METHODS = ("ufo", "zero_shot", "target_only", "protonet", "stilts", "majority", "spans")
+METHODS = ("ufo", "probe", "zero_shot", "target_only", "protonet", "stilts", "majority", "spans")
+UNFITTED = ("majority", "zero_shot")
 PAPER_SEEDS = (42, 16, 32, 64, 128)
 # These change how a run is carried out, not what it computes, so a resumed run may alter them.
 OPERATIONAL = ("cache_dir", "cache_gb", "checkpoint_seconds", "progress", "sweep")
@@ -17,15 +19,18 @@ RECIPE_OVERRIDES = {
     "learning_rate": float,
     "block_learning_rate": float,
     "dropout": float,
+    "feature": str,
     "source_support": int,
     "source_queries": int,
     "target_pairs": int,
 }
+_PROBED = ("ufo", "stilts", "probe")
 _CHOICES = {
     "task": (*NAMES, "files"),
     "method": METHODS,
     "recipe": ("default", "paper"),
     "conversion": ("", "default", "paper", "raw"),
+    "feature": (None, "means", "first_token"),
     "eval_split": ("dev", "test"),
 }
 _LEAST = {
@@ -56,6 +61,7 @@ def default_config(**overrides: Any) -> ConfigDict:
     config.trainable_layers = TRAINABLE_LAYERS
     config.max_length = config_dict.placeholder(int)
     config.precision = "auto"
+    config.probe = config_dict.placeholder(bool)
     for field, kind in RECIPE_OVERRIDES.items():
         config[field] = config_dict.placeholder(kind)
 
@@ -101,6 +107,13 @@ def check_config(config: ConfigDict) -> None:
         (config.train_fraction == 1 or config.k == -1, "train_fraction needs k=-1"),
         (0 <= (config.dropout or 0) < 1, "dropout must be from 0 to below 1"),
         (config.method != "spans" or config.task == "gap", "method spans needs task gap"),
+        (
+            config.method != "probe" or config.recipe == "default",
+            "method probe needs recipe default",
+        ),
+        (not config.probe or config.method in _PROBED, "probe needs ufo or stilts"),
+        (not config.probe or config.recipe == "default", "probe needs recipe default"),
+        (config.probe is not False or config.method != "probe", "probe=False needs another method"),
         (config.conversion != "raw" or config.task == "mctest", "conversion raw needs task mctest"),
     ]
     if config.task == "files":

@@ -13,8 +13,8 @@ from ufo_jax.data.benchmarks import Split
 from ufo_jax.errors import InputError, ItemError
 from ufo_jax.experiments.spans import SpanCoreference
 from ufo_jax.files import read_examples
-from ufo_jax.solving import examples as example_rules
-from ufo_jax.solving.examples import Examples
+from ufo_jax.fitting import examples as example_rules
+from ufo_jax.fitting.examples import Examples
 from ufo_jax.tasks import Task
 from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT
 from ufo_jax.tasks.paper import PaperChoice, PaperCoreference, PaperEntailment
@@ -104,7 +104,7 @@ def _from_files(config: ConfigDict) -> Dataset:
     answers = []
     for item, label, row in zip(held_out.items, held_out.labels, held_out.row_numbers, strict=True):
         try:
-            answers.append(example_rules.resolve(task, item, label))
+            answers.append(task.resolve(item, label))
         except InputError as error:
             raise InputError(f"{config.eval_file}, row {row}: {error}") from None
     split = benchmarks.sample_items(Split(list(held_out.items), answers), config.eval_limit)

@@ -9,10 +9,10 @@ from ufo_jax.data.episodes import EpisodeSizes
 from ufo_jax.data.source import load_source
 from ufo_jax.experiments.config import RECIPE_OVERRIDES
 from ufo_jax.experiments.datasets import Dataset
-from ufo_jax.models.roberta import Architecture
-from ufo_jax.solving.fitting import pairs_per_pass, ranking_of
+from ufo_jax.fitting.fit import pairs_per_pass, recipe_for
+from ufo_jax.models.family import Architecture
 from ufo_jax.tasks import Pair
-from ufo_jax.training.recipes import Ranking, Recipe, default_recipe
+from ufo_jax.training.recipes import Recipe
 
 
 class PaperSettings(NamedTuple):
@@ -44,24 +44,23 @@ class Plan(NamedTuple):
     source: tuple[list[Pair], list[str]]
 
 
-def plan_training(config: ConfigDict, dataset: Dataset, sizes: Architecture) -> Plan | None:
+def plan_training(config: ConfigDict, dataset: Dataset, architecture: Architecture) -> Plan | None:
     """None for a method that does not train."""
-    if config.method in ("zero_shot", "majority"):
+    if config.method in ("zero_shot", "majority", "probe"):
         return None
-    task, examples = dataset.task, dataset.examples
-    pairs = pairs_per_pass(task, examples)
-    recipe = _recipe(config, sizes, len(examples.items), pairs, ranking_of(task))
+    recipe = _recipe(config, dataset, architecture)
     replays = recipe.sizes.source_support or recipe.sizes.source_queries
     return Plan(recipe, load_source(config.source, config.data_dir) if replays else ([], []))
 
 
-def _recipe(
-    config: ConfigDict, sizes: Architecture, examples: int, pairs: int, ranking: Ranking
-) -> Recipe:
+def _recipe(config: ConfigDict, dataset: Dataset, architecture: Architecture) -> Recipe:
+    pairs = pairs_per_pass(dataset.task, dataset.examples)
     if config.recipe == "paper":
         recipe = _paper_recipe(config.method, PAPER[config.task], pairs, config.k == -1)
     else:
-        recipe = _our_recipe(config.method, default_recipe(sizes, examples, pairs, ranking))
+        recipe = _our_recipe(
+            config.method, recipe_for(dataset.task, dataset.examples, architecture)
+        )
         if config.k == -1 and config.method != "protonet":
             steps = math.ceil(_FULL_SHOT_EPOCHS * pairs / _FULL_SHOT_PAIRS)
             rate = recipe.learning_rate / 3  # A long run needs less than a dozen steps do.
@@ -70,9 +69,10 @@ def _recipe(
                 learning_rate=rate,
                 target_pairs=_FULL_SHOT_PAIRS,
                 dropout=0.1,
-                recentre=0.0,
             )
     overrides = {field: config[field] for field in RECIPE_OVERRIDES}
+    if recipe.head in ("classifier", "spans"):  # They have no prototypes.
+        overrides["feature"] = "first_token"
     return recipe.updated(trainable_layers=config.trainable_layers, **overrides)
 
 
@@ -82,14 +82,19 @@ def _our_recipe(method: str, ufo: Recipe) -> Recipe:
         return ufo
     if method == "protonet":
         return ufo.updated(
-            head="nearest", target_pairs=0, leave_one_out=False, ranking="none", recentre=0.0
+            head="nearest",
+            target_pairs=0,
+            leave_one_out=False,
+            ranking="none",
+            feature="first_token",
+            needs_contrast=False,
         )
     if method == "stilts":
         return ufo.updated(head="classifier", **_NO_SOURCE)
     # A fresh head has everything to learn, and nothing to forget.
     head = "spans" if method == "spans" else "classifier"
     return ufo.updated(
-        head=head, block_learning_rate=1e-3, kept_change=1.0, recentre=0.0, **_NO_SOURCE
+        head=head, block_learning_rate=1e-3, kept_change=1.0, needs_contrast=False, **_NO_SOURCE
     )
 
 

@@ -1,5 +1,6 @@
 """One experiment: a config in, `results.json` and `model/` out."""
 
+import copy
 import dataclasses
 import json
 import shutil
@@ -12,20 +13,22 @@ from ml_collections import ConfigDict
 
 from ufo_jax import saving
 from ufo_jax.experiments import scores, workdir
-from ufo_jax.experiments.config import check_config, identity
+from ufo_jax.experiments.config import UNFITTED, check_config, identity
 from ufo_jax.experiments.datasets import Dataset, conversion_of, digest, load_dataset
 from ufo_jax.experiments.methods import PAPER, Plan, plan_training
 from ufo_jax.experiments.spans import SpanScorer
+from ufo_jax.fitting.fit import fit, trainer
+from ufo_jax.fitting.solver import Solver
+from ufo_jax.fitting.start import zero_shot_scorer, zero_shot_solver
 from ufo_jax.models import hub
 from ufo_jax.models.backbone import Role, export_backbone, has_nli_head, load_backbone
-from ufo_jax.paths import write_atomically
+from ufo_jax.paths import local_path, write_atomically
+from ufo_jax.predictors.base import Teaching
+from ufo_jax.predictors.entailment import EntailmentPredictor
 from ufo_jax.runtime import devices
 from ufo_jax.runtime.activation_cache import ActivationCache
 from ufo_jax.runtime.scoring import Scorer
-from ufo_jax.solving import fitting
-from ufo_jax.solving.solver import Solver
-from ufo_jax.solving.start import zero_shot_scorer, zero_shot_solver
-from ufo_jax.training.adapt import adapt, source_pool
+from ufo_jax.training.adapt import source_pool
 from ufo_jax.training.loop import LoopOptions
 
 Results = dict[str, Any]
@@ -36,13 +39,16 @@ def run(config: ConfigDict, folder: Path, *, keep_model: bool = True) -> Results
     """Run, resume, or read back a finished run. Hosts other than the lead may get None."""
     check_config(config)
     with workdir.claim(folder):
+        if workdir.predates_feature(folder):
+            config = copy.deepcopy(config)
+            config.feature = "first_token"
         dataset = load_dataset(config)
-        cache_folder = Path(config.cache_dir or folder / "activations").expanduser()
+        cache_folder = local_path(config.cache_dir or folder / "activations", "cache_dir")
         cache = ActivationCache(cache_folder, int(config.cache_gb * 2**30))
         start, reference = _scorers(config, cache)
-        plan = plan_training(config, dataset, start.encoder.sizes)
-        weights = start.encoder.backbone.fingerprint
-        known = {"data": dataset.digest(), "weights": weights, "plan": digest(plan)}
+        plan = plan_training(config, dataset, start.runner.architecture)
+        weights = start.runner.backbone.fingerprint
+        known = {"data": dataset.digest(), "weights": weights, "training": digest(plan)}
         workdir.require_same(folder, identity(config) | known)
         file = folder / workdir.RESULTS
         has_model = not _leaves_model(config, keep_model) or saving.is_saved_model(folder / "model")
@@ -91,9 +97,11 @@ def _carry_out(
     keep_model: bool,
 ) -> Results:
     began, split = time.monotonic(), dataset.evaluation.split
-    solver = zero_shot_solver(dataset.task, start, to_fit=plan is not None)
+    solver = zero_shot_solver(dataset.task, start, to_fit=config.method not in UNFITTED)
     if plan:
-        solver = _train(config, folder, dataset, plan, solver, keep_model)
+        solver = _train(config, folder, dataset, plan, start, solver, keep_model)
+    elif config.method == "probe":
+        solver = fit(solver, dataset.examples, Teaching(None, True, config.seed))
     training_seconds = time.monotonic() - began
     if _leaves_model(config, keep_model) and devices.is_lead_host():
         _save(config, solver, folder / "model")
@@ -130,10 +138,16 @@ def _carry_out(
 
 
 def _train(
-    config: ConfigDict, folder: Path, dataset: Dataset, plan: Plan, start: Solver, keep_model: bool
+    config: ConfigDict,
+    folder: Path,
+    dataset: Dataset,
+    plan: Plan,
+    scorer: Scorer,
+    start: Solver,
+    keep_model: bool,
 ) -> Solver:
     task, examples, dev = dataset.task, dataset.examples, dataset.dev
-    recipe, source = plan.recipe, source_pool(start.scorer, *plan.source)
+    recipe, source = plan.recipe, source_pool(scorer, *plan.source)
     recorder = workdir.RunRecorder(
         folder, recipe.steps, config.checkpoint_seconds, save_last=keep_model
     )
@@ -143,42 +157,39 @@ def _train(
         dev_every=config.dev_every,
         cache_bytes=int(config.memory_gb * 2**30),
     )
-    dev_score = dev and (lambda scorer: scores.tuned_on_dev(Solver(task, scorer), dev)[1])
+
+    def alone(trained: Scorer) -> Solver:
+        return Solver(task, EntailmentPredictor(trained))
+
+    dev_score = dev and (lambda trained: scores.tuned_on_dev(alone(trained), dev)[1])
+    train = trainer(recipe, source, config.seed, options, dev_score)
     with recorder.recording():
         if config.method == "spans":
-            spans = SpanScorer(
-                start.scorer.encoder, start.scorer.max_length, cache=start.scorer.cache
-            )
-            target = spans.pool(task, examples)
-            solver = Solver(
-                task, adapt(spans, recipe, source, target, config.seed, options, dev_score)
-            )
+            spans = SpanScorer(scorer.runner, scorer.max_length, cache=scorer.cache)
+            solver = alone(train(spans, spans.pool(task, examples)))
         else:
-            # Calibration trusts the zero-shot scores, which a fresh head does not have.
-            calibrate = config.recipe == "default" and config.method in ("ufo", "stilts")
-            solver = fitting.fit(
-                start,
-                examples,
-                recipe,
-                source,
-                config.seed,
-                options,
-                calibrate=calibrate,
-                dev_score=dev_score,
-            )
+            usual = config.recipe == "default" and config.method == "ufo"
+            weigh = usual if config.probe is None else config.probe
+            solver = fit(start, examples, Teaching(train, weigh, config.seed))
     return scores.tuned_on_dev(solver, dev)[0] if dev else solver
 
 
 def _save(config: ConfigDict, solver: Solver, folder: Path) -> None:
     settings = {field: config[field] for field in saving.SETTINGS}
-    adaptation = solver.scorer.adaptation
-    if config.task != "mnli" or not adaptation or adaptation.head.kind != "classifier":
+    scorer = solver.predictor.models.scorer
+    adaptation = scorer and scorer.adaptation
+    if (
+        config.task != "mnli"
+        or not scorer
+        or not adaptation
+        or adaptation.head.kind != "classifier"
+    ):
         saving.save(solver, settings, folder)
         return
     # Pretraining leaves a base model, which any other run can name as its `model`.
-    export_backbone(solver.scorer.encoder.backbone, adaptation.params, folder)
+    export_backbone(scorer.runner.backbone, adaptation.params, folder)
     exported = zero_shot_scorer(folder, config.precision, None)
-    saving.save(Solver(solver.task, exported), settings, folder, inside=True)
+    saving.save(Solver(solver.task, EntailmentPredictor(exported)), settings, folder, inside=True)
 
 
 def closing_line(results: Results) -> str:

@@ -11,11 +11,10 @@ import numpy as np
 from ufo_jax.data.benchmarks import Split
 from ufo_jax.evaluation.figures import expected_calibration_error
 from ufo_jax.experiments.datasets import Dataset, Scored
+from ufo_jax.fitting.solver import CHUNK_ITEMS, Solver
+from ufo_jax.predictors.calibration import log_softmax
 from ufo_jax.runtime import devices
 from ufo_jax.runtime.progress import progress_bar
-from ufo_jax.solving.calibration import log_softmax
-from ufo_jax.solving.examples import fixed_answers
-from ufo_jax.solving.solver import CHUNK_ITEMS, Solver
 from ufo_jax.tasks import Task
 from ufo_jax.tasks.paper import PaperCoreference
 
@@ -64,7 +63,7 @@ def tuned_on_dev(solver: Solver, dev: Scored) -> tuple[Solver, float]:
 def majority_metrics(dataset: Dataset) -> dict[str, float]:
     """The commonest training class; without classes, the mean of random picks among the pairs."""
     task, (split, metrics) = dataset.task, dataset.evaluation
-    if classes := fixed_answers(task):
+    if classes := task.fixed_answers():
         commonest = Counter(dataset.examples.labels).most_common(1)[0][0]
         return metrics([np.eye(len(classes))[classes.index(commonest)]] * len(split.items))
     random = np.random.default_rng(0)

@@ -8,8 +8,8 @@ import numpy as np
 
 from ufo_jax.data.episodes import Pool
 from ufo_jax.data.windows import Reading
+from ufo_jax.fitting.examples import Examples
 from ufo_jax.runtime.scoring import PairScore, Scorer
-from ufo_jax.solving.examples import Examples
 from ufo_jax.tasks.base import Pair
 from ufo_jax.tasks.paper import PaperCoreference
 
@@ -40,7 +40,7 @@ class SpanCoreference(PaperCoreference):
 class SpanScorer(Scorer):
     def mark(self, pair: Any) -> tuple[np.ndarray, np.ndarray]:
         """The passage's tokens, each marked as the pronoun's, the entity's or neither."""
-        tokenizer = self.encoder.backbone.tokenizer
+        tokenizer = self.runner.backbone.tokenizer
         ids, offsets = tokenizer.encode_with_offsets(pair.premise)
         marks = np.zeros(len(ids), np.int32)
         for mark, (start, end) in ((_ENTITY, pair.entity), (_PRONOUN, pair.pronoun)):
@@ -56,16 +56,30 @@ class SpanScorer(Scorer):
         marked = [self.mark(pair) for pair in pairs]
         depth = self.adaptation.depth if self.adaptation else 0
         sequences = [tokens for tokens, _ in marked]
-        states = self.encoder.token_states(sequences, self._weights, depth, self.cache)
+        states = self.runner.token_states(sequences, self._weights, depth, self.cache)
         features = np.array(
             [
                 np.concatenate([rows[marks == mark].sum(0) for mark in (_PRONOUN, _ENTITY)])
                 for rows, (_, marks) in zip(states, marked, strict=True)
             ]
         )
-        rows = zip(self.classify(features)[0], features, pairs, sequences, strict=True)
+        rows = zip(
+            self.classify(features, np.zeros((len(features), 3)))[0],
+            features,
+            pairs,
+            sequences,
+            strict=True,
+        )
         return [
-            PairScore(log_probs, 0.0, vector, pair.premise, tokens, len(tokens) == self.max_length)
+            PairScore(
+                log_probs,
+                0.0,
+                vector,
+                np.zeros(0),
+                pair.premise,
+                tokens,
+                len(tokens) == self.max_length,
+            )
             for log_probs, vector, pair, tokens in rows
         ]
 

@@ -13,13 +13,12 @@ from ml_collections import ConfigDict
 
 from ufo_jax.errors import InputError, notices
 from ufo_jax.experiments import plots, tables
-from ufo_jax.experiments.config import check_config
+from ufo_jax.experiments.config import UNFITTED, check_config
 from ufo_jax.experiments.launch import PREEMPTED
 from ufo_jax.experiments.run import closing_line, run
 from ufo_jax.experiments.workdir import RESULTS, Busy, Preempted, read_json
 from ufo_jax.paths import local_path, write_atomically
 
-_UNTRAINED = ("majority", "zero_shot")
 _FULL_SHOT = ("target_only", "stilts", "spans")
 _AXES = {
     "task": "tasks",
@@ -70,7 +69,7 @@ def cells(config: ConfigDict, workdir: Path) -> Iterator[tuple[ConfigDict, Path]
     grid, cache = config.sweep, local_path(config.cache_dir or workdir / "activations", "cache_dir")
     for task, method in itertools.product(grid.tasks or (config.task,), grid.methods):
         points = list(itertools.product(grid.ks, grid.fractions, grid.seeds))
-        for k, fraction, seed in [(1, 1.0, 0)] if method in _UNTRAINED else points:
+        for k, fraction, seed in [(1, 1.0, 0)] if method in UNFITTED else points:
             if k == -1 and method not in _FULL_SHOT:
                 continue
             cell = copy.deepcopy(config)
@@ -81,7 +80,7 @@ def cells(config: ConfigDict, workdir: Path) -> Iterator[tuple[ConfigDict, Path]
             cell.cache_dir = str(cache)
             check_config(cell)
             amount = f"k{k}" if k > 0 else f"share{fraction:g}"
-            name = method if method in _UNTRAINED else f"{method}-{amount}-seed{seed}"
+            name = method if method in UNFITTED else f"{method}-{amount}-seed{seed}"
             yield cell, workdir / task / name
 
 

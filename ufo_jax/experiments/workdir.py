@@ -61,11 +61,18 @@ def read_json(file: Path) -> dict[str, Any]:
         raise InputError(f"{file} is damaged ({error}); delete it and run again") from error
 
 
+def predates_feature(folder: Path) -> bool:
+    """Whether it has checkpoints from a release whose block always read the first token."""
+    file = folder / "config.json"
+    old = file.exists() and any(folder.glob("checkpoints/*")) and "feature" not in read_json(file)
+    return bool(devices.gather_from_hosts(np.array(old))[0])
+
+
 def require_same(folder: Path, identity: Mapping[str, object]) -> None:
     """Record what the run is, or refuse a workdir that holds another."""
     file = folder / "config.json"
     # The folders' names may differ from host to host; what is in them may not.
-    content = json.dumps([identity[field] for field in ("data", "weights", "plan", "seed")])
+    content = json.dumps([identity[field] for field in ("data", "weights", "training", "seed")])
     if len(set(devices.gather_from_hosts(np.array(zlib.crc32(content.encode()), np.uint32)))) > 1:
         raise InputError("the hosts differ in their config, data or model; give all the same")
     begun = (folder / RESULTS).exists() or any(folder.glob("checkpoints/*"))

@@ -4,21 +4,23 @@ import dataclasses
 import functools
 import json
 import os
+import re
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from ufo_jax.data.tokens import Tokenizer
 from ufo_jax.errors import InputError
-from ufo_jax.models import hub, weights
-from ufo_jax.models.roberta import Architecture, Params
-from ufo_jax.tasks.base import NLI_CLASSES
+from ufo_jax.models import bert, deberta, hub, weights
+from ufo_jax.models.family import Architecture, Config, Family, Params
+from ufo_jax.tasks.base import ENTAILMENT, NLI_CLASSES
 
-# "nli" needs a trained three-way head, "language_model" gets a fresh one, "sentence" has none.
+FAMILIES = (bert.BERT, bert.ROBERTA, bert.XLM_ROBERTA, bert.MPNET, deberta.DEBERTA)
+# "nli" needs a trained head, "language_model" gets a fresh one, "sentence" has none.
 Role = Literal["nli", "language_model", "sentence"]
-_HEAD = "classifier.out_proj.weight"
-_WANTED = "give a RoBERTa trained on MNLI, such as small or large"
+_WANTED = "give a model trained on MNLI, such as small or large"
+_NOT_ENTAILMENT = re.compile(r"(not?|non)[ _-]?entailment|neutral|contradiction")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -31,6 +33,7 @@ class Backbone:
     params: Params
     tokenizer: Tokenizer
     role: Role
+    two_way: bool = False  # Its head knows only entailment and not.
 
 
 def load_backbone(
@@ -48,28 +51,33 @@ def load_backbone(
 
 @functools.lru_cache(maxsize=3)
 def _load(location: hub.Location, role: Role, stamps: tuple[tuple[str, int], ...]) -> Backbone:
-    config = _read_config(location.folder)
-    architecture = _architecture(config, location.name, role)
-    tensors = weights.read_tensors(location.folder)
-    class_order = _class_order(config, tensors, location.name) if role == "nli" else None
-    params = weights.to_params(tensors, architecture, class_order, location.name)
+    name, config = location.name, read_config(location.folder)
+    architecture = _architecture(config, name)
+    family = architecture.family
+    tensors = weights.read_tensors(location.folder, family)
+    if role == "nli" and f"{family.head[1]}.weight" not in tensors:
+        raise InputError(f"{name} has no NLI head; {_WANTED}, or train one with configs/mnli.py")
+    rows = _class_rows(config, name) if role == "nli" else []
+    params = weights.to_params(tensors, architecture, rows, name)
     if role == "language_model":
         params |= _fresh_head(architecture.width)
-    tokenizer = Tokenizer(location.folder)
+    tokenizer = Tokenizer(location.folder, family.separators)
     if tokenizer.vocabulary > architecture.vocabulary:
         raise InputError(
-            f"the tokenizer of {location.name} has {tokenizer.vocabulary} tokens but its weights "
+            f"the tokenizer of {name} has {tokenizer.vocabulary} tokens but its weights "
             f"have {architecture.vocabulary}; use the checkpoint's own tokenizer"
         )
-    fingerprint = weights.fingerprint(tensors, f"{class_order} {tokenizer.sample_of_vocabulary()}")
-    return Backbone(location, fingerprint, architecture, params, tokenizer, role)
+    fingerprint = weights.fingerprint(tensors, f"{rows or None} {tokenizer.sample_of_vocabulary()}")
+    two_way = len(set(rows)) == 2
+    return Backbone(location, fingerprint, architecture, params, tokenizer, role, two_way)
 
 
 def has_nli_head(folder: Path) -> bool:
-    return _HEAD in weights.read_tensors(folder)
+    family = _family(read_config(folder), str(folder))
+    return f"{family.head[1]}.weight" in weights.read_tensors(folder, family)
 
 
-def _read_config(folder: Path) -> dict[str, Any]:
+def read_config(folder: Path) -> Config:
     file = folder / "config.json"
     if not file.exists():
         raise InputError(f"{folder} has no config.json, so it is not a base model; {_WANTED}")
@@ -79,45 +87,53 @@ def _read_config(folder: Path) -> dict[str, Any]:
         raise InputError(f"{file} is damaged ({error}); fetch the model again") from error
 
 
-def _architecture(config: dict[str, Any], name: str, role: Role) -> Architecture:
-    family = config.get("model_type")
-    if role == "sentence" and family not in ("bert", "roberta", "mpnet"):
-        raise InputError(
-            f"{name} is a {family} model; give a BERT, RoBERTa or MPNet sentence encoder, "
-            "such as sentence-transformers/all-MiniLM-L6-v2"
-        )
-    if role != "sentence" and family != "roberta":
-        raise InputError(f"{name} is a {family} model, which is not supported; {_WANTED}")
-    for field, supported in (("hidden_act", "gelu"), ("position_embedding_type", "absolute")):
-        if config.get(field, supported) != supported:
-            raise InputError(f"{name} has {field}={config[field]}; give a model with {supported}")
+def _family(config: Config, name: str) -> Family:
+    for family in FAMILIES:
+        if family.name == config.get("model_type"):
+            return family
+    raise InputError(
+        f"{name} is a {config.get('model_type')} model, which is not supported; give one whose "
+        f"model_type is {', '.join(family.name for family in FAMILIES)}"
+    )
+
+
+def _architecture(config: Config, name: str) -> Architecture:
+    family = _family(config, name)
     try:
+        needs = [("hidden_act", config.get("hidden_act", "gelu"), "gelu"), *family.requires(config)]
+        for field, value, supported in needs:
+            if value != supported:
+                raise InputError(f"{name} has {field}={value}; give a model with {supported}")
         return Architecture(
+            family,
             vocabulary=config["vocab_size"],
             width=config["hidden_size"],
             heads=config["num_attention_heads"],
             layers=config["num_hidden_layers"],
             feed_forward=config["intermediate_size"],
             positions=config["max_position_embeddings"],
-            first_position=0 if family == "bert" else config.get("pad_token_id", 1) + 1,
             epsilon=config.get("layer_norm_eps", 1e-12),
+            **family.sizes(config),
         )
     except KeyError as error:
         raise InputError(f"the config.json of {name} lacks {error}; add it") from error
 
 
-def _class_order(config: dict[str, Any], tensors: dict[str, np.ndarray], name: str) -> list[int]:
+def _class_rows(config: Config, name: str) -> list[int]:
     """The head's rows for entailment, neutral and contradiction, found by their names."""
-    if _HEAD not in tensors:
-        raise InputError(f"{name} has no NLI head; {_WANTED}, or train one with configs/mnli.py")
     labels = config.get("id2label", {})
     rows = {str(label).strip().lower(): int(row) for row, label in labels.items()}
-    if sorted(rows) != sorted(NLI_CLASSES) or sorted(rows.values()) != [0, 1, 2]:
-        raise InputError(
-            f"the labels of {name} are {list(labels.values())}; set id2label in its config.json "
-            f"to entailment, neutral and contradiction in the head's order, or {_WANTED}"
-        )
-    return [rows[label] for label in NLI_CLASSES]
+    if sorted(rows.values()) == list(range(len(labels))):
+        if sorted(rows) == sorted(NLI_CLASSES):
+            return [rows[label] for label in NLI_CLASSES]
+        others = [row for label, row in rows.items() if _NOT_ENTAILMENT.fullmatch(label)]
+        if len(rows) == 2 and ENTAILMENT in rows and others:
+            return [rows[ENTAILMENT], *others, *others]
+    raise InputError(
+        f"the labels of {name} are {list(labels.values())}; set id2label in its config.json, in "
+        "the head's order, to entailment, neutral and contradiction, or to entailment and "
+        f"not_entailment, or {_WANTED}"
+    )
 
 
 def _fresh_head(width: int) -> Params:
@@ -133,14 +149,15 @@ def _fresh_head(width: int) -> Params:
 
 def export_backbone(backbone: Backbone, trained: Params, folder: Path) -> None:
     """Write the checkpoint with `trained` weights in place, as a base model of its own."""
-    config = _read_config(backbone.location.folder) | {
-        "architectures": ["RobertaForSequenceClassification"],
+    model, source = backbone.architecture, backbone.location.folder
+    config = {
+        **read_config(source),
+        "architectures": None,  # The original's may name a model without a classifier.
         "id2label": dict(enumerate(NLI_CLASSES)),
         "label2id": {label: row for row, label in enumerate(NLI_CLASSES)},
-        "type_vocab_size": 1,
     }
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "config.json").write_text(json.dumps(config, indent=2))
     backbone.tokenizer.save(folder)
-    file = folder / "model.safetensors"
-    weights.write_tensors(backbone.params | trained, backbone.architecture, file)
+    original = weights.read_tensors(source, model.family)
+    weights.write_tensors(backbone.params | trained, model, original, folder / "model.safetensors")

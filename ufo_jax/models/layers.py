@@ -1,4 +1,4 @@
-"""The dense layer and the attention that the encoder is made of.
+"""The dense layer and the attention that every model is made of.
 
 Axes: R rows, L tokens in a row, N sequences, H heads, K head width, D model width.
 """
@@ -8,8 +8,19 @@ import functools
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 
+from ufo_jax.errors import notices
+
+Array = jax.Array | np.ndarray
 MASKED = -1e30
+
+# A GPU or TPU rounds the inputs of a float32 product unless it is told not to.
+einsum = functools.partial(jnp.einsum, precision="highest")
+
+
+def exact_gelu(x: jax.Array) -> jax.Array:
+    return 0.5 * x * (1 + jax.lax.erf(x * 0.5**0.5))
 
 
 @jax.custom_vjp
@@ -57,7 +68,7 @@ def _float32_backward(saved: tuple[jax.Array, ...], grad: jax.Array) -> tuple[ja
 _float32_product.defvjp(_float32_forward, _float32_backward)
 
 
-def project(x: jax.Array, weight: jax.Array, bfloat16: bool = False) -> jax.Array:
+def project(x: Array, weight: Array, bfloat16: bool = False) -> jax.Array:
     """[..., in] × [out, in] → [..., out], summed in float32 at either precision."""
     flat = x.reshape(-1, x.shape[-1])
     product = (_bfloat16_product if bfloat16 else _float32_product)(flat, weight)
@@ -80,7 +91,7 @@ class Linear(nn.Module):
             self.weight = self.param("weight", self.weight_init, (self.outputs, self.inputs))
         self.bias = self.param("bias", nn.initializers.zeros, (self.outputs,))
 
-    def __call__(self, x: jax.Array) -> jax.Array:
+    def __call__(self, x: Array) -> jax.Array:
         if not self.has_variable("params", "kernel"):
             return project(x, self.weight, self.bfloat16) + self.bias
         kernel: jax.Array = self.get_variable("params", "kernel")
@@ -97,7 +108,7 @@ def attend(
     query: jax.Array,
     key: jax.Array,
     value: jax.Array,
-    segments: jax.Array,
+    segments: Array,
     bias: jax.Array | None = None,
     bfloat16: bool = False,
 ) -> jax.Array:
@@ -106,18 +117,17 @@ def attend(
     if bfloat16 and bias is None and has_fused_attention(*query.shape[1:]):
         return _fused_attention(query, key, value, together)
     query, key, value = (x.transpose(0, 2, 1, 3) for x in (query, key, value))
-    scores = jnp.einsum("rhqk,rhlk->rhql", query * query.shape[-1] ** -0.5, key)
+    product = jnp.einsum if bfloat16 else einsum
+    scores = product("rhqk,rhlk->rhql", query * query.shape[-1] ** -0.5, key)
     if bias is not None:
         scores += bias
     scores = jnp.where(together, scores, MASKED)
     weights = jnp.exp(scores - jax.lax.stop_gradient(scores.max(-1, keepdims=True)))
-    mixed = jnp.einsum("rhql,rhlk->rhqk", weights, value) / weights.sum(-1, keepdims=True)
+    mixed = product("rhql,rhlk->rhqk", weights, value) / weights.sum(-1, keepdims=True)
     return mixed.transpose(0, 2, 1, 3)
 
 
-def _fused_attention(
-    query: jax.Array, key: jax.Array, value: jax.Array, mask: jax.Array
-) -> jax.Array:
+def _fused_attention(query: jax.Array, key: jax.Array, value: jax.Array, mask: Array) -> jax.Array:
     query, key, value = (x.astype(jnp.bfloat16) for x in (query, key, value))
     mixed = jax.nn.dot_product_attention(query, key, value, mask=mask, implementation="cudnn")
     return mixed.astype(jnp.float32)
@@ -133,6 +143,8 @@ def has_fused_attention(length: int, heads: int, head_width: int) -> bool:
     gradient = jax.grad(lambda *inputs: _fused_attention(*inputs).sum(), (0, 1, 2))
     try:
         jax.jit(gradient).lower(x, x, x, mask).compile()
-    except Exception:  # Support depends on the card, the cuDNN version and the shape.
+    except Exception as error:  # Support depends on the card, the cuDNN version and the shape.
+        cause = (str(error) or repr(error)).splitlines()[0][:200]
+        notices.warning("cuDNN cannot attend over %d tokens, so XLA does (%s)", length, cause)
         return False
     return True

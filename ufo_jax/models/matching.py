@@ -7,18 +7,15 @@ neutral, contradiction; the source's three prototypes come before the target's.
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-import numpy as np
 
-from ufo_jax.models.layers import Linear, project
-
-Array = jax.Array | np.ndarray
+from ufo_jax.models.layers import Array, Linear, einsum, project
 
 _uniform = nn.initializers.variance_scaling(1 / 3, "fan_in", "uniform", in_axis=-1, out_axis=-2)
 
 
 def class_sums(features: Array, membership: Array) -> tuple[jax.Array, jax.Array]:
     """[N, D] and [N, ...] → each class's sum [..., D] and size [...]. Both add across devices."""
-    return jnp.einsum("n...,nd->...d", membership, features), jnp.sum(membership, 0)
+    return einsum("n...,nd->...d", membership, features), jnp.sum(membership, 0)
 
 
 def prototypes(sums: jax.Array, sizes: jax.Array) -> jax.Array:
@@ -32,6 +29,16 @@ def prototypes(sums: jax.Array, sizes: jax.Array) -> jax.Array:
     return jnp.concatenate([source, jnp.where(sizes[..., 3:, None] > 0, target, source)], -2)
 
 
+def sizes_without(sizes: jax.Array, own: jax.Array) -> jax.Array:
+    """The classes' sizes [6] less each query's own example's [Q, 6].
+
+    Where that empties a target class, all three count as empty: the gap would name the label.
+    """
+    left = sizes - own
+    emptied = ((left == 0) & (sizes > 0)).any(-1, keepdims=True)
+    return jnp.where(emptied & (jnp.arange(6) >= 3), 0, left)
+
+
 class MatchingBlock(nn.Module):
     """Equations 2 to 7, less the last sigmoid: [P, D] or [Q, P, D], and [Q, D] → [Q, P]."""
 
@@ -40,7 +47,7 @@ class MatchingBlock(nn.Module):
     bfloat16: bool = False
 
     @nn.compact
-    def __call__(self, prototypes: jax.Array, queries: jax.Array) -> jax.Array:
+    def __call__(self, prototypes: Array, queries: Array) -> jax.Array:
         width = queries.shape[-1]
         drop = nn.Dropout(self.dropout, deterministic=False)
 
@@ -56,7 +63,7 @@ class MatchingBlock(nn.Module):
         last_init = nn.initializers.zeros if self.silent_start else _uniform
         return Linear(width, 1, weight_init=last_init, name="w5")(r4)[..., 0]  # (7)
 
-    def _first_layer(self, p: jax.Array, q: jax.Array) -> jax.Array:
+    def _first_layer(self, p: Array, q: Array) -> jax.Array:
         """W1 [p, q, p∘q, p − q], by blocks of columns: only p∘q needs a product for each pair."""
         width = q.shape[-1]
         init = nn.initializers.variance_scaling(1 / 12, "fan_in", "uniform", -1, -2)
@@ -84,9 +91,10 @@ class Gate(nn.Module):
             3,
             kernel_init=lambda *_: 6 * jnp.eye(3),
             bias_init=nn.initializers.constant(-3.0),
+            precision="highest",
             name="w6",
         )
-        w7 = nn.Dense(3, kernel_init=nn.initializers.zeros, name="w7")
+        w7 = nn.Dense(3, kernel_init=nn.initializers.zeros, precision="highest", name="w7")
         from_source = nn.sigmoid(w6(source))  # (8)
         from_target = nn.sigmoid(w6(target))  # (9)
         lean = nn.sigmoid(w7(jnp.concatenate([source, target], -1)))  # (10)

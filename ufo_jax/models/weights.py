@@ -4,16 +4,23 @@ import hashlib
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import ml_dtypes
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from ufo_jax.errors import InputError
-from ufo_jax.models.roberta import Architecture, Params, layer_name
+from ufo_jax.models.family import (
+    Architecture,
+    Family,
+    Params,
+    Tensors,
+    Weight,
+    layer_name,
+    module_weights,
+)
 
-_DTYPES: dict[str, Any] = {"F32": np.float32, "F16": np.float16, "BF16": ml_dtypes.bfloat16}
+_DTYPES = {"F32": np.dtype("f4"), "F16": np.dtype("f2"), "BF16": np.dtype(ml_dtypes.bfloat16)}
 _LAYER_PARTS = {
     "query": "attention.self.query",
     "key": "attention.self.key",
@@ -24,21 +31,11 @@ _LAYER_PARTS = {
     "contract": "output.dense",
     "output_norm": "output.LayerNorm",
 }
-_OTHER_SPELLINGS = {
-    "attention.attn.q.": "attention.self.query.",
-    "attention.attn.k.": "attention.self.key.",
-    "attention.attn.v.": "attention.self.value.",
-    "attention.attn.o.": "attention.output.dense.",
-    "attention.LayerNorm.": "attention.output.LayerNorm.",
-    "LayerNorm.gamma": "LayerNorm.weight",
-    "LayerNorm.beta": "LayerNorm.bias",
-}
-_TOKEN_TYPES = "embeddings.token_type_embeddings.weight"
-Entry = tuple[str, str, tuple[int, ...]]
+_OLD_SPELLINGS = {"LayerNorm.gamma": "LayerNorm.weight", "LayerNorm.beta": "LayerNorm.bias"}
 
 
-def read_tensors(folder: Path) -> dict[str, np.ndarray]:
-    """Map a checkpoint's tensors into memory, under RoBERTa's names without their prefix.
+def read_tensors(folder: Path, family: Family) -> Tensors:
+    """Map a checkpoint's tensors into memory, under BERT's names without their prefix.
 
     The safetensors library would copy them, which doubles the memory that a model takes.
     """
@@ -55,21 +52,20 @@ def read_tensors(folder: Path) -> dict[str, np.ndarray]:
                 if entry.get("dtype") in _DTYPES:
                     first, last = (start + offset for offset in entry["data_offsets"])
                     tensor = data[first:last].view(_DTYPES[entry["dtype"]])
-                    tensors[_common_name(name)] = tensor.reshape(entry["shape"])
+                    tensors[_common_name(name, family)] = tensor.reshape(entry["shape"])
         except (ValueError, KeyError, OSError) as error:
             raise InputError(f"{file} is damaged or cut short; fetch it again") from error
     return tensors
 
 
-def _common_name(name: str) -> str:
-    for prefix in ("roberta.", "bert.", "mpnet."):
-        name = name.removeprefix(prefix)
-    for spelling, common in _OTHER_SPELLINGS.items():
+def _common_name(name: str, family: Family) -> str:
+    name = name.removeprefix(family.prefix)
+    for spelling, common in {**family.spellings, **_OLD_SPELLINGS}.items():
         name = name.replace(spelling, common)
     return name
 
 
-def fingerprint(tensors: dict[str, np.ndarray], reading: str) -> str:
+def fingerprint(tensors: Tensors, reading: str) -> str:
     """A digest of values spread over every tensor: tells checkpoints apart without reading all.
 
     `reading` is whatever else decides the outputs. Saved models hold this digest, so changing it
@@ -83,35 +79,28 @@ def fingerprint(tensors: dict[str, np.ndarray], reading: str) -> str:
     return digest.hexdigest()[:32]
 
 
-def _module(ours: str, theirs: str, *shape: int) -> Iterator[Entry]:
-    yield f"{ours}/{'weight' if len(shape) == 2 else 'scale'}", f"{theirs}.weight", shape
-    yield f"{ours}/bias", f"{theirs}.bias", shape[:1]
-
-
-def _name_table(sizes: Architecture, with_head: bool) -> Iterator[Entry]:
-    """Our path, the checkpoint's name and the shape of every weight."""
-    width = sizes.width
-    yield "embeddings/words", "embeddings.word_embeddings.weight", (sizes.vocabulary, width)
-    yield "embeddings/positions", "embeddings.position_embeddings.weight", (sizes.positions, width)
-    yield from _module("embeddings/norm", "embeddings.LayerNorm", width)
-    shapes = {"expand": (sizes.feed_forward, width), "contract": (width, sizes.feed_forward)}
-    for index in range(sizes.layers):
+def _table(model: Architecture, tensors: Tensors, classes: int) -> Iterator[Weight]:
+    width = model.width
+    yield from model.family.weights(model, tensors)
+    shapes = {"expand": (model.feed_forward, width), "contract": (width, model.feed_forward)}
+    for index in range(model.layers):
         for ours, theirs in _LAYER_PARTS.items():
             shape = (width,) if ours.endswith("norm") else shapes.get(ours, (width, width))
-            yield from _module(
+            yield from module_weights(
                 f"{layer_name(index)}/{ours}", f"encoder.layer.{index}.{theirs}", *shape
             )
-    if with_head:
-        yield from _module("hidden", "classifier.dense", width, width)
-        yield from _module("classifier", "classifier.out_proj", 3, width)
+    if classes:
+        yield from module_weights("hidden", model.family.head[0], width, width)
+        yield from module_weights("classifier", model.family.head[1], classes, width)
 
 
-def to_params(
-    tensors: dict[str, np.ndarray], sizes: Architecture, class_order: list[int] | None, name: str
-) -> Params:
-    """The parameter tree. `class_order` picks the head's rows; None leaves the head out."""
+def to_params(tensors: Tensors, model: Architecture, class_rows: list[int], name: str) -> Params:
+    """The parameter tree. `class_rows` is the head's row for each NLI class; empty, for no head.
+
+    A row that stands for two classes gives each half of its probability.
+    """
     flat, problems = {}, []
-    for ours, theirs, shape in _name_table(sizes, class_order is not None):
+    for ours, theirs, shape in _table(model, tensors, len(set(class_rows))):
         if theirs not in tensors:
             problems.append(f"{theirs} is missing")
         elif tensors[theirs].shape != shape:
@@ -124,25 +113,21 @@ def to_params(
             f"the weights of {name} do not match its config.json: {'; '.join(problems[:8])}{more}. "
             "Give a whole checkpoint, such as small or large"
         )
-    token_types = tensors.get(_TOKEN_TYPES, np.zeros((1, sizes.width)))
-    flat["embeddings/token_type"] = np.asarray(token_types[0], np.float32)
-    if class_order is not None:
-        for path in ("classifier/weight", "classifier/bias"):
-            flat[path] = flat[path][class_order]
-    if (table := tensors.get("encoder.relative_attention_bias.weight")) is not None:
-        flat["relative_bias"] = np.asarray(table, np.float32)
+    if class_rows:
+        sharers = np.bincount(class_rows)[class_rows].astype(np.float32)
+        flat["classifier/weight"] = flat["classifier/weight"][class_rows]
+        flat["classifier/bias"] = flat["classifier/bias"][class_rows] - np.log(sharers)
     return unflatten_dict(flat, sep="/")
 
 
-def write_tensors(params: Params, sizes: Architecture, file: Path) -> None:
-    """Write a RoBERTa with its head as `transformers` names it."""
+def write_tensors(params: Params, model: Architecture, original: Tensors, file: Path) -> None:
+    """Write a model with its three-way head as `transformers` names it."""
     from safetensors.numpy import save_file
 
-    flat = flatten_dict(params, sep="/")
-    tensors = {theirs: flat[ours] for ours, theirs, _ in _name_table(sizes, True)}
-    tensors[_TOKEN_TYPES] = flat["embeddings/token_type"][None]
-    named = {
-        name if name.startswith("classifier.") else f"roberta.{name}": np.ascontiguousarray(tensor)
-        for name, tensor in tensors.items()
-    }
+    flat, family, named = flatten_dict(params, sep="/"), model.family, {}
+    for ours, name, _ in _table(model, original, classes=3):
+        for spelling, common in family.spellings.items():
+            name = name.replace(common, spelling)
+        prefix = "" if name.startswith(family.outside_prefix) else family.prefix
+        named[prefix + name] = np.ascontiguousarray(flat[ours])
     save_file(named, file, metadata={"format": "pt"})

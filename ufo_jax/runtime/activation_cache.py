@@ -15,6 +15,8 @@ from ufo_jax.paths import write_atomically
 class Cache(Protocol):
     """`scope` names the model, its revision, the depth and the precision."""
 
+    closed: bool
+
     def get(self, scope: str, tokens: np.ndarray) -> np.ndarray | None: ...
 
     def put(self, scope: str, tokens: np.ndarray, value: np.ndarray) -> None: ...
@@ -24,7 +26,7 @@ class MemoryCache:
     """Keeps what comes first. A fit goes round its examples, so evicting would lose them all."""
 
     def __init__(self, limit_bytes: int) -> None:
-        self._room = limit_bytes
+        self._room, self.closed = limit_bytes, False
         self._values: dict[tuple[str, bytes], np.ndarray] = {}
 
     def get(self, scope: str, tokens: np.ndarray) -> np.ndarray | None:
@@ -35,12 +37,19 @@ class MemoryCache:
             self._values[scope, tokens.tobytes()] = value
             self._room -= value.nbytes
 
+    def close(self) -> None:
+        """Free the memory, and keep nothing more."""
+        self._room, self.closed = 0, True
+        self._values.clear()
+
 
 class ActivationCache:
     """One file a sequence, so that jobs can share the folder without a lock.
 
     It is only a cache: a file that is damaged or cannot be written counts as absent.
     """
+
+    closed = False
 
     def __init__(self, folder: Path, limit_bytes: int) -> None:
         self._folder = folder

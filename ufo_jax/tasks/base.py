@@ -128,6 +128,10 @@ def as_task(given: Any) -> Task:
     return Adopted(given)
 
 
+def task_name(task: Task) -> str:
+    return type(as_given(task)).__name__
+
+
 def as_given(task: Task) -> Task:
     """The user's own object."""
     return task.own if isinstance(task, Adopted) else task

@@ -1,6 +1,7 @@
 """Labelled pairs in, an adapted scorer out."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 import jax
@@ -9,21 +10,22 @@ import numpy as np
 from ufo_jax.data.episodes import ALLOWED, EMPTY_POOL, Episodes, Pool
 from ufo_jax.data.windows import cut_pairs
 from ufo_jax.models import matching
+from ufo_jax.models.family import Params
+from ufo_jax.models.features import Standard
 from ufo_jax.models.heads import Head
-from ufo_jax.models.roberta import Params
 from ufo_jax.runtime.scoring import Adaptation, Scorer
-from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT, Pair, entailment_log_odds
+from ufo_jax.tasks.base import NOT_ENTAILMENT, Pair
 from ufo_jax.training.loop import LoopOptions, train
 from ufo_jax.training.recipes import Recipe
 from ufo_jax.training.step import Setup
 
-SOURCE_LENGTH = 128
+SOURCE_LENGTH = 128  # The paper's.
 PROTOTYPE_PAIRS = 64  # The most pairs of a class in a final prototype.
 
 
 def source_pool(scorer: Scorer, pairs: Sequence[Pair], labels: Sequence[str]) -> Pool:
     length = min(SOURCE_LENGTH, scorer.max_length)
-    readings = cut_pairs(scorer.encoder.backbone.tokenizer, pairs, length)
+    readings = cut_pairs(scorer.runner.backbone.tokenizer, pairs, length)
     return Pool([reading.sequences[0] for reading in readings], labels, [])
 
 
@@ -39,25 +41,34 @@ def adapt(
     """Train by `recipe`. With `dev_score`, keep the step that it rates highest."""
     if not (recipe.sizes.source_support or recipe.sizes.source_queries):
         source = EMPTY_POOL
-    head = Head(recipe.head, NOT_ENTAILMENT in target.labels)
-    setup = Setup(scorer.encoder.sizes, recipe, head)
+    head = Head(recipe.head, NOT_ENTAILMENT in target.labels, feature=recipe.feature)
+    if head.has_block and _has_lone_example(target):
+        recipe = dataclasses.replace(recipe, leave_one_out=True)
+    setup = Setup(scorer.runner.architecture, recipe, head)
     episodes = Episodes(source, target, recipe.sizes, seed)
+    constants = {}
+    if head.feature == "means":
+        means = scorer.summaries([target.tokens[index] for index in _sample(target, seed)]).means
+        constants["standard"] = Standard.of(means)._asdict()
 
     def with_weights(params: Params) -> Scorer:
-        params = _partway(scorer.encoder.backbone.params, params, recipe.kept_change)
-        blank = Adaptation(head, setup.depth, params, np.zeros((6, setup.sizes.width), np.float32))
-        trained = dataclasses.replace(scorer, adaptation=blank)
+        params = _partway(scorer.runner.backbone.params, params, recipe.kept_change)
+        prototypes = np.zeros((6, setup.architecture.width), np.float32)
+        adaptation = Adaptation(head, setup.depth, params, prototypes)
+        trained = dataclasses.replace(scorer, adaptation=adaptation)
         if head.uses_prototypes:
-            blank.prototypes[:] = _prototypes(trained, episodes, seed)
-        if recipe.recentre and head.two_way and len(target.items) == len(target.tokens):
-            offset = recipe.recentre * _offset(scorer, trained, target, seed)
-            recentred = dataclasses.replace(blank, offset=offset)
-            return dataclasses.replace(scorer, adaptation=recentred)
+            prototypes[:] = _prototypes(trained, episodes, seed)
         return trained
 
     if dev_score is not None:
         options = dataclasses.replace(options, dev_score=lambda new: dev_score(with_weights(new)))
-    return with_weights(train(setup, scorer.encoder, episodes, seed, options))
+    return with_weights(train(setup, scorer.runner, episodes, seed, options, constants))
+
+
+def _has_lone_example(target: Pool) -> bool:
+    """Whether some class has only one, which as a query would meet itself as its prototype."""
+    examples = Counter(label for item in target.items for label in {target.labels[i] for i in item})
+    return 1 in examples.values()
 
 
 def _partway(start: Params, trained: Params, share: float) -> Params:
@@ -68,34 +79,6 @@ def _partway(start: Params, trained: Params, share: float) -> Params:
         part: jax.tree.map(lambda old, new: old + share * (new - old), start[part], trained[part])
         for part in trained.keys() & start.keys()
     }
-
-
-def threshold_offset(before: np.ndarray, after: np.ndarray, entailed: np.ndarray) -> float:
-    """What to add to the trained log-odds of a two-way task; each argument is [examples].
-
-    A few examples teach which pairs rank higher, but the threshold that they imply is mostly
-    noise. So undo the shift that both classes share, as far as the threshold stays in the middle
-    half of the gap between them. Where zero-shot is far off, that limit lets it move.
-    """
-    if entailed.all() or not entailed.any():
-        return 0.0
-    change = after - before
-    shared = (change[entailed].mean() + change[~entailed].mean()) / 2
-    high, low = after[entailed].mean(), after[~entailed].mean()
-    middle, slack = (high + low) / 2, abs(high - low) / 4
-    threshold = np.clip(shared, middle - slack, middle + slack)
-    # Never further than training itself moved, so that no training means zero-shot.
-    return -float(np.clip(threshold, min(0, shared), max(0, shared)))
-
-
-def _offset(start: Scorer, trained: Scorer, target: Pool, seed: int) -> float:
-    chosen = _sample(target, seed)
-    tokens = [target.tokens[index] for index in chosen]
-    before, after = (
-        entailment_log_odds(scorer.classify(scorer.features(tokens))[0])
-        for scorer in (start, trained)
-    )
-    return threshold_offset(before, after, np.array(target.labels)[chosen] == ENTAILMENT)
 
 
 def _sample(target: Pool, seed: int) -> list[int]:
@@ -115,5 +98,5 @@ def _prototypes(scorer: Scorer, episodes: Episodes, seed: int) -> np.ndarray:
     tokens += [target.tokens[index] for index in chosen]
     membership = [np.pad(ALLOWED[source.labels[i]], (0, 3)) for i in episodes.source_support]
     membership += [np.pad(ALLOWED[target.labels[index]], (3, 0)) for index in chosen]
-    features = scorer.features(tokens)
-    return np.asarray(matching.prototypes(*matching.class_sums(features, np.array(membership))))
+    vectors = scorer.vectors(scorer.summaries(tokens))
+    return np.asarray(matching.prototypes(*matching.class_sums(vectors, np.array(membership))))

@@ -7,12 +7,15 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import jax
 import numpy as np
 
 from ufo_jax.data import packing
 from ufo_jax.data.episodes import ALLOWED, Episodes, Member, Pool
+from ufo_jax.models.family import Packed
+from ufo_jax.models.features import taps_of
 from ufo_jax.runtime.activation_cache import Cache
-from ufo_jax.runtime.encoder import Encoder
+from ufo_jax.runtime.runner import Activations, Runner
 
 CACHE_BYTES = 2 << 30
 _SMALL_RUN_TOKENS = 32_768
@@ -22,10 +25,9 @@ PairKey = tuple[bool, int]  # Whether the pair is the target's, and its index in
 class Batch(NamedTuple):
     """One device's share of an episode. Spare slots have zero weight everywhere."""
 
-    hidden: np.ndarray  # [R, L, D], the output of the frozen layers
-    segments: np.ndarray  # [R, L]
+    packed: Packed  # The output of the frozen layers
+    means: np.ndarray  # [N, T, 2, D], at the taps among those layers
     marks: np.ndarray  # [R, L], for the span classifier
-    starts: np.ndarray  # [N]
     membership: np.ndarray  # [N, 6], the prototypes that a pair supports
     groups: np.ndarray  # [N, G], the target example that a pair belongs to
     queries: np.ndarray  # [Q], indices into N
@@ -49,7 +51,7 @@ class Batches:
 
     def __init__(
         self,
-        encoder: Encoder,
+        runner: Runner,
         episodes: Episodes,
         depth: int,
         steps: int,
@@ -57,14 +59,14 @@ class Batches:
         cache_bytes: int = CACHE_BYTES,
         shared: Cache | None = None,
     ) -> None:
-        self._encoder, self._episodes, self._depth = encoder, episodes, depth
-        self._device_count = device_count
+        self._runner, self._episodes, self._depth = runner, episodes, depth
+        self._device_count, self._taps = device_count, taps_of(runner.architecture)
         plan = [episodes(step) for step in range(steps)]
         uses = Counter(_key(member) for members in plan for member in members)
         longest = max(len(self._tokens(key)) for key in uses)
         shapes = [self._shape(plan, length) for length in packing.ROW_LENGTHS if length >= longest]
         self.shape = min(shapes, key=lambda shape: shape.rows * packing.row_cost(shape.length))
-        kept = self._worth_keeping(uses, cache_bytes // (4 * encoder.sizes.width))
+        kept = self._worth_keeping(uses, cache_bytes // (4 * runner.architecture.width))
         self._cached = self._frozen_pass(kept, shared)
 
     def _pool(self, key: PairKey) -> Pool:
@@ -85,9 +87,9 @@ class Batches:
 
     def _frozen_pass(
         self, keys: list[PairKey], shared: Cache | None = None
-    ) -> dict[PairKey, np.ndarray]:
+    ) -> dict[PairKey, Activations]:
         sequences = [self._tokens(key) for key in keys]
-        activations = self._encoder.activations(sequences, self._depth, shared)
+        activations = self._runner.activations(sequences, self._depth, self._taps, shared)
         return dict(zip(keys, activations, strict=True))
 
     def _deal(self, members: list[Member], length: int) -> list[list[packing.Row]]:
@@ -115,23 +117,30 @@ class Batches:
         ]
         needed = [keys[index] for layout in layouts for index in layout.members]
         fresh = self._frozen_pass([key for key in needed if key not in self._cached])
-        elsewhere = np.zeros((0, self._encoder.sizes.width), np.float32)
+        width, passed = self._runner.architecture.width, sum(t <= self._depth for t in self._taps)
+        elsewhere = Activations(np.zeros((0, width), "f4"), np.zeros((passed, 2, width), "f4"))
         frozen = [self._cached.get(key, fresh.get(key, elsewhere)) for key in keys]
         shares = [self._share(layout, members, frozen) for layout in layouts]
-        return Batch(*(np.stack(field) for field in zip(*shares, strict=True)))
+        return jax.tree.map(lambda *fields: np.stack(fields), *shares)
 
     def _share(
-        self, layout: packing.Layout, members: list[Member], frozen: list[np.ndarray]
+        self, layout: packing.Layout, members: list[Member], frozen: list[Activations]
     ) -> Batch:
         shape, marks = self.shape, self._episodes.target.marks
         query_counts = Counter(member.group >= 0 for member in members if member.query)
+        tokenizer = self._runner.backbone.tokenizer
         batch = Batch(
-            hidden=layout.fill(frozen),
-            segments=layout.segments,
+            packed=Packed(
+                layout.fill([one.states for one in frozen]),
+                layout.segments,
+                layout.positions,
+                layout.fill([tokenizer.sides(self._tokens(_key(one))) for one in members]),
+                np.pad(layout.starts, (0, shape.pairs - len(layout.starts))),
+            ),
+            means=np.zeros((shape.pairs, *frozen[0].means.shape), np.float32),
             marks=np.zeros_like(layout.segments)
             if marks is None
             else layout.fill([marks[member.pair] for member in members]),
-            starts=np.pad(layout.starts, (0, shape.pairs - len(layout.starts))),
             membership=np.zeros((shape.pairs, 6), np.float32),
             groups=np.zeros((shape.pairs, max(1, self._episodes.items_per_step)), np.float32),
             queries=np.zeros(shape.queries, np.int32),
@@ -140,7 +149,7 @@ class Batches:
         )
         query = 0
         for slot, index in enumerate(layout.members):
-            member = members[index]
+            member, batch.means[slot] = members[index], frozen[index].means
             is_target, _ = key = _key(member)
             allowed = ALLOWED[self._pool(key).labels[member.pair]]
             if member.support:

@@ -5,22 +5,24 @@ import functools
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 import jax
 import numpy as np
 
 from ufo_jax.data.episodes import Episodes
 from ufo_jax.errors import InputError
-from ufo_jax.models.roberta import Params
+from ufo_jax.models.family import Params
+from ufo_jax.models.heads import Head
 from ufo_jax.runtime import devices
 from ufo_jax.runtime.activation_cache import Cache
-from ufo_jax.runtime.encoder import Encoder
 from ufo_jax.runtime.progress import progress_bar
+from ufo_jax.runtime.runner import Runner
 from ufo_jax.training.batches import CACHE_BYTES, Batches
 from ufo_jax.training.optimiser import is_frozen
 from ufo_jax.training.step import Setup, State, compiled_step
 
+Tree = TypeVar("Tree")
 _STEPS_IN_FLIGHT = 2  # Metrics are read this late, so that the devices never wait for the host.
 
 
@@ -61,27 +63,39 @@ class LoopOptions:
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
-def _new_head(head: Any, width: int, seed: int) -> Params:
+def _new_head(head: Head, width: int, seed: int) -> Params:
     return head.init(jax.random.key(seed), width)
 
 
-def initial_state(setup: Setup, encoder: Encoder, seed: int) -> State:
+def initial_state(
+    setup: Setup, runner: Runner, seed: int, constants: Params | None = None
+) -> State:
     """On the host. The optimiser starts from zeros, which take no memory until written."""
     params = {
         part: weights
-        for part, weights in encoder.backbone.params.items()
-        if part in ("hidden", "classifier") or not is_frozen(part, setup.depth, setup.head)
-    } | jax.device_get(_new_head(setup.head, setup.sizes.width, seed))
+        for part, weights in runner.backbone.params.items()
+        if part in ("hidden", "classifier", "relative")
+        or not is_frozen(part, setup.depth, setup.head)
+    } | jax.device_get(_new_head(setup.head, setup.architecture.width, seed))
+    params |= constants or {}
     shapes = jax.eval_shape(setup.optimiser().init, params)
     return State(params, jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes))
 
 
 def train(
-    setup: Setup, encoder: Encoder, episodes: Episodes, seed: int, options: LoopOptions
+    setup: Setup,
+    runner: Runner,
+    episodes: Episodes,
+    seed: int,
+    options: LoopOptions,
+    constants: Params | None = None,
 ) -> Params:
-    """Run the recipe's steps, or those that are left, and return the weights on the host."""
+    """Run the recipe's steps, or those that are left, and return the weights on the host.
+
+    `constants` are further parts of the parameters, which stay as they are.
+    """
     steps, recorder = setup.recipe.steps, options.recorder
-    state = initial_state(setup, encoder, seed)
+    state = initial_state(setup, runner, seed, constants)
     snapshot = Snapshot(state, state.params if options.dev_score else {}, np.array(-1, np.float32))
     done, snapshot = (recorder and recorder.restore(snapshot)) or (0, snapshot)
     state, best, best_score = snapshot
@@ -92,7 +106,7 @@ def train(
     used = tuple(jax.devices()[: options.device_count])
     local = [number for number, device in enumerate(used) if device in jax.local_devices()]
     batches = Batches(
-        encoder, episodes, setup.depth, steps, len(used), options.cache_bytes, options.shared_cache
+        runner, episodes, setup.depth, steps, len(used), options.cache_bytes, options.shared_cache
     )
     step_function = compiled_step(setup, used, batches.shape)
     state = devices.replicate(state, used)
@@ -132,14 +146,14 @@ def train(
     return best or _to_host(state.params, steps)
 
 
-def _to_host(tree: Any, step: int) -> Any:
+def _to_host(tree: Tree, step: int) -> Tree:
     # A copy: on a CPU a view would pin the buffer that the next step is to reuse.
     tree = jax.tree.map(np.array, tree)
     _require_finite(tree, "update", step)
     return tree
 
 
-def _require_finite(tree: Any, what: str, step: int) -> None:
+def _require_finite(tree: object, what: str, step: int) -> None:
     if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(tree)):
         raise Diverged(
             f"the {what} at step {step} is not finite, so training stopped; any earlier "

@@ -3,7 +3,8 @@
 import jax
 import jax.numpy as jnp
 
-from ufo_jax.training.recipes import Ranking
+from ufo_jax.models.layers import einsum
+from ufo_jax.tasks.base import Ranking
 
 _SCORE_LIMIT = 30.0  # Keeps exp() finite without a maximum shared between devices.
 
@@ -25,7 +26,7 @@ def ranking_sums(
     """
     rival = log_probs[:, 2] if ranking == "margin" else jnp.logaddexp(*log_probs[:, 1:].T)
     weights = jnp.exp(jnp.clip(log_probs[:, 0] - rival, -_SCORE_LIMIT, _SCORE_LIMIT))
-    return jnp.stack([weights * right, weights * (1 - right)]) @ groups
+    return einsum("sq,qg->sg", jnp.stack([weights * right, weights * (1 - right)]), groups)
 
 
 def ranking_loss(sums: jax.Array) -> jax.Array:

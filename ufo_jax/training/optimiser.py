@@ -4,8 +4,8 @@ import jax
 import optax
 from flax.traverse_util import path_aware_map
 
+from ufo_jax.models.family import Params
 from ufo_jax.models.heads import Head
-from ufo_jax.models.roberta import Params
 from ufo_jax.training.recipes import Recipe
 
 _WARM_UP_SHARE = 0.125
@@ -17,6 +17,8 @@ def is_frozen(part: str, depth: int, head: Head) -> bool:
         return int(part.removeprefix("layer_")) < depth
     frozen = {
         "embeddings": True,
+        "relative": True,
+        "standard": True,
         "hidden": head.kind == "spans",
         "classifier": head.kind != "classifier",
         "block": False,
@@ -60,7 +62,13 @@ def make_optimiser(recipe: Recipe, depth: int, head: Head) -> optax.GradientTran
     def masked(params: Params) -> optax.GradientTransformation:
         return optax.selective_transform(transform, freeze_mask=freeze_mask(params, depth, head))
 
-    return optax.GradientTransformation(
-        lambda params: masked(params).init(params),
-        lambda updates, state, params=None: masked(updates).update(updates, state, params),
-    )
+    def update(
+        gradients: optax.Updates, state: optax.OptState, params: optax.Params | None = None
+    ) -> tuple[optax.Updates, optax.OptState]:
+        updates, state = masked(gradients).update(gradients, state, params)
+        return path_aware_map(hasten_gate, updates), state
+
+    def hasten_gate(path: tuple[object, ...], step: jax.Array) -> jax.Array:
+        return recipe.gate_gain * step if path[:3] == ("block", "gate", "w7") else step
+
+    return optax.GradientTransformation(lambda params: masked(params).init(params), update)

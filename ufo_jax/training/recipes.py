@@ -3,16 +3,14 @@
 import dataclasses
 import math
 from numbers import Integral
-from typing import Any, Literal
+from typing import Any
 
 from ufo_jax.data.episodes import EpisodeSizes
 from ufo_jax.errors import InputError
-from ufo_jax.models.heads import HeadKind
-from ufo_jax.models.roberta import Architecture
-
-Ranking = Literal["none", "log_odds", "margin"]
-TRAINABLE_LAYERS = 5
-_EXAMPLES_FOR_A_THRESHOLD = 20
+from ufo_jax.models.family import Architecture
+from ufo_jax.models.heads import Feature, HeadKind
+from ufo_jax.runtime.runner import TRAINABLE_LAYERS
+from ufo_jax.tasks.base import Ranking
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,21 +26,27 @@ class Recipe:
     annealed: bool = False  # Warm-up, linear decay and clipping; otherwise a constant rate.
     leave_one_out: bool = False  # Keep a target query's example out of the prototypes it meets.
     ranking: Ranking = "none"  # Adds a softmax over each example's pairs to l_T.
-    recentre: float = 0.0  # The share of `adapt.threshold_offset` that is applied.
+    feature: Feature = "first_token"  # What the prototypes are made of.
+    gate_gain: float = 1.0  # λ's weights learn this many times faster than the rest of the block.
+    needs_contrast: bool = False  # Train nothing if all pairs have one label.
     kept_change: float = 1.0  # The final weights lie this far from the checkpoint's to the trained.
 
-    def depth(self, sizes: Architecture) -> int:
+    def depth(self, architecture: Architecture) -> int:
         """How many layers stay frozen."""
-        return 0 if self.trainable_layers < 0 else max(0, sizes.layers - self.trainable_layers)
+        return (
+            0 if self.trainable_layers < 0 else max(0, architecture.layers - self.trainable_layers)
+        )
 
-    def updated(self, **changes: Any) -> "Recipe":
+    def updated(self, **changes: object) -> "Recipe":
         """A copy with the fields, its own or its episodes', that are not None."""
-        given = {name: value for name, value in changes.items() if value is not None}
+        given: dict[str, Any] = {
+            name: value for name, value in changes.items() if value is not None
+        }
         sizes = {name: given.pop(name) for name in list(given) if hasattr(self.sizes, name)}
         return dataclasses.replace(self, sizes=dataclasses.replace(self.sizes, **sizes), **given)
 
 
-def check_settings(seed: Any, steps: Any, trainable_layers: Any) -> None:
+def check_settings(seed: object, steps: object, trainable_layers: object) -> None:
     if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**31:
         raise InputError(f"seed is {seed!r}; give a whole number from 0 to {2**31 - 1}")
     if steps is not None and (not isinstance(steps, Integral) or int(steps) < 0):
@@ -53,25 +57,27 @@ def check_settings(seed: Any, steps: Any, trainable_layers: Any) -> None:
         raise InputError(f"trainable_layers is {trainable_layers!r}; give 1 or more, or -1 for all")
 
 
-def default_recipe(sizes: Architecture, examples: int, pairs: int, ranking: Ranking) -> Recipe:
+def default_recipe(
+    architecture: Architecture, examples: int, pairs: int, ranking: Ranking
+) -> Recipe:
     """One recipe for every task: fit the examples hard, then keep only part of the change.
 
     `pairs` is how many pairs one pass over the examples trains on.
     """
     episode = EpisodeSizes(source_support=2, source_queries=6, target_pairs=24)
-    # Where an example is one pair, a threshold decides, and a handful of examples misplace it:
-    # how they move in training says little about how other pairs will.
-    sureness = min(1, examples / _EXAMPLES_FOR_A_THRESHOLD) if pairs == examples else 1
     return Recipe(
         head="anchored",
         steps=min(48, max(12, math.ceil(3 * pairs / episode.target_pairs))),
-        learning_rate=0.09 / max(sizes.width, 768),  # A wider layer moves more at the same rate.
+        learning_rate=0.09 / max(architecture.width, 768),  # A wider layer moves more.
         block_learning_rate=1e-4,
         sizes=episode,
         dropout=0.0,
         annealed=True,
         leave_one_out=True,
         ranking=ranking,
-        recentre=min(1, max(0, examples - 2) / (_EXAMPLES_FOR_A_THRESHOLD - 2)),
-        kept_change=math.sqrt(sureness) * examples / (examples + 5),
+        feature="means",
+        # Adam moves a weight by about its rate a step, and λ has only seven of them to move it.
+        gate_gain=500.0,
+        needs_contrast=True,
+        kept_change=examples / (examples + 5),
     )

@@ -10,9 +10,12 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from ufo_jax.models import matching, roberta
+from ufo_jax.models import matching
+from ufo_jax.models.family import Architecture, Params
+from ufo_jax.models.features import taps_of
+from ufo_jax.models.forward import forward, span_sums, whole_layer
 from ufo_jax.models.heads import Head
-from ufo_jax.models.roberta import Architecture, Params, layer_name
+from ufo_jax.models.layers import einsum
 from ufo_jax.runtime.devices import AXIS
 from ufo_jax.training import losses
 from ufo_jax.training.batches import Batch
@@ -35,50 +38,51 @@ class State(NamedTuple):
 class Setup:
     """Everything that the compiled step depends on, apart from its shapes."""
 
-    sizes: Architecture
+    architecture: Architecture
     recipe: Recipe
     head: Head
 
     @property
     def depth(self) -> int:
-        return self.recipe.depth(self.sizes)
+        return self.recipe.depth(self.architecture)
 
     def optimiser(self) -> optax.GradientTransformation:
         return make_optimiser(self.recipe, self.depth, self.head)
 
 
-def encode(setup: Setup, params: Params, batch: Batch, key: jax.Array) -> jax.Array:
-    """RoBERTa(x) from the frozen layers' output: → [N, D]."""
-    layer = roberta.Layer(setup.sizes, setup.recipe.dropout)
-    last = setup.sizes.layers - 1
-
-    def run(index: int, hidden: Any, *inputs: Any, method: str = "__call__") -> Any:
-        rngs = {"dropout": jax.random.fold_in(key, index)}
-        variables = {"params": params[layer_name(index)]}
-        return layer.apply(variables, hidden, batch.segments, *inputs, rngs=rngs, method=method)
-
-    hidden: Any = batch.hidden
-    large = hidden.size * (last - setup.depth) > REMATERIALISE_ABOVE
+def encode(
+    setup: Setup, params: Params, batch: Batch, key: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    """From the frozen layers' output: what the head reads [N, D], and the logits [N, 3]."""
+    model, packed, head = setup.architecture, batch.packed, setup.head
+    large = packed.values.size * (model.layers - 1 - setup.depth) > REMATERIALISE_ABOVE
     # What lies between the matrix products is always cheaper to recompute than to keep.
     kept = None if large else jax.checkpoint_policies.dots_saveable
-    for index in range(setup.depth, last):
-        whole_layer = functools.partial(run, index)
-        hidden = jax.checkpoint(whole_layer, policy=kept)(hidden)
-    if setup.head.kind == "spans":
-        return roberta.span_sums(run(last, hidden), batch.segments, batch.marks, len(batch.starts))
-    first_tokens = run(last, hidden, batch.starts, method="first_tokens")
-    return roberta.hidden_layer(params["hidden"], first_tokens)
+    recomputed = jax.checkpoint(whole_layer, policy=kept, static_argnums=(0,))
+    means, states, feature, logits = forward(
+        *(model, params, packed, setup.depth, model.layers if head.kind == "spans" else None),
+        taps=taps_of(model),
+        dropout=setup.recipe.dropout,
+        key=key,
+        wrap=lambda stage: recomputed if stage is whole_layer else stage,
+    )
+    if states is not None:
+        spans = span_sums(states, packed.segments, batch.marks, len(packed.starts))
+        return spans, jnp.zeros((len(spans), 3))
+    assert feature is not None and logits is not None
+    every_tap = jnp.concatenate([batch.means, *(one[:, None] for one in means.values())], 1)
+    return head.vectors(params, feature, every_tap), logits
 
 
 def episode_prototypes(setup: Setup, features: jax.Array, batch: Batch) -> jax.Array:
     """[6, D], or [Q, 6, D] when each query meets prototypes made without its own example."""
-    sums, sizes = jax.lax.psum(matching.class_sums(features, jnp.asarray(batch.membership)), AXIS)
+    sums, sizes = jax.lax.psum(matching.class_sums(features, batch.membership), AXIS)
     if setup.recipe.leave_one_out:
-        by_group = jnp.einsum("ng,np->ngp", batch.groups, batch.membership)
+        by_group = einsum("ng,np->ngp", batch.groups, batch.membership)
         own_sums, own_sizes = jax.lax.psum(matching.class_sums(features, by_group), AXIS)
         own = batch.groups[batch.queries]
-        sums = sums - jnp.einsum("qg,gpd->qpd", own, own_sums)
-        sizes = sizes - own @ own_sizes
+        sums = sums - einsum("qg,gpd->qpd", own, own_sums)
+        sizes = matching.sizes_without(sizes, einsum("qg,gp->qp", own, own_sizes))
     if setup.head.kind == "nearest":  # It learns on source episodes alone.
         return matching.prototypes(sums, sizes.at[..., 3:].set(0))
     return matching.prototypes(sums, sizes)
@@ -88,30 +92,32 @@ def episode_loss(
     params: Params, setup: Setup, batch: Batch, key: jax.Array
 ) -> tuple[jax.Array, dict[str, jax.Array]]:
     """This device's share of l = l_S + l_T, and of the metrics."""
-    encoder_key, head_key = jax.random.split(key)
-    features = encode(setup, params, batch, encoder_key)
-    head = setup.head
-    log_probs, lean = (Head("nearest") if head.kind == "nearest" else head).apply(
-        params,
+    backbone_key, head_key = jax.random.split(key)
+    features, logits = encode(setup, params, batch, backbone_key)
+    head, allowed = setup.head, jnp.asarray(batch.allowed)
+    log_probs, lean, sides = (Head("nearest") if head.kind == "nearest" else head).apply(
+        params.get("block", {}),
         episode_prototypes(setup, features, batch) if head.uses_prototypes else jnp.zeros(()),
         features[batch.queries],
-        bfloat16=setup.sizes.bfloat16,
+        logits[batch.queries],
+        bfloat16=setup.architecture.bfloat16,
         dropout=setup.recipe.dropout,
         key=head_key,
     )
-    chex.assert_equal_shape([log_probs, batch.allowed])
-    source_loss, target_loss = (
-        losses.pair_loss(log_probs, jnp.asarray(batch.allowed)) @ batch.weights
+    chex.assert_equal_shape([log_probs, allowed])
+    source_loss, target_loss = (losses.pair_loss(log_probs, allowed)[:, None] * batch.weights).sum(
+        0
     )
     if setup.recipe.ranking != "none":
         groups = jnp.asarray(batch.groups[batch.queries] * (batch.weights[:, 1:] > 0))
-        right = jnp.asarray(batch.allowed[:, 0])
-        sums = losses.ranking_sums(log_probs, right, groups, setup.recipe.ranking)
+        sums = losses.ranking_sums(log_probs, allowed[:, 0], groups, setup.recipe.ranking)
         ranking_loss = losses.ranking_loss(jax.lax.psum(sums, AXIS))
         target_loss = target_loss + ranking_loss / jax.lax.psum(1, AXIS)
     metrics = {"l_S": source_loss, "l_T": target_loss}
-    if head.has_block:
-        metrics["lambda"] = lean @ batch.weights[:, 1]
+    if head.has_block:  # Each is a mean over the target's queries.
+        from_source, from_target = jnp.take_along_axis(allowed, sides.argmax(-1), 1).T
+        gate = {"lambda": lean, "source_accuracy": from_source, "target_accuracy": from_target}
+        metrics |= {name: (values * batch.weights[:, 1]).sum() for name, values in gate.items()}
     return source_loss + target_loss, metrics
 
 

@@ -1,0 +1,145 @@
+"""Users' items and labels → the examples that a fit uses."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ufo_jax.errors import InputError, ItemError, notices
+from ufo_jax.tasks.base import Answer, Item, Task, as_task
+from ufo_jax.tasks.items import is_absent
+from ufo_jax.tasks.labels import is_label_set, is_missing, label_key, listing
+
+# Without k, a large file is sampled down to these, which bounds time and memory.
+MOST_PER_LABEL = 64
+MOST_EXAMPLES = 2000
+MOST_WITHOUT_CLASSES = 256
+
+
+class Examples(NamedTuple):
+    """`places` are the examples' indices in what the user gave."""
+
+    items: Sequence[Item]
+    labels: Sequence[Answer]
+    places: Sequence[int]
+
+    def take(self, indices: Iterable[int]) -> "Examples":
+        chosen = list(indices)
+        return Examples(*([field[index] for index in chosen] for field in self))
+
+
+def as_rows(values: Any, what: str = "items") -> list[Any]:
+    """A list, an array, a series or a data frame → a list with one entry a row."""
+    if hasattr(values, "columns") and hasattr(values, "to_dict"):
+        if len(values.columns) == 1:
+            return list(values[values.columns[0]])
+        if what == "items":
+            return values.to_dicts() if hasattr(values, "to_dicts") else values.to_dict("records")
+    elif isinstance(values, np.ndarray) and values.ndim == 2 and values.shape[1] == 1:
+        return values[:, 0].tolist()
+    elif isinstance(values, Iterable) and not isinstance(values, str | bytes | Mapping | set):
+        return list(values)
+    raise InputError(
+        f"{what} is a {type(values).__name__}; give a list with one entry for each example, "
+        "even if there is only one"
+    )
+
+
+def _is_labelled(task: Task, item: Item, label: Any) -> bool:
+    """A label of "-1" or "-" counts as missing, unless it is among the item's answers."""
+    if not is_missing(label):
+        return True
+    try:
+        return not is_absent(label) and label_key(label) in map(label_key, task.answers(item))
+    except Exception:  # An unlabelled row is skipped, however faulty its item.
+        return False
+
+
+def labelled(task: Task, items: Any, labels: Any) -> Examples:
+    """The rows that have a label; the others are counted in a notice."""
+    items, labels = as_rows(items), as_rows(labels, "labels")
+    if len(items) != len(labels):
+        raise InputError(
+            f"there are {len(items)} items and {len(labels)} labels; give one label for each item"
+        )
+    kept = [index for index, label in enumerate(labels) if _is_labelled(task, items[index], label)]
+    if not kept:
+        raise InputError("there is no labelled example; give at least one")
+    if len(kept) < len(items):
+        present = {str(one).strip().removesuffix(".0") for one in labels if not is_absent(one)}
+        if {"-1", "1"} <= present <= {"-1", "0", "1"}:
+            raise InputError(
+                "the label -1 marks an unlabelled row, but here it may be a class; give the "
+                "classes names, such as 'negative', or leave the unlabelled rows out"
+            )
+        notices.warning("skipped %d of %d examples: no label", len(items) - len(kept), len(items))
+    return Examples(items, labels, range(len(items))).take(kept)
+
+
+def prepare(task: Task, items: Any, labels: Any) -> tuple[Task, Examples]:
+    """The task with its labels, and the examples with each label resolved to an answer."""
+    given = labelled(task, items, labels)
+    try:
+        task = as_task(task.with_labels(given.labels))
+    except ItemError as error:
+        raise ItemError(given.places[error.index], error.reason) from None
+    answers: list[Any] = []
+    usable = []
+    for index, (item, label, place) in enumerate(zip(*given, strict=True)):
+        if _is_blank(item):
+            notices.warning("skipped example %d: it is empty", place + 1)
+            answers.append(None)
+            continue
+        try:
+            task.pairs(item)
+            answers.append(task.resolve(item, label))
+        except InputError as error:
+            raise ItemError(place, str(error)) from None
+        usable.append(index)
+    if not usable:
+        raise InputError("every example is empty; give at least one with a text")
+    return task, given._replace(labels=answers).take(usable)
+
+
+def _is_blank(item: Item) -> bool:
+    if isinstance(item, Mapping) and len(item) == 1:
+        return _is_blank(next(iter(item.values())))
+    if isinstance(item, float):
+        return bool(np.isnan(item))
+    return item is None or (isinstance(item, str) and not item.strip())
+
+
+def label_members(label: Any) -> list[Any]:
+    return list(label) if is_label_set(label) else [label]
+
+
+def choose(task: Task, examples: Examples, k: int | None, seed: int) -> Examples:
+    """`k` examples of each class, or `k` in all where there are no classes; says what it left."""
+    if k is not None and (not isinstance(k, int | np.integer) or (k < 1 and k != -1)):
+        raise InputError(f"k is {k!r}; give 1 or more, or -1 for every example")
+    classes, total = task.fixed_answers(), len(examples.items)
+    if classes is None:
+        groups: list[list[Any]] = [[None]] * total
+        limit = k or MOST_WITHOUT_CLASSES
+    else:
+        groups = [label_members(label) or [None] for label in examples.labels]
+        limit = k or min(MOST_PER_LABEL, max(8, MOST_EXAMPLES // len(classes)))
+    taken: Counter[Any] = Counter()
+    chosen = []
+    for index in np.random.default_rng(seed).permutation(total).tolist():
+        if limit == -1 or any(taken[group] < limit for group in groups[index]):
+            taken.update(groups[index])
+            chosen.append(index)
+    if len(chosen) < total:
+        each = "" if classes is None else f", up to {limit} for each label"
+        notices.warning(
+            "using %d of %d examples, drawn at random%s (k sets how many)", len(chosen), total, each
+        )
+    if classes is None and k and total < k:
+        notices.warning("k is %d, but there are only %d examples; using them all", k, total)
+    if absent := [label for label in classes or () if not taken[label]]:
+        notices.warning("there is no example of %s, so only the wording counts", listing(absent))
+    if short := [label for label in classes or () if 0 < taken[label] < (k or 0)]:
+        notices.warning("k is %d, but there are fewer examples of %s", k, listing(short))
+    return examples.take(sorted(chosen))

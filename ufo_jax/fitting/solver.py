@@ -1,0 +1,121 @@
+"""A task and its predictor: items → judgements → the records that `predict` prints."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ufo_jax.errors import InputError, ItemError, notices
+from ufo_jax.predictors.base import Json, Judgement, Predictor, Query, Remembered
+from ufo_jax.predictors.calibration import log_softmax
+from ufo_jax.tasks.base import Answer, Item, Pair, Task, task_name
+from ufo_jax.tasks.items import plain
+from ufo_jax.text.language import looks_foreign
+
+CHUNK_ITEMS = 256  # Scored together: enough to pack well, few enough to bound memory.
+_CHUNK_CHARACTERS = 1_000_000
+_NEAREST = 3
+
+
+@dataclasses.dataclass(eq=False)
+class Solver:
+    task: Task
+    predictor: Predictor
+    memory: Sequence[Remembered] = ()
+    told_of_language: bool = False
+
+    def check_language(self, texts: Sequence[str]) -> None:
+        """Say once if an English model is given another language."""
+        scorer = self.predictor.models.scorer
+        if self.told_of_language or not scorer or scorer.runner.backbone.tokenizer.multilingual:
+            return
+        if looks_foreign(texts):
+            self.told_of_language = True
+            notices.warning(
+                "these texts do not look like English, which may be all that %s knows; for other "
+                "languages use --model multilingual (model='multilingual')",
+                scorer.runner.backbone.location.name,
+            )
+
+    def judge(self, items: Sequence[Item]) -> Iterator[Judgement | InputError]:
+        """One result an item, in order. An unusable item gives its error, and the rest go on."""
+        chunk: list[Query | InputError] = []
+        load = 0
+        for item in items:
+            try:
+                pairs = task_pairs(self.task, item)
+                chunk.append(Query(item, pairs))
+                scored = pairs[: self.predictor.most_pairs]
+                load += sum(len(pair.premise) + len(pair.hypothesis) for pair in scored)
+            except InputError as error:
+                chunk.append(error)
+            if len(chunk) == CHUNK_ITEMS or load > _CHUNK_CHARACTERS:
+                yield from self._judge_together(chunk)
+                chunk, load = [], 0
+        yield from self._judge_together(chunk)
+
+    def _judge_together(self, chunk: list[Query | InputError]) -> Iterator[Judgement | InputError]:
+        usable = [query for query in chunk if isinstance(query, Query)]
+        self.check_language([query.pairs[0].premise for query in usable])
+        results = iter(self.predictor.judge(self.task, usable) if usable else ())
+        return (next(results) if isinstance(query, Query) else query for query in chunk)
+
+    def judge_all(self, items: Sequence[Item]) -> Iterator[Judgement]:
+        """Like `judge`, where every item must be usable."""
+        for index, result in enumerate(self.judge(items)):
+            if isinstance(result, InputError):
+                raise ItemError(index, str(result))
+            yield result
+
+    def probabilities(self, judgement: Judgement) -> np.ndarray:
+        if self.task.multi_label:
+            return np.exp(-np.logaddexp(0, -judgement.logits))
+        return np.exp(log_softmax(judgement.logits))
+
+    def record(self, judgement: Judgement, min_confidence: float = 0.0) -> Json:
+        """With several labels a text, the confidence is that of the whole set being right."""
+        probabilities = self.probabilities(judgement)
+        scores: dict[Answer, float] = {}
+        for answer, probability in zip(judgement.answers, probabilities.tolist(), strict=True):
+            scores[plain(answer)] = scores.get(plain(answer), 0.0) + probability
+        label: Answer
+        if self.task.multi_label:
+            label = [answer for answer, probability in scores.items() if probability > 0.5]
+            confidence = float(np.maximum(probabilities, 1 - probabilities).prod())
+        else:
+            label = plain(judgement.answers[int(probabilities.argmax())])
+            confidence = scores[label]
+        return {
+            "label": label if confidence >= min_confidence else None,
+            "confidence": confidence,
+            "scores": scores,
+            "truncated": judgement.truncated,
+        }
+
+    @functools.cached_property
+    def _example_vectors(self) -> np.ndarray:
+        return self.predictor.locate_examples(self.memory)
+
+    def explain(self, judgement: Judgement) -> Json:
+        nearest = []
+        if self.memory:
+            similarity = self._example_vectors @ self.predictor.locate(judgement)
+            nearest = [
+                {**self.memory[index]._asdict(), "similarity": float(similarity[index])}
+                for index in np.argsort(-similarity, kind="stable")[:_NEAREST]
+            ]
+        return self.predictor.explain(judgement) | {"nearest_examples": nearest}
+
+
+def task_pairs(task: Task, item: Item) -> list[Pair]:
+    pairs = list(task.pairs(item))
+    for pair in pairs or [None]:  # type: ignore[list-item]
+        if not isinstance(pair, Sequence) or isinstance(pair, str) or len(pair) < 2:
+            raise InputError(
+                f"{task_name(task)}.pairs gave {pair!r}; return a list of one or more "
+                "Pair(premise, hypothesis)"
+            )
+        if not (isinstance(pair[0], str) and isinstance(pair[1], str)):
+            raise InputError(f"a pair holds {pair[0]!r} and {pair[1]!r}; both must be text")
+    return [pair if hasattr(pair, "premise") else Pair(*pair) for pair in pairs]

@@ -1,0 +1,116 @@
+"""DeBERTa-v3 (He, Gao and Chen 2021), whose attention sees distances and no absolute position.
+
+Packed sequences are contiguous, so a distance within a row is the distance within the sequence.
+"""
+
+from collections.abc import Iterator
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ufo_jax.models.family import (
+    Architecture,
+    Config,
+    Family,
+    Layer,
+    Packed,
+    Params,
+    Tensors,
+    Weight,
+    layer_norm,
+    module_weights,
+)
+from ufo_jax.models.layers import einsum, exact_gelu
+
+
+class Embeddings(nn.Module):
+    architecture: Architecture
+
+    @nn.compact
+    def __call__(self, packed: Packed) -> jax.Array:
+        model = self.architecture
+        words = self.param("words", nn.initializers.normal(0.02), (model.vocabulary, model.width))
+        return layer_norm(model, "norm")(words[packed.values])
+
+
+class DebertaLayer(Layer):
+    def positioned(
+        self, query: jax.Array, key: jax.Array, relative: Params | None
+    ) -> tuple[jax.Array, jax.Array | None]:
+        """Token i scores token j by (q_i·k_j + q_i·K(i − j) + k_j·Q(i − j)) / √(3K)."""
+        assert relative is not None
+        model, (_, length, heads, head_width) = self.architecture, query.shape
+        distances = np.arange(length, -length, -1)  # The first is spare: see `_by_distance`.
+        rows = distance_rows(distances, model.buckets, model.positions)
+        norm = nn.LayerNorm(model.epsilon, use_fast_variance=False, parent=None)
+        table = jnp.asarray(norm.apply({"params": relative["norm"]}, relative["table"][rows]))
+        keys, queries = (f(table).reshape(-1, heads, head_width) for f in (self.key, self.query))
+        to_position = _by_distance(query, keys)
+        from_position = _by_distance(key, jnp.roll(queries[::-1], 1, 0)).swapaxes(2, 3)
+        return query * 3**-0.5, (to_position + from_position) * (3 * head_width) ** -0.5
+
+
+def _by_distance(tokens: jax.Array, table: jax.Array) -> jax.Array:
+    """[R, L, H, K] and [2L, H, K] → [R, H, L, L], where [i, j] is token i · table[L − i + j].
+
+    Reading the products in rows that are one shorter shifts each by one, with no gather.
+    """
+    products = einsum("rlhk,phk->rhlp", tokens, table)
+    *outer, length, _ = products.shape
+    flat = products.reshape(*outer, -1)[..., length:]
+    return flat.reshape(*outer, length, 2 * length - 1)[..., :length]
+
+
+def distance_rows(distances: np.ndarray, buckets: int, reach: int) -> np.ndarray:
+    """Each signed distance's row of the table: exact when near, logarithmic when far."""
+    exact, size = buckets // 2, np.abs(distances)
+    growth = np.log(np.maximum(size, exact) / exact) / np.log((reach - 1) / exact)
+    far = np.ceil(growth * (exact - 1) - 1e-6).astype(int) + exact
+    signed = np.sign(distances) * np.where(size <= exact, size, far)
+    return np.clip(signed + buckets, 0, 2 * buckets - 1)
+
+
+def _weights(model: Architecture, tensors: Tensors) -> Iterator[Weight]:
+    width = model.width
+    yield Weight("embeddings/words", "embeddings.word_embeddings.weight", (model.vocabulary, width))
+    yield from module_weights("embeddings/norm", "embeddings.LayerNorm", width)
+    yield Weight("relative/table", "encoder.rel_embeddings.weight", (2 * model.buckets, width))
+    yield from module_weights("relative/norm", "encoder.LayerNorm", width)
+
+
+def _requires(config: Config) -> list[tuple[str, object, object]]:
+    """Version 2 has the same `model_type`, and differs in these."""
+    terms = config.get("pos_att_type") or []
+    terms = terms.split("|") if isinstance(terms, str) else terms
+    reach, positions = config.get("max_relative_positions", -1), config["max_position_embeddings"]
+    defaults_and_needs = {
+        "relative_attention": (False, True),
+        "share_att_key": (False, True),
+        "position_biased_input": (True, False),
+        "norm_rel_ebd": ("none", "layer_norm"),
+        "type_vocab_size": (0, 0),
+        "conv_kernel_size": (0, 0),
+        "pooler_hidden_act": ("gelu", "gelu"),
+    }
+    return [
+        ("pos_att_type", sorted(terms), ["c2p", "p2c"]),
+        ("max_relative_positions", reach if reach > 0 else positions, positions),
+        *((key, config.get(key, usual), need) for key, (usual, need) in defaults_and_needs.items()),
+    ]
+
+
+DEBERTA = Family(
+    name="deberta-v2",
+    prefix="deberta.",
+    separators=1,
+    embeddings=Embeddings,
+    layer=DebertaLayer,
+    weights=_weights,
+    sizes=lambda config: {"buckets": config["position_buckets"]},
+    requires=_requires,
+    spellings={f"self.{part}_proj.": f"self.{part}." for part in ("query", "key", "value")},
+    outside_prefix=("pooler.", "classifier."),
+    activation=exact_gelu,
+)

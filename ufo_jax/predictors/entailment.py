@@ -1,0 +1,241 @@
+"""Answering by entailment alone: the task's scores, and the probe that the examples add."""
+
+import dataclasses
+import functools
+from collections import Counter
+from collections.abc import Sequence
+from typing import ClassVar, Self
+
+import numpy as np
+
+from ufo_jax.data.episodes import Pool
+from ufo_jax.data.windows import Reading
+from ufo_jax.errors import InputError, ItemError, notices
+from ufo_jax.models.heads import Head
+from ufo_jax.predictors.base import (
+    Json,
+    Judgement,
+    Lesson,
+    Models,
+    Opener,
+    Query,
+    Remembered,
+    Saved,
+    Teaching,
+    identify,
+)
+from ufo_jax.predictors.probe import Probe, Seen, solve, supporting_pairs
+from ufo_jax.runtime.scoring import Adaptation, PairScore, Scorer
+from ufo_jax.runtime.sentences import unit
+from ufo_jax.tasks.base import ENTAILMENT, NLI_CLASSES, NOT_ENTAILMENT, Item, Pair, Task, task_name
+
+# The probe's time grows with the cube of its rows, one for each answer of each example.
+_MOST_PROBE_ROWS = 4000
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class EntailmentPredictor:
+    """Without a probe, the task's scores are multiplied by `scale`."""
+
+    name: ClassVar[str] = "entailment"
+    most_pairs: ClassVar[None] = None
+
+    scorer: Scorer
+    scale: float = 1.0
+    probe: Probe | None = None
+
+    @property
+    def models(self) -> Models:
+        return Models(scorer=self.scorer)
+
+    def fit(self, task: Task, lessons: Sequence[Lesson], teaching: Teaching) -> Self:
+        trained = self.trained(lessons, teaching)
+        used = _within_reach(task, lessons, teaching.seed) if teaching.weigh else []
+        if not used:
+            return trained
+        # A class whose examples were all left out would fall behind the others.
+        classes = task.fixed_answers() is not None and _taught(used) == _taught(lessons)
+        # Scored by the untrained model: a trained one is overconfident on its own examples.
+        scored = zip(used, self.score_lessons(used), strict=True)
+        seen = [_seen(task, lesson.item, scores) for lesson, scores in scored]
+        right = [lesson.right for lesson in used]
+        probe = solve(seen, right, classes=classes, multi_label=task.multi_label)
+        return dataclasses.replace(trained, probe=probe)
+
+    def trained(self, lessons: Sequence[Lesson], teaching: Teaching) -> Self:
+        if teaching.train is None or not any(lesson.pairs for lesson in lessons):
+            return self
+        return dataclasses.replace(self, scorer=teaching.train(self.scorer, self._pool(lessons)))
+
+    def _pool(self, lessons: Sequence[Lesson]) -> Pool:
+        """A long premise trains on the window that decides it zero-shot."""
+        tokens: list[np.ndarray] = []
+        items = []
+        for lesson in lessons:
+            readings = self._read(lesson)
+            if readings:
+                items.append(range(len(tokens), len(tokens) + len(readings)))
+            if any(len(reading.sequences) > 1 for reading in readings):
+                tokens += [score.tokens for score in self.scorer.score(lesson.pairs, readings)]
+            else:
+                tokens += [reading.sequences[0] for reading in readings]
+        return Pool(tokens, [target for lesson in lessons for target in lesson.targets], items)
+
+    def _read(self, lesson: Lesson) -> list[Reading]:
+        try:
+            return self.scorer.read(lesson.pairs)
+        except ItemError as error:
+            raise ItemError(lesson.place, error.reason) from None
+
+    def score_lessons(self, lessons: Sequence[Lesson]) -> list[list[PairScore]]:
+        return self._score([(lesson.pairs, self._read(lesson)) for lesson in lessons])
+
+    def score_groups(self, groups: Sequence[Sequence[Pair]]) -> list[list[PairScore] | InputError]:
+        """Score several items' pairs in one pass. An item that cannot be read gives its error."""
+        read, errors = [], {}
+        for index, pairs in enumerate(groups):
+            try:
+                read.append((pairs, self.scorer.read(pairs)))
+            except ItemError as error:
+                errors[index] = InputError(error.reason)
+        scores = iter(self._score(read))
+        return [errors.get(index) or next(scores) for index in range(len(groups))]
+
+    def _score(self, read: Sequence[tuple[Sequence[Pair], list[Reading]]]) -> list[list[PairScore]]:
+        pairs = [pair for some, _ in read for pair in some]
+        scores = iter(self.scorer.score(pairs, [one for _, some in read for one in some]))
+        return [[next(scores) for _ in some] for some, _ in read]
+
+    def judge(self, task: Task, queries: Sequence[Query]) -> list[Judgement | InputError]:
+        found = self.score_groups([query.pairs for query in queries])
+        return [
+            scores if isinstance(scores, InputError) else self._judge(task, query, scores)
+            for query, scores in zip(queries, found, strict=True)
+        ]
+
+    def _judge(self, task: Task, query: Query, scores: list[PairScore]) -> Judgement:
+        item, pairs = query
+        judgement = functools.partial(
+            Judgement, task.answers(item), asked=range(len(pairs)), pairs=pairs, scores=scores
+        )
+        if self.probe is None:
+            return judgement(self.scale * _task_scores(task, item, scores))
+        model, examples = self.probe.terms(_seen(task, item, scores))
+        size = np.linalg.norm if task.multi_label else np.std
+        share = size(model) / max(size(model) + size(examples), 1e-12)
+        return judgement(model + examples, source_share=float(share))
+
+    def explain(self, judgement: Judgement) -> Json:
+        """`gate` is the block's λ for the winning pair; with no block, the probe's like of it."""
+        hypotheses = [
+            {"hypothesis": pair.hypothesis, "passage": score.passage, **self._by_class(score)}
+            for pair, score in zip(judgement.pairs, judgement.scores, strict=True)
+        ]
+        winner = _winner(judgement) if hypotheses else None
+        adaptation, share = self.scorer.adaptation, judgement.source_share
+        if winner and adaptation and adaptation.head.has_block:
+            share = winner.lean
+        return {
+            "hypotheses": hypotheses,
+            "passage": winner and winner.passage,
+            "gate": None if share is None else {"source": share, "target": 1 - share},
+        }
+
+    def _by_class(self, score: PairScore) -> dict[str, float]:
+        probabilities = np.exp(score.log_probs).tolist()
+        if self.scorer.runner.backbone.two_way:
+            return {ENTAILMENT: probabilities[0], NOT_ENTAILMENT: 1 - probabilities[0]}
+        return dict(zip(NLI_CLASSES, probabilities, strict=True))
+
+    def locate(self, judgement: Judgement) -> np.ndarray:
+        return unit(_winner(judgement).features)
+
+    def locate_examples(self, examples: Sequence[Remembered]) -> np.ndarray:
+        scores = self.scorer.score([Pair(one.premise, one.hypothesis) for one in examples])
+        return unit(np.array([score.features for score in scores]))
+
+    def saved(self) -> Saved:
+        scorer, adaptation = self.scorer, self.scorer.adaptation
+        fields: Json = {
+            "base_model": identify(scorer.runner) | {"role": scorer.runner.backbone.role},
+            "max_length": scorer.max_length,
+            "cut": scorer.cut,
+            "scale": self.scale,
+            "adaptation": None,
+        }
+        arrays: Json = {"probe": self.probe._asdict()} if self.probe else {}
+        if adaptation:
+            head, depth, params, prototypes, offset = adaptation
+            fields["adaptation"] = {
+                "head": dataclasses.asdict(head),
+                "depth": depth,
+                "offset": offset,
+            }
+            frozen = {"relative"} if head.kind == "classifier" else {"relative", "classifier"}
+            arrays["params"] = {part: params[part] for part in params.keys() - frozen}
+            arrays["prototypes"] = prototypes
+        return Saved(fields, arrays)
+
+    @classmethod
+    def restore(cls, task: Task, saved: Saved, opener: Opener) -> Self:
+        fields, arrays = saved
+        adaptation = None
+        if trained := fields["adaptation"]:
+            adaptation = Adaptation(
+                Head(**trained["head"]),
+                trained["depth"],
+                arrays["params"],
+                arrays["prototypes"],
+                trained["offset"],
+            )
+        runner = opener(fields["base_model"], fields["base_model"]["role"])
+        scorer = Scorer(runner, fields["max_length"], fields["cut"], adaptation)
+        solved = Probe(**arrays["probe"]) if "probe" in arrays else None
+        return cls(scorer, float(fields["scale"]), solved)
+
+
+def _task_scores(task: Task, item: Item, scores: Sequence[PairScore]) -> np.ndarray:
+    log_probs = np.array([score.log_probs for score in scores])
+    logits = np.asarray(task.scores(item, log_probs), np.float64)
+    if logits.shape != (len(task.answers(item)),) or not np.isfinite(logits).all():
+        raise InputError(
+            f"{task_name(task)}.scores gave {logits} for {len(task.answers(item))} answers; "
+            "return one finite number for each answer"
+        )
+    return logits
+
+
+def _seen(task: Task, item: Item, scores: Sequence[PairScore]) -> Seen:
+    means = np.array([score.means for score in scores])
+    return Seen(_task_scores(task, item, scores), means, supporting_pairs(task, item, len(scores)))
+
+
+def _winner(judgement: Judgement) -> PairScore:
+    best = int(judgement.logits.argmax())
+    if best in judgement.asked:
+        return judgement.scores[list(judgement.asked).index(best)]
+    return judgement.scores[int(judgement.log_probs[:, 0].argmax())]
+
+
+def _taught(lessons: Sequence[Lesson]) -> set[int]:
+    return {int(answer) for lesson in lessons for answer in np.flatnonzero(lesson.right)}
+
+
+def _within_reach(task: Task, lessons: Sequence[Lesson], seed: int) -> list[Lesson]:
+    """As many as the probe can solve for, drawn from each right answer in turn."""
+    if not _taught(lessons):
+        return []
+    turns: Counter[int] = Counter()
+    turn = {}
+    for index in np.random.default_rng(seed).permutation(len(lessons)):
+        answer = int(lessons[index].right.argmax())
+        turn[index] = turns[answer] = turns[answer] + 1
+    # A user's task may train on a label that is none of its answers.
+    order = [
+        i for i in sorted(turn, key=turn.__getitem__) if task.multi_label or lessons[i].right.any()
+    ]
+    rows = np.cumsum([len(lessons[index].right) * (1 + task.multi_label) for index in order])
+    kept = sorted(order[: np.searchsorted(rows, _MOST_PROBE_ROWS, "right")])
+    if len(kept) < len(order):
+        notices.warning("the probe takes %d of the %d examples, its limit", len(kept), len(order))
+    return [lessons[index] for index in kept]

@@ -1,0 +1,234 @@
+"""Runs a backbone over token sequences, packed, on this host's devices.
+
+Axes: N sequences, T taps, D model width.
+"""
+
+import dataclasses
+import functools
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from ufo_jax.data import packing
+from ufo_jax.models.backbone import Backbone
+from ufo_jax.models.family import Packed, Params, layer_name
+from ufo_jax.models.forward import Outputs, Stage, forward
+from ufo_jax.models.layers import as_bfloat16_kernel
+from ufo_jax.runtime import devices
+from ufo_jax.runtime.activation_cache import Cache
+
+Sequences = Sequence[np.ndarray]
+TRAINABLE_LAYERS = 5  # The paper's.
+_BATCHES_IN_FLIGHT = 2
+_CACHED_AT_ONCE = 512  # Sequences whose activations are in memory together.
+
+
+class Activations(NamedTuple):
+    """One sequence after some layers, with its `token_means` at the taps that it has passed."""
+
+    states: np.ndarray  # [tokens, D]
+    means: np.ndarray  # [T, 2, D]
+
+
+class Summaries(NamedTuple):
+    """What a whole pass leaves of each sequence."""
+
+    logits: np.ndarray  # [N, 3]
+    features: np.ndarray  # [N, D]
+    means: np.ndarray  # [N, T, 2, D]
+
+
+@functools.cache
+def compiled(stage: Stage) -> Stage:
+    return jax.jit(stage, static_argnums=0)
+
+
+class Placed(Mapping[str, Params]):
+    """Host parameters whose parts move to `device` when first used. `rest` has the other parts."""
+
+    def __init__(
+        self, params: Params, device: jax.Device, kernels: set[str], rest: Mapping[str, Params]
+    ) -> None:
+        self._params, self._device, self._kernels, self._rest = params, device, kernels, rest
+        self._placed: Params = {}
+
+    def __getitem__(self, part: str) -> Params:
+        if part not in self._params:
+            return self._rest[part]
+        if part not in self._placed:
+            placed = jax.device_put(self._params[part], self._device)
+            for name, module in placed.items() if part in self._kernels else ():
+                if "weight" in module:
+                    kernel = as_bfloat16_kernel(module["weight"])
+                    placed[name] = {"kernel": kernel, "bias": module["bias"]}
+            self._placed[part] = placed
+        return self._placed[part]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(dict.fromkeys([*self._rest, *self._params]))
+
+    def __len__(self) -> int:
+        return len(list(iter(self)))
+
+
+Weights = Sequence[Placed]  # One for each local device.
+
+
+class Runner:
+    """A backbone on this host's devices, which take batches in turns."""
+
+    def __init__(self, backbone: Backbone, bfloat16: bool) -> None:
+        devices.keep_compilations()
+        self.backbone = backbone
+        self.architecture = dataclasses.replace(backbone.architecture, bfloat16=bfloat16)
+        self.weights: Weights = ()
+        self.weights = self.place(backbone.params)
+        # Zero-shot scoring caches activations here, where adapted models will look for them.
+        self.usual_depth = max(0, self.architecture.layers - TRAINABLE_LAYERS)
+        on_cpu = jax.default_backend() == "cpu"
+        self._batch_tokens = packing.BATCH_TOKENS * (1 if on_cpu else 8)
+
+    def place(self, params: Params) -> Weights:
+        """`params` in place of those parts of the checkpoint."""
+        whole_layers = range(self.architecture.layers - 1) if self.architecture.bfloat16 else ()
+        kernels = set(map(layer_name, whole_layers))
+        return [
+            Placed(params, device, kernels, self.weights[number] if self.weights else {})
+            for number, device in enumerate(jax.local_devices())
+        ]
+
+    def activations(
+        self, sequences: Sequences, depth: int, taps: Sequence[int] = (), cache: Cache | None = None
+    ) -> list[Activations]:
+        """After the lowest `depth` layers of the checkpoint."""
+        passed = [tap for tap in taps if tap <= depth]
+
+        def compute(new: Sequences) -> list[np.ndarray]:
+            return self._run(new, None, None, depth, passed, self.weights)
+
+        found = self._through(cache, f"depth {depth} taps {passed}", sequences, compute)
+        width = self.architecture.width
+        return [
+            Activations(rows[: len(tokens)], rows[len(tokens) :].reshape(len(passed), 2, width))
+            for rows, tokens in zip(found, sequences, strict=True)
+        ]
+
+    def summaries(
+        self,
+        sequences: Sequences,
+        taps: Sequence[int] = (),
+        weights: Weights | None = None,
+        depth: int = 0,
+        cache: Cache | None = None,
+    ) -> Summaries:
+        """The whole pass. `weights` may differ from the checkpoint's from layer `depth` up."""
+
+        def compute(new: Sequences) -> list[np.ndarray]:
+            if cache is None or cache.closed or depth == 0:
+                return self._run(new, None, None, None, taps, weights or self.weights)
+            found = []
+            for first in range(0, len(new), _CACHED_AT_ONCE):
+                some = new[first : first + _CACHED_AT_ONCE]
+                frozen = self.activations(some, depth, taps, cache)
+                found += self._run(some, frozen, depth, None, taps, weights or self.weights)
+            return found
+
+        found = self._through(None if weights else cache, f"taps {list(taps)}", sequences, compute)
+        count, width = len(sequences), self.architecture.width
+        rows = np.array(found, np.float32).reshape(count, 2 + 2 * len(taps), width)
+        return Summaries(
+            rows[:, 0, :3], rows[:, 1], rows[:, 2:].reshape(count, len(taps), 2, width)
+        )
+
+    def token_states(
+        self, sequences: Sequences, weights: Weights | None, depth: int, cache: Cache | None
+    ) -> list[np.ndarray]:
+        """Each sequence's [tokens, D] output of the last layer."""
+        frozen = self.activations(sequences, depth, (), cache)
+        layers = self.architecture.layers
+        return self._run(sequences, frozen, depth, layers, (), weights or self.weights)
+
+    def _through(
+        self,
+        cache: Cache | None,
+        stage: str,
+        sequences: Sequences,
+        compute: Callable[[Sequences], list[np.ndarray]],
+    ) -> list[np.ndarray]:
+        """Compute each distinct sequence once, and only if the cache lacks it."""
+        name, revision, _ = self.backbone.location
+        bfloat16 = self.architecture.bfloat16
+        scope = f"{name} {revision} {self.backbone.fingerprint} {bfloat16} {stage}"
+        distinct = {tokens.tobytes(): tokens for tokens in sequences}
+        found = {}
+        if cache is not None:
+            stored = {key: cache.get(scope, tokens) for key, tokens in distinct.items()}
+            found = {key: value for key, value in stored.items() if value is not None}
+        missing = [key for key in distinct if key not in found]
+        for key, value in zip(missing, compute([distinct[key] for key in missing]), strict=True):
+            found[key] = value
+            if cache is not None:
+                cache.put(scope, distinct[key], value)
+        return [found[tokens.tobytes()] for tokens in sequences]
+
+    def _run(
+        self,
+        sequences: Sequences,
+        frozen: Sequence[Activations] | None,
+        first: int | None,
+        stop: int | None,
+        taps: Sequence[int],
+        weights: Weights,
+    ) -> list[np.ndarray]:
+        """One array a sequence, as the cache keeps it: rows of D, which end with the means.
+
+        Before those stand its states, or with no `stop` its logits and its feature.
+        """
+        width, found = self.architecture.width, {}
+        inputs = sequences if frozen is None else [one.states for one in frozen]
+        sides = [self.backbone.tokenizer.sides(tokens) for tokens in sequences]
+        pending: deque[tuple[packing.Layout, Outputs]] = deque()
+
+        def collect() -> None:
+            layout, on_device = pending.popleft()
+            outputs = jax.device_get(on_device)
+            for slot, (member, start) in enumerate(zip(layout.members, layout.starts, strict=True)):
+                if stop is None:
+                    rows = [np.pad(outputs.logits[slot], (0, width - 3)), outputs.feature[slot]]
+                else:
+                    rows = [outputs.states.reshape(-1, width)[start : start + len(sides[member])]]
+                rows += [frozen[member].means.reshape(-1, width)] if frozen else []
+                found[member] = np.vstack(rows + [means[slot] for means in outputs.means.values()])
+
+        layouts = packing.batches([len(tokens) for tokens in sequences], self._batch_tokens)
+        for number, layout in enumerate(layouts):
+            turn = number % len(weights)
+            packed = jax.device_put(_packed(layout, inputs, sides), jax.local_devices()[turn])
+            outputs = forward(
+                self.architecture, weights[turn], packed, first, stop, taps=taps, wrap=compiled
+            )
+            pending.append((layout, outputs))
+            if len(pending) >= _BATCHES_IN_FLIGHT * len(weights):
+                collect()
+        while pending:
+            collect()
+        return [found[index] for index in range(len(sequences))]
+
+
+def _packed(layout: packing.Layout, inputs: Sequences, sides: Sequences) -> Packed:
+    slots = max(1, layout.segments.size // 32)
+    while slots < len(layout.members):  # Few sizes, so that compilations level off.
+        slots *= 3
+    starts = np.pad(layout.starts, (0, slots - len(layout.members)))
+    return Packed(
+        layout.fill(inputs), layout.segments, layout.positions, layout.fill(sides), starts
+    )
+
+
+@functools.lru_cache(maxsize=3)
+def runner_for(backbone: Backbone, bfloat16: bool) -> Runner:
+    """One runner a checkpoint, so that estimators share its weights on the devices."""
+    return Runner(backbone, bfloat16)

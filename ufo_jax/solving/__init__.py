@@ -1,1 +1,0 @@
-"""A task plus a scorer: fitting on examples, and answering items. Private."""
