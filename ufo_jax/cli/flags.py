@@ -6,6 +6,7 @@ from typing import Any
 
 from ufo_jax.errors import InputError
 from ufo_jax.files import read_descriptions
+from ufo_jax.files.items import ReadingOptions
 from ufo_jax.tasks import Classification, Relation, Task
 from ufo_jax.tasks.registry import KINDS
 
@@ -31,7 +32,7 @@ def spelled(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def reading(args: Namespace, saved_task: Task | None = None) -> dict[str, Any]:
+def reading(args: Namespace, saved_task: Task | None = None) -> ReadingOptions:
     """The keyword arguments of `open_items` and `read_examples`."""
     return {
         "task": args.task if saved_task is None else saved_task,

@@ -1,16 +1,15 @@
 """A file's labelled rows, ready to learn from or to score against."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Unpack
 
 from ufo_jax.files.cells import as_text
 from ufo_jax.files.formats import FilePath
-from ufo_jax.files.items import ItemRow, ItemStream, open_items
+from ufo_jax.files.items import ItemRow, ItemStream, ReadingOptions, open_items
 from ufo_jax.files.label_cells import Labels, is_minus_one
 from ufo_jax.files.label_checks import notice_lookalikes
 from ufo_jax.files.shaping import Item
 from ufo_jax.files.table import Origin, listed
-from ufo_jax.tasks.base import Task
 from ufo_jax.tasks.labels import MAX_LABELS, Label
 
 # Their labels are answers to one row, where "Polish" and "polish" may both be right.
@@ -27,26 +26,11 @@ class FileExamples:
     skipped: int  # rows with no label, or with no usable item
 
 
-def read_examples(
-    path: FilePath,
-    *,
-    task: Task | str | None = None,
-    columns: Mapping[str, str] | None = None,
-    multi_label: bool = False,
-    encoding: str | None = None,
-    remembered: Mapping[str, str] | None = None,
-) -> FileExamples:
-    """Read the labelled rows, and give notice of the others. The arguments are `open_items`'s."""
+def read_examples(path: FilePath, **options: Unpack[ReadingOptions]) -> FileExamples:
+    """Read the labelled rows, and give notice of the others."""
     items, labels, numbers = [], [], []
     classes: set[str] = set()
-    with open_items(
-        path,
-        task=task,
-        columns=columns,
-        multi_label=multi_label,
-        encoding=encoding,
-        remembered=remembered,
-    ) as stream:
+    with open_items(path, **options) as stream:
         skipped = _Skipped(stream)
         has_classes = stream.kind not in _KINDS_WITHOUT_CLASSES
         for row in stream:

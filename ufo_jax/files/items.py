@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypedDict, Unpack
 
 from ufo_jax.files.by_hand import regroup
 from ufo_jax.files.cells import CellError
@@ -145,30 +145,37 @@ class ItemStream:
         return ItemRow(number, item, label, dict.fromkeys(self.header) | record.cells, problem)
 
 
+class ReadingOptions(TypedDict, total=False):
+    """What the caller knows about a file.
+
+    Attributes:
+        task: a task or the name of its kind; without it the columns decide.
+        columns: from a role, such as "text", to the name of the column that plays it.
+        remembered: like `columns`, but used only where the file has those columns.
+        multi_label: whether a row has any number of labels.
+        encoding: that of a text file, if it is not Unicode or Windows-1252.
+    """
+
+    task: Task | str | None
+    columns: Mapping[str, str] | None
+    remembered: Mapping[str, str] | None
+    multi_label: bool
+    encoding: str | None
+
+
 def open_items(
-    path: FilePath,
-    *,
-    task: Task | str | None = None,
-    columns: Mapping[str, str] | None = None,
-    multi_label: bool = False,
-    encoding: str | None = None,
-    remembered: Mapping[str, str] | None = None,
-    labelled: bool = True,
+    path: FilePath, *, labelled: bool = True, **options: Unpack[ReadingOptions]
 ) -> ItemStream:
     """Open a file, a folder, or standard input for "-", and read as far as its header.
 
-    Args:
-        task: a task or the name of its kind; without it the columns decide.
-        columns: from a role, such as "text", to the name of the column that plays it.
-        multi_label: whether a row has any number of labels.
-        encoding: that of a text file, if it is not Unicode or Windows-1252.
-        remembered: like `columns`, but used only where the file has those columns.
-        labelled: whether the labels are wanted. If not, no label cell can stop the reading.
+    `labelled` says whether the labels are wanted. If not, no label cell can stop the reading.
     """
+    task, columns, encoding = options.get("task"), options.get("columns"), options.get("encoding")
+    multi_label = options.get("multi_label", False)
     if isinstance(task, Task):
         multi_label, task = multi_label or task.multi_label, task.kind
     origin = origin_of(path)
-    chooser = ColumnChooser(task, columns or {}, remembered or {}, origin)
+    chooser = ColumnChooser(task, columns or {}, options.get("remembered") or {}, origin)
     of_texts = task in (None, "classification") and set(columns or ()) <= {"label"}
     plain = of_texts and not columns
     with ExitStack() as files:
