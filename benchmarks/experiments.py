@@ -16,19 +16,25 @@ ROOT = Path(__file__).parents[1]
 RESULTS_DIR = ROOT / "results" / "experiments"
 _SMALL = "model=small seed=42,16,32"
 _ONE_RUN = "model=small seed=42"
-_OURS = "method=zero_shot,ufo k=10"
+_PROBE = "method=zero_shot,probe k=1,3,10"
+_ABLATION = f"{_SMALL} task=scitail,gap eval_split=dev eval_limit=300 k=10"
 _CONVERSION = "model=small task=mctest,gap method=zero_shot eval_split=dev eval_limit=200"
 # Overrides of configs/table1.py, as `ufo-jax sweep` takes them after --set.
 SWEEPS = {
-    "large": f"seed=42,16,32 {_OURS} precision=bfloat16",
+    "large": _PROBE,
+    "deberta_large": f"model=deberta-large {_PROBE}",
+    "small_probe": f"model=small eval_limit=600 {_PROBE}",
     "small": f"{_SMALL} eval_limit=600 k=1,3,5,10",
-    "scitail_dev": f"{_SMALL} task=scitail eval_split=dev {_OURS}",
-    "scitail_dev_mnli": f"{_SMALL} task=scitail eval_split=dev {_OURS} source=mnli",
-    "scitail_dev_no_queries": f"{_SMALL} task=scitail eval_split=dev {_OURS} source_queries=0",
-    "scitail_dev_stilts": f"{_SMALL} task=scitail eval_split=dev method=stilts k=10",
+    "dev_probe": f"{_ABLATION} method=zero_shot,probe",
+    "dev_protonet": f"{_ABLATION} method=protonet steps=48",
+    "dev_stilts": f"{_ABLATION} method=stilts",
+    "dev_stilts_probe": f"{_ABLATION} method=stilts probe=true",
+    "dev_first_token": f"{_ABLATION} method=ufo probe=false feature=first_token",
+    "dev_means": f"{_ABLATION} method=ufo probe=false",
+    "dev_ufo": f"{_ABLATION} method=ufo",
     "our_conversion": _CONVERSION,
     "paper_conversion": f"{_CONVERSION} conversion=paper",
-    "raw_options": f"{_SMALL} task=mctest eval_limit=600 {_OURS} conversion=raw",
+    "raw_options": f"{_SMALL} task=mctest eval_limit=600 method=zero_shot conversion=raw",
     "paper": f"{_ONE_RUN} method=ufo k=10 recipe=paper source=mnli trainable_layers=2 steps=4"
     " dev_every=2 dev_limit=20 eval_limit=40",
     "paper_longer": f"{_ONE_RUN} task=scitail eval_split=dev method=ufo k=10 recipe=paper"
@@ -65,6 +71,7 @@ def main() -> None:
     for cell, place in cells(config, options.workdir / options.name):
         if _cell(cell) not in done and (results := run(cell, place, keep_model=False)):
             del results["config"]["data_dir"]
+            del results["training_seconds"]  # These runs share their machine.
             with (options.results_dir / f"{options.name}.jsonl").open("a") as file:
                 print(json.dumps(results), file=file)
             print(closing_line(results), flush=True)

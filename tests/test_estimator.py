@@ -15,7 +15,6 @@ from tests.tiny import write_model
 from ufo_jax import InputError, UFOEntail, tasks
 from ufo_jax.files import read_examples
 from ufo_jax.models import forward
-from ufo_jax.predictors import entailment
 from ufo_jax.predictors.blend import SHORTLIST
 from ufo_jax.runtime import runner, scoring
 from ufo_jax.tasks.registry import KINDS
@@ -258,7 +257,7 @@ def test_items_of_one_pair_are_learnt_by_the_probe_alone_even_against_the_checkp
 
 
 def test_past_its_limit_the_probe_takes_examples_of_every_class(make, monkeypatch, caplog):
-    monkeypatch.setattr(entailment, "_MOST_PROBE_ROWS", 9)
+    monkeypatch.setattr("ufo_jax.predictors.probe_fitting.MOST_ROWS", 9)
     texts, labels = [TEXTS[0]] * 9 + TEXTS[1:3], ["pets"] * 9 + ["money", "sport"]
     fitted = make(tasks.Classification(encoder=None)).fit(texts, labels)
     assert "takes 3 of the 11" in caplog.text

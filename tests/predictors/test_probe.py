@@ -5,6 +5,7 @@ from scipy.special import expit
 
 from ufo_jax import tasks
 from ufo_jax.predictors import evidence, probe
+from ufo_jax.predictors.probe_fitting import solve
 
 
 def test_one_example_on_values_worked_out_on_paper():
@@ -37,16 +38,23 @@ def accuracy(solved, items, right):
 @pytest.mark.parametrize(("zero_shot", "feature"), [(8, 0), (0, 5), (-8, 5)])
 def test_whichever_foretells_the_examples_decides(zero_shot, feature):
     examples = one_pair_items(20, zero_shot, feature, seed=0)
-    solved = probe.solve(*examples, classes=True, multi_label=False)
+    solved = solve(*examples, classes=True, multi_label=False)
     assert accuracy(solved, *one_pair_items(200, zero_shot, feature, seed=1)) > 0.9
     assert (solved.scale > 0.3) == (zero_shot > 0)
+
+
+def test_a_trained_models_confidence_in_its_own_examples_earns_it_no_trust():
+    (unseen, right), (trained, _) = one_pair_items(20, 0, 0, seed=0), one_pair_items(20, 9, 0, 0)
+    honest = solve(unseen, right, trained, classes=True, multi_label=False)
+    assert honest.scale == solve(unseen, right, classes=True, multi_label=False).scale
+    assert honest.scale < solve(trained, right, classes=True, multi_label=False).scale
 
 
 def test_a_class_without_examples_is_not_held_against():
     items, right = one_pair_items(30, 8, 0, seed=0, classes=3)
     taught = ~right[:, 2]
     some = [item for item, kept in zip(items, taught, strict=True) if kept]
-    solved = probe.solve(some, right[taught], classes=True, multi_label=False)
+    solved = solve(some, right[taught], classes=True, multi_label=False)
     assert not solved.own[2].any()
     assert accuracy(solved, items[2::3], right[2::3]) >= 0.9
 
@@ -63,7 +71,7 @@ def candidates(sizes, seed):
 
 
 def test_candidates_share_one_head_however_many_an_item_has():
-    solved = probe.solve(*candidates([2, 4, 5] * 4, 0), classes=False, multi_label=False)
+    solved = solve(*candidates([2, 4, 5] * 4, 0), classes=False, multi_label=False)
     assert accuracy(solved, *candidates([3, 6] * 50, 1)) > 0.9
 
 
@@ -74,7 +82,7 @@ def test_several_labels_each_pass_their_own_threshold():
         means[..., 0, 1, 0] += 6 * right
         return [probe.Seen(np.zeros(3), one, np.eye(3)) for one in means], right
 
-    solved = probe.solve(*texts(0), classes=True, multi_label=True)
+    solved = solve(*texts(0), classes=True, multi_label=True)
     items, right = texts(1)
     assert np.mean(np.array([sum(solved.terms(item)) > 0 for item in items]) == right) > 0.9
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-from collections import Counter
 from collections.abc import Sequence
 from typing import ClassVar, Self
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from ufo_jax.data.episodes import Pool
 from ufo_jax.data.windows import Reading
-from ufo_jax.errors import InputError, ItemError, notices
+from ufo_jax.errors import InputError, ItemError
 from ufo_jax.models.heads import Head
 from ufo_jax.predictors.base import (
     Json,
@@ -24,13 +23,10 @@ from ufo_jax.predictors.base import (
     Teaching,
     identify,
 )
-from ufo_jax.predictors.probe import Probe, Seen, solve, supporting_pairs
+from ufo_jax.predictors.probe import Probe, Seen, supporting_pairs
 from ufo_jax.runtime.scoring import Adaptation, PairScore, Scorer
 from ufo_jax.runtime.sentences import unit
 from ufo_jax.tasks.base import ENTAILMENT, NLI_CLASSES, NOT_ENTAILMENT, Item, Pair, Task, task_name
-
-# The probe's time grows with the cube of its rows, one for each answer of each example.
-_MOST_PROBE_ROWS = 4000
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -49,17 +45,27 @@ class EntailmentPredictor:
         return Models(scorer=self.scorer)
 
     def fit(self, task: Task, lessons: Sequence[Lesson], teaching: Teaching) -> Self:
+        # scipy is slow to import, and predicting needs none of it.
+        from ufo_jax.predictors.probe_fitting import answers_taught, solve, within_reach
+
         trained = self.trained(lessons, teaching)
-        used = _within_reach(task, lessons, teaching.seed) if teaching.weigh else []
+        used = within_reach(task, lessons, teaching.seed) if teaching.weigh else []
         if not used:
             return trained
+
+        def seen_by(predictor: EntailmentPredictor) -> list[Seen]:
+            scored = zip(used, predictor.score_lessons(used), strict=True)
+            return [_seen(task, lesson.item, scores) for lesson, scores in scored]
+
         # A class whose examples were all left out would fall behind the others.
-        classes = task.fixed_answers() is not None and _taught(used) == _taught(lessons)
-        # Scored by the untrained model: a trained one is overconfident on its own examples.
-        scored = zip(used, self.score_lessons(used), strict=True)
-        seen = [_seen(task, lesson.item, scores) for lesson, scores in scored]
-        right = [lesson.right for lesson in used]
-        probe = solve(seen, right, classes=classes, multi_label=task.multi_label)
+        every_class = answers_taught(used) == answers_taught(lessons)
+        probe = solve(
+            seen_by(self),
+            [lesson.right for lesson in used],
+            seen_by(trained) if trained.scorer.adaptation else None,
+            classes=every_class and _same_answers(task, used),
+            multi_label=task.multi_label,
+        )
         return dataclasses.replace(trained, probe=probe)
 
     def trained(self, lessons: Sequence[Lesson], teaching: Teaching) -> Self:
@@ -210,32 +216,13 @@ def _seen(task: Task, item: Item, scores: Sequence[PairScore]) -> Seen:
     return Seen(_task_scores(task, item, scores), means, supporting_pairs(task, item, len(scores)))
 
 
+def _same_answers(task: Task, lessons: Sequence[Lesson]) -> bool:
+    fixed = task.fixed_answers()
+    return all(list(task.answers(lesson.item)) == fixed for lesson in lessons)
+
+
 def _winner(judgement: Judgement) -> PairScore:
     best = int(judgement.logits.argmax())
     if best in judgement.asked:
         return judgement.scores[list(judgement.asked).index(best)]
     return judgement.scores[int(judgement.log_probs[:, 0].argmax())]
-
-
-def _taught(lessons: Sequence[Lesson]) -> set[int]:
-    return {int(answer) for lesson in lessons for answer in np.flatnonzero(lesson.right)}
-
-
-def _within_reach(task: Task, lessons: Sequence[Lesson], seed: int) -> list[Lesson]:
-    """As many as the probe can solve for, drawn from each right answer in turn."""
-    if not _taught(lessons):
-        return []
-    turns: Counter[int] = Counter()
-    turn = {}
-    for index in np.random.default_rng(seed).permutation(len(lessons)):
-        answer = int(lessons[index].right.argmax())
-        turn[index] = turns[answer] = turns[answer] + 1
-    # A user's task may train on a label that is none of its answers.
-    order = [
-        i for i in sorted(turn, key=turn.__getitem__) if task.multi_label or lessons[i].right.any()
-    ]
-    rows = np.cumsum([len(lessons[index].right) * (1 + task.multi_label) for index in order])
-    kept = sorted(order[: np.searchsorted(rows, _MOST_PROBE_ROWS, "right")])
-    if len(kept) < len(order):
-        notices.warning("the probe takes %d of the %d examples, its limit", len(kept), len(order))
-    return [lessons[index] for index in kept]

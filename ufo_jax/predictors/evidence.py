@@ -1,6 +1,6 @@
 """The rule for how far to trust the examples: each belief counts by how well it foretold them.
 
-A row is one answer of one example. Its logit is s × its zero-shot logit + g, where g is a
+A row is one answer of one example. Its logit is s × the model's score + g, where g is a
 Gaussian process whose covariance is a² × the features' overlap, plus a bias. Each (s, a) gives a
 most probable g, and the Laplace estimate of the labels' probability (Rasmussen and Williams
 2006, chapter 3). The result is their average under those probabilities.
@@ -16,9 +16,9 @@ import scipy.sparse.linalg
 import scipy.special
 
 # Chosen on dev data, for all tasks and models at once. An NLI model is overconfident on other
-# data, so every scale is below 1. The amplitudes run from a nudge to overruling it.
-SCALES = (0.125, 0.25, 0.5)
-AMPLITUDES = (1.0, 2.0, 4.0, 8.0)
+# data, so s is below 1. The ratio a / s runs from mending close calls to overruling the model.
+SCALES = (0.25, 0.5)
+RATIOS = (8, 16, 32)
 _MOST_NEWTON_STEPS = 50
 _CONVERGED = 1e-9
 
@@ -26,7 +26,7 @@ _CONVERGED = 1e-9
 class Rows(NamedTuple):
     """N rows. A softmax runs over each example's rows, of which `sizes` gives the numbers."""
 
-    zero_shot: np.ndarray  # [N]
+    scores: np.ndarray  # [N]
     right: np.ndarray  # [N], which sums to 1 over an example
     sizes: np.ndarray
     overlap: np.ndarray  # [N, N], of the features
@@ -36,7 +36,7 @@ class Rows(NamedTuple):
         """For several labels a text: each row in a softmax of its own, before a row of zeros."""
         first = np.array([1.0, 0.0])
         return Rows(
-            np.kron(self.zero_shot, first),
+            np.kron(self.scores, first),
             np.stack([self.right, 1 - self.right], 1).ravel(),
             np.full(len(self.right), 2),
             np.kron(self.overlap, np.diag(first)),
@@ -52,15 +52,25 @@ class Solution(NamedTuple):
     on_bias: np.ndarray
 
 
-def weigh(rows: Rows) -> Solution:
-    beliefs = np.array(list(itertools.product(SCALES, AMPLITUDES)))
-    fits = [
-        most_probable(rows, scale * rows.zero_shot, amplitude**2 * rows.overlap + rows.bias)
-        for scale, amplitude in beliefs
-    ]
+def weigh(unseen: Rows, trained: Rows | None = None) -> Solution:
+    """The solution for the `trained` model, if there is one.
+
+    A model is overconfident on examples that it has trained on, so the beliefs are weighed on
+    `unseen`, from before it met them.
+    """
+    scales, ratios = np.array(list(itertools.product(SCALES, RATIOS))).T
+    variances = (scales * ratios) ** 2
+
+    def under_each_belief(rows: Rows) -> list[tuple[np.ndarray, float]]:
+        return [
+            most_probable(rows, scale * rows.scores, variance * rows.overlap + rows.bias)
+            for scale, variance in zip(scales, variances, strict=True)
+        ]
+
+    fits = under_each_belief(unseen)
     weights = scipy.special.softmax([evidence for _, evidence in fits])
-    duals, (scales, amplitudes) = np.array([dual for dual, _ in fits]), beliefs.T
-    return Solution(float(weights @ scales), weights * amplitudes**2 @ duals, weights @ duals)
+    duals = np.array([dual for dual, _ in (under_each_belief(trained) if trained else fits)])
+    return Solution(float(weights @ scales), weights * variances @ duals, weights @ duals)
 
 
 def most_probable(rows: Rows, mean: np.ndarray, kernel: np.ndarray) -> tuple[np.ndarray, float]:
