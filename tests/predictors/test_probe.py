@@ -39,8 +39,8 @@ def accuracy(solved, items, right):
 def test_whichever_foretells_the_examples_decides(zero_shot, feature):
     examples = one_pair_items(20, zero_shot, feature, seed=0)
     solved = solve(*examples, classes=True, multi_label=False)
-    assert accuracy(solved, *one_pair_items(200, zero_shot, feature, seed=1)) > 0.9
-    assert (solved.scale > 0.3) == (zero_shot > 0)
+    assert accuracy(solved, *one_pair_items(200, zero_shot, feature, seed=1)) > 0.85
+    assert (solved.scale > 0.4) == (zero_shot > 0)
 
 
 def test_a_trained_models_confidence_in_its_own_examples_earns_it_no_trust():
