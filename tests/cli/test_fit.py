@@ -56,3 +56,16 @@ def test_a_failed_write_is_the_system_s_failure(cli, tiny_model, monkeypatch):
     result = cli("fit", "entailment/train.csv", "--out", "m", "--model", tiny_model, "--steps", 0)
     assert result.status == 1
     assert "No space left on device" in result.err.splitlines()[-1]
+
+
+def test_a_saved_model_remembers_its_columns(cli, tiny_model):
+    Path("own.csv").write_text("Note,body,Queue\nlate box,see above,post\ndear,see above,price\n")
+    Path("plain.csv").write_text('text\n"late box\nsee above"\n"dear\nsee above"\n')
+    columns = ["--column", "text=Note,body", "--column", "label=Queue"]
+    flags = ["--model", tiny_model, "--steps", 0, "--encoder", "none"]
+    assert cli("fit", "own.csv", "--out", "m", *columns, *flags).status == 0
+    remembered, plain = cli("predict", "m", "own.csv"), cli("predict", "m", "plain.csv")
+    assert (remembered.json, remembered.err) == (plain.json, "")
+    assert "fitted with --column text=Note,body" in plain.err
+    assert cli("predict", "m", "own.csv", "--column", "text=body").json != plain.json
+    assert cli("evaluate", "m", "own.csv", "--json").json[0]["n"] == 2

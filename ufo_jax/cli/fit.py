@@ -19,6 +19,7 @@ def run(args: Namespace) -> None:
     model = ufo_jax.UFOEntail(task, model=args.model, **settings)
     with naming_rows(args, examples):
         model.fit(examples.items, truths)
+    model._columns = flags.columns(args)
     try:
         model.save(args.out, examples=not args.no_examples)
     except InputError as error:

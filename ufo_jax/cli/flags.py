@@ -36,10 +36,21 @@ def reading(args: Namespace, saved_task: Task | None = None) -> ReadingOptions:
     """The keyword arguments of `open_items` and `read_examples`."""
     return {
         "task": args.task if saved_task is None else saved_task,
-        "columns": _unique("--column", args.column or []),
+        "columns": columns(args),
+        "remembered": None if saved_task is None else _remembered_columns(args.model),
         "multi_label": bool(args.multi_label),
         "encoding": args.encoding,
     }
+
+
+def columns(args: Namespace) -> dict[str, str]:
+    return _unique("--column", args.column or [])
+
+
+def _remembered_columns(model: str) -> dict[str, str]:
+    from ufo_jax.saving import read_settings
+
+    return dict(read_settings(model)["columns"])
 
 
 def build_task(args: Namespace, kind: str) -> Task:

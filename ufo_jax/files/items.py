@@ -55,7 +55,8 @@ class ItemStream:
                 "--task classification"
             )
         table = self._check_paths(table)
-        if multi_label and labelled and not chooser.is_chosen("label"):
+        is_settled = chooser.is_chosen("label") or len(self.columns.get("label", ())) > 1
+        if multi_label and labelled and not is_settled:
             start, table = peeked(table, SAMPLE_ROWS)
             self._find_marks(start)
         self._files = files.pop_all()
