@@ -121,6 +121,15 @@ def test_other_encodings_are_read_when_named_and_ask_for_it_otherwise(save, capl
     assert "line 2" in message and "--encoding" in message
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("Przesyłka nie dotarła", "cp1250"), ("배송이 늦어요", "cp949"), ("привет", "cp1251")],
+)
+def test_a_file_that_looks_like_another_code_page_is_refused_not_garbled(save, text, encoding):
+    with pytest.raises(InputError, match=f"line 2: .*{text},a' with --encoding"):
+        pairs(save(f"text,label\n{text},a\n".encode(encoding)))
+
+
 def test_a_code_page_named_for_a_utf_8_file_gets_a_notice(save, caplog):
     pairs(save("text,label\ncafé,a\n"), encoding="cp1250")
     assert "read as cp1250, not as UTF-8; if 'cafĂ©,a' looks wrong" in caplog.text

@@ -12,9 +12,11 @@ import chardet
 from ufo_jax.files.limits import MAX_LINE_CHARACTERS
 from ufo_jax.files.table import Origin, shown
 
-# Other code pages need --encoding: a few lines are too little to tell them from this one.
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+# Only the first is read unasked: a few lines are too little to be sure of the others.
+_CODE_PAGES = ("cp1252", "cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "koi8-r")
+_CODE_PAGES += ("cp949", "cp932", "gb18030", "big5")
 _GUESS = "Windows-1252"
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", _GUESS)
 _MEND = "name its encoding, as in --encoding cp1250, or save it as UTF-8"
 _FENCE = re.compile(r"```\w*\s*")
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
@@ -57,18 +59,23 @@ class Lines:
 
     def _read(self, stream: io.BufferedReader, named: str | None) -> Iterator[Line]:
         start = stream.peek()
-        found = chardet.detect(start, max_bytes=len(start) + 1, include_encodings=_ENCODINGS)
-        likely = found["encoding"] or "ascii"
-        encoding = named or likely.replace("ascii", "utf-8")
+        found = chardet.detect(
+            start, max_bytes=len(start) + 1, include_encodings=(*_UNICODE, *_CODE_PAGES)
+        )
+        likely = (found["encoding"] or "ascii").replace("ascii", "utf-8")
+        is_unicode = likely.lower().startswith("utf")
+        encoding = named or (likely if is_unicode else _GUESS)
         reader = io.TextIOWrapper(stream, encoding, "surrogateescape")
         # A code page decodes nearly any bytes, so only the user can see that it is the wrong one.
-        in_doubt = likely.lower().startswith("utf") if named else likely == _GUESS
+        in_doubt = is_unicode if named else not is_unicode
         in_doubt = in_doubt and not codecs.lookup(encoding).name.startswith("utf")
         number = 1
         try:
             while text := reader.readline(self.max_length + 1):
                 if len(text) > self.max_length and text[-1] != "\n":
                     raise self._origin.error(self._too_long(text), f"line {number}")
+                if not (named or is_unicode):
+                    self._refuse_if_it_differs(text, likely, number)
                 if _UNDECODED_BYTE.search(text):
                     raise UnicodeError
                 if in_doubt and (odd := re.search(".{0,12}[^\0-\x7f].{0,12}", text)):
@@ -82,6 +89,15 @@ class Lines:
         except UnicodeError:
             message = f"this is not text in {encoding}; {_MEND}"
             raise self._origin.error(message, f"line {number}") from None
+
+    def _refuse_if_it_differs(self, text: str, likely: str, number: int) -> None:
+        other = text.encode(_GUESS, "surrogateescape").decode(likely, "replace")
+        if other != text:
+            raise self._origin.error(
+                f"in doubt: this line is {shown(other.strip())} with --encoding {likely} "
+                f"and {shown(text.strip())} with --encoding {_GUESS}; name one, or save as UTF-8",
+                f"line {number}",
+            )
 
     def _too_long(self, text: str) -> str:
         is_json = text.lstrip().startswith(("[", "{"))
