@@ -46,17 +46,6 @@ def test_a_model_of_every_format_still_opens(version, monkeypatch):
         assert_allclose(model.predict_proba(items), expected, atol=1e-5)
 
 
-def test_an_encoders_prefix_is_the_one_that_the_model_was_fitted_with(tiny_model, tmp_path):
-    encoder = write_model(tmp_path / "e5-small", layers=1, head=False)
-    model = UFOEntail(tasks.Classification(labels=["pets", "money"], encoder=encoder), tiny_model)
-    model.save(tmp_path / "model")
-    assert ufo_jax.load(tmp_path / "model")._solver.predictor.models.encoder.prefix == "query: "
-    blend = json.loads((tmp_path / "model" / "manifest.json").read_text())["blend"]
-    del blend["prefix"]
-    edit_manifest(tmp_path / "model", format_version=1, blend=blend)
-    assert ufo_jax.load(tmp_path / "model")._solver.predictor.models.encoder.prefix == ""
-
-
 def test_a_moved_model_gives_the_same_scores_in_a_new_process(fitted, saved, tmp_path):
     assert not any(str(tmp_path).encode() in file.read_bytes() for file in files(saved))
     moved = saved.rename(tmp_path / "elsewhere")

@@ -136,7 +136,7 @@ class UFOEntail:
                 recipe = recipe.updated(steps=self.steps, trainable_layers=self.trainable_layers)
                 options = LoopOptions(progress=self.progress, shared_cache=cache)
                 train = trainer(recipe, source_pool(scorer, *source), seed, options)
-            start = zero_shot_solver(task, scorer, to_fit=True)
+            start = zero_shot_solver(task, scorer, to_fit=True, progress=self.progress)
             return self._use(fit(start, examples, Teaching(train, True, seed)), fitted=True)
 
     def _judge(self, items: Any) -> Iterator[Judgement | InputError]:

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.tiny import write_model
-from ufo_jax.predictors.text_prototypes import ClassMeans, SentenceEncoder, discriminants, unit
+from ufo_jax.predictors.text_prototypes import ClassMeans, discriminants, unit
 
 
 def test_held_out_similarity_is_that_of_prototypes_without_one_example_of_each_class():
@@ -29,14 +28,3 @@ def test_a_direction_along_which_examples_vary_is_damped(spare_rows):
     noise = np.pad([[3.0, 0, 0]], ((0, spare_rows), (0, 0)))
     found = discriminants(np.array([[1.0, 1, 0], [0, 0, 2], [0, 0, 0]]), noise)
     assert_allclose(found, [[0.25 / 1.25**0.5, 1 / 1.25**0.5, 0], [0, 0, 1], [0, 0, 0]])
-
-
-def test_only_an_e5_encoder_reads_its_prefix_before_each_text(tmp_path):
-    e5, other = (
-        SentenceEncoder.load(str(write_model(tmp_path / name, layers=1, head=False)), False)
-        for name in ("e5-base-v2", "the5-base")
-    )
-    assert (e5.prefix, other.prefix) == ("query: ", "")
-    with_prefix, without = (one.embed(["a cat", "word " * 400]) for one in (e5, other))
-    for found, plain in zip(with_prefix, without, strict=True):
-        assert np.abs(found.windows[-1] - plain.windows[-1]).max() > 1e-3

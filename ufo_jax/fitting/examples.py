@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ufo_jax.errors import InputError, ItemError, notices
+from ufo_jax.tasks import Classification
 from ufo_jax.tasks.base import Answer, Item, Task, as_task
 from ufo_jax.tasks.items import is_absent
 from ufo_jax.tasks.labels import is_label_set, is_missing, label_key, listing
@@ -92,7 +93,8 @@ def prepare(task: Task, items: Any, labels: Any) -> tuple[Task, Examples]:
             answers.append(None)
             continue
         try:
-            task.pairs(item)
+            # Any text can be classified, and a pair for each of thousands of labels is slow.
+            (task.text if type(task) is Classification else task.pairs)(item)
             answers.append(task.resolve(item, label))
         except InputError as error:
             raise ItemError(place, str(error)) from None

@@ -1,6 +1,7 @@
 """A zero-shot solver and some examples → a fitted solver."""
 
 from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,13 +12,30 @@ from ufo_jax.fitting.solver import Solver, task_pairs
 from ufo_jax.models.family import Architecture
 from ufo_jax.predictors.base import Lesson, Remembered, Teaching
 from ufo_jax.runtime.scoring import Scorer
-from ufo_jax.tasks.base import ENTAILMENT, Answer, Item, Task, task_name
+from ufo_jax.tasks import Classification
+from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT, Answer, Item, Pair, Task, task_name
 from ufo_jax.tasks.items import plain
 from ufo_jax.training.adapt import adapt
 from ufo_jax.training.loop import LoopOptions
 from ufo_jax.training.recipes import Recipe, default_recipe
 
 _REMEMBERED = 512  # The most examples that are kept for explanations.
+
+T = TypeVar("T")
+
+
+class _OnDemand(Sequence[T]):
+    """With thousands of labels, a pair for each label of each example would fill the memory."""
+
+    def __init__(self, size: int, make: Callable[[int], T]) -> None:
+        self._indices, self._make = range(size), make
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = self._indices[index]
+        return list(map(self._make, chosen)) if isinstance(index, slice) else self._make(chosen)
 
 
 def pairs_per_pass(task: Task, examples: Examples) -> int:
@@ -62,6 +80,13 @@ def fit(start: Solver, examples: Examples, teaching: Teaching) -> Solver:
 
 
 def _lesson(task: Task, item: Item, label: Answer, place: int) -> Lesson:
+    if type(task) is Classification:  # A subclass may word its own pairs.
+        text, hypotheses, size = task.text(item), task.hypotheses, len(task.hypotheses)
+        marked = np.zeros(size, bool)
+        marked[task.positions(label)] = True
+        claims = _OnDemand(size, lambda n: Pair(text, hypotheses[n]))
+        classes = _OnDemand(size, lambda n: ENTAILMENT if marked[n] else NOT_ENTAILMENT)
+        return Lesson(item, claims, classes, marked, place)
     pairs, targets = task_pairs(task, item), list(task.targets(item, label))
     if len(targets) != len(pairs) or not set(targets) <= ALLOWED.keys():
         raise InputError(
@@ -77,7 +102,8 @@ def _memory(lessons: Sequence[Lesson], labels: Sequence[Answer], seed: int) -> l
     memory = []
     for index in sorted(np.random.default_rng(seed).permutation(len(lessons))[:_REMEMBERED]):
         lesson, label = lessons[index], plain(labels[index])
-        pair = lesson.pairs[int(np.argmax(np.array(lesson.targets) == ENTAILMENT))]
+        entailed = (n for n, target in enumerate(lesson.targets) if target == ENTAILMENT)
+        pair = lesson.pairs[next(entailed, 0)]
         storable = label if isinstance(label, str | int | float | list) else str(label)
         memory.append(Remembered(pair.premise, pair.hypothesis, storable))
     return memory

@@ -24,7 +24,12 @@ def zero_shot_scorer(
 
 
 def zero_shot_solver(
-    task: Task, scorer: Scorer, encoder: SentenceEncoder | None = None, *, to_fit: bool = False
+    task: Task,
+    scorer: Scorer,
+    encoder: SentenceEncoder | None = None,
+    *,
+    to_fit: bool = False,
+    progress: bool = False,
 ) -> Solver:
     backbone = scorer.runner.backbone
     if backbone.two_way and task.needs_three_classes():
@@ -41,5 +46,6 @@ def zero_shot_solver(
     if not to_fit and not all(task.meaningful):
         # With no examples either, the template ("I give it {} stars.") is all there is to go by.
         return Solver(task, entailment)
-    encoder = encoder or SentenceEncoder.beside(scorer.runner, task.encoder)
-    return Solver(task, BlendPredictor.of(task, entailment, PrototypePredictor.of(task, encoder)))
+    encoder = encoder or SentenceEncoder.beside(scorer.runner, task.encoder, scorer.max_length)
+    prototypes = PrototypePredictor.of(task, encoder, progress)
+    return Solver(task, BlendPredictor.of(task, entailment, prototypes))

@@ -1,8 +1,9 @@
 """A model's name → a local folder of its files."""
 
+import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ ALIASES = {
     "deberta-large": "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli",
     "multilingual": "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli",
 }
+# The other names came later, when a user's folder may already have had one of them.
+_NEVER_A_FOLDER = ("large", "small")
 _FILES = [
     "config.json",
     "model*.safetensors",
@@ -37,28 +40,67 @@ class Location(NamedTuple):
 
 def locate(model: str | os.PathLike[str], revision: str | None = None) -> Location:
     """Find a model, downloading it only when the cache lacks it."""
-    name = ALIASES.get(os.fspath(model), os.fspath(model))
+    name = os.fspath(model)
+    if name in ALIASES and (name in _NEVER_A_FOLDER or not Path(name).is_dir()):
+        name = ALIASES[name]
     folder = Path(name).expanduser()
     if name and revision is None and folder.is_dir():
         return Location(str(folder.resolve()), None, folder.resolve())
     if not name or name.startswith((".", "/", "~")) or name.count("/") > 1 or folder.is_file():
         raise InputError(
-            f"there is no model folder {name!r}; give small, large, a Hugging Face name, "
+            f"there is no model folder {name!r}; give {', '.join(ALIASES)}, a Hugging Face name, "
             "or a folder with config.json and model.safetensors"
         )
     folder = _cached(name, revision) or _download(name, revision)
     return Location(name, folder.name, folder)
 
 
+def fetch(location: Location, file: str) -> Path | None:
+    """One more file of a model, or None if the model has no such file.
+
+    A cache may lack a file only because nobody has asked for it yet, so then the hub decides.
+    """
+    if (location.folder / file).is_file():
+        return location.folder / file
+    if location.revision is None or _known_to_lack(location, file):
+        return None
+    from huggingface_hub import errors, hf_hub_download
+
+    try:
+        return Path(hf_hub_download(location.name, file, revision=location.revision))
+    except errors.RemoteEntryNotFoundError:
+        return None
+    except Exception as error:  # The hub client raises many unrelated types.
+        raise InputError(
+            f"the cached copy of {location.name} lacks {file}, and the hub could not be asked for "
+            f"it ({_cause(error)}); run once with the network, or give a folder that holds it all"
+        ) from error
+
+
+def _known_to_lack(location: Location, file: str) -> bool:
+    import huggingface_hub as client
+
+    name, revision, _ = location
+    if client.try_to_load_from_cache(name, file, revision=revision) is client._CACHED_NO_EXIST:
+        return True
+    with suppress(Exception):  # Only newer clients keep a list of a model's files.
+        return all(one.path != file for one in client.get_cached_repo_tree(name, revision=revision))
+    return False
+
+
 def _cached(name: str, revision: str | None) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
     with _naming(name):
-        found = [
-            try_to_load_from_cache(name, file, revision=revision)
-            for file in ("config.json", "model.safetensors", "tokenizer.json")
-        ]
-    return Path(str(found[0])).parent if all(isinstance(path, str) for path in found) else None
+        config = try_to_load_from_cache(name, "config.json", revision=revision)
+        if not isinstance(config, str):
+            return None
+        folder, weights = Path(config).parent, ["model.safetensors"]
+        index = folder / "model.safetensors.index.json"
+        if index.is_file() and not (folder / weights[0]).is_file():
+            weights = list(json.loads(index.read_bytes())["weight_map"].values())
+    whole = all((folder / file).is_file() for file in {"tokenizer.json", *weights})
+    return folder if whole else None
 
 
 def _download(name: str, revision: str | None) -> Path:
@@ -73,8 +115,12 @@ def _naming(name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # The hub client raises many unrelated types.
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
         raise InputError(
             f"the model {name!r} is not a folder, is not cached and could not be downloaded "
-            f"({cause}); check the name and the network, or give a folder that holds it"
+            f"({_cause(error)}); check the name and the network, or give {', '.join(ALIASES)}, "
+            "or a folder that holds it"
         ) from error
+
+
+def _cause(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0][:200]

@@ -23,7 +23,8 @@ from ufo_jax.predictors.base import (
 )
 from ufo_jax.predictors.calibration import Prior, log_likelihood, posterior_weights, sharpening
 from ufo_jax.predictors.entailment import EntailmentPredictor
-from ufo_jax.predictors.text_prototypes import PrototypePredictor
+from ufo_jax.predictors.text_prototypes import PrototypePredictor, bar_name
+from ufo_jax.runtime.progress import progress_bar
 from ufo_jax.tasks import Classification
 from ufo_jax.tasks.base import Task, entailment_log_odds
 
@@ -98,12 +99,15 @@ class BlendPredictor:
     def fit(self, task: Task, lessons: Sequence[Lesson], teaching: Teaching) -> Self:
         prototypes = self.prototypes.fit(task, lessons, teaching)
         assert prototypes.means
-        similarity = prototypes.means.held_out_similarity
-        # Each example trains on the pairs that prediction would ask about, and on its right ones.
-        asked = [
-            np.union1d(self.shortlist(row), self.worded[lesson.right[self.worded]])
-            for lesson, row in zip(lessons, similarity, strict=True)
-        ]
+        asked = []
+        name = bar_name("shortlisting", len(lessons), self.prototypes.progress)
+        with progress_bar(name, len(lessons)) as bar:
+            similarity = prototypes.means.held_out_similarity
+            # An example trains on the pairs that prediction would ask about, and on its right ones.
+            for lesson, row in zip(lessons, similarity, strict=True):
+                own = self.worded[lesson.right[self.worded]]
+                asked.append(np.union1d(self.shortlist(row), own))
+                bar.update()
         lessons = [
             one._replace(pairs=[one.pairs[i] for i in some], targets=[one.targets[i] for i in some])
             for one, some in zip(lessons, asked, strict=True)

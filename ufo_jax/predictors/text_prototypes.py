@@ -22,13 +22,15 @@ from ufo_jax.predictors.base import (
     Teaching,
     identify,
 )
-from ufo_jax.runtime.sentences import SentenceEncoder, unit
+from ufo_jax.runtime.encoder_spec import EncoderSpec, older_spec, unit
+from ufo_jax.runtime.sentences import SentenceEncoder
 from ufo_jax.tasks import Classification, Task
 
 # Chosen on cuts of training sets.
 _FOLDS = 8
 _NAME_WEIGHT = 2.5  # A label's hypothesis counts as this many examples.
 _SHRINKAGE = 3.0  # A direction counts half once the noise along it adds up to this many examples.
+_BAR_FROM_TEXTS = 500  # Fewer are done before a progress bar could be read.
 
 
 class TextPrototypes(NamedTuple):
@@ -104,6 +106,10 @@ class ClassMeans:
         return similarity
 
 
+def bar_name(name: str, texts: int, progress: bool) -> str | None:
+    return name if progress and texts >= _BAR_FROM_TEXTS else None
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class PrototypePredictor:
     """Its logits are similarities. `means` is what a fit needs, and is not saved."""
@@ -114,13 +120,15 @@ class PrototypePredictor:
     encoder: SentenceEncoder
     prototypes: TextPrototypes
     means: ClassMeans | None = None
+    progress: bool = False
 
     @classmethod
-    def of(cls, task: Classification, encoder: SentenceEncoder) -> Self:
+    def of(cls, task: Classification, encoder: SentenceEncoder, progress: bool = False) -> Self:
         """With no examples, each label's hypothesis is its prototype."""
-        names = unit(encoder.vectors(task.hypotheses)) * np.array(task.meaningful)[:, None]
+        bar = bar_name("reading labels", len(task.hypotheses), progress)
+        names = unit(encoder.vectors(task.hypotheses, bar)) * np.array(task.meaningful)[:, None]
         means = ClassMeans(names[:0], np.zeros((0, len(names)), np.float32), names)
-        return cls(encoder, means.prototypes(), means)
+        return cls(encoder, means.prototypes(), means, progress)
 
     @property
     def models(self) -> Models:
@@ -128,7 +136,8 @@ class PrototypePredictor:
 
     def fit(self, task: Task, lessons: Sequence[Lesson], teaching: Teaching) -> Self:
         assert self.means
-        vectors = self.encoder.vectors([lesson.pairs[0].premise for lesson in lessons])
+        bar = bar_name("reading examples", len(lessons), self.progress)
+        vectors = self.encoder.vectors([lesson.pairs[0].premise for lesson in lessons], bar)
         membership = np.array([lesson.right for lesson in lessons], np.float32)
         means = ClassMeans(vectors, membership, self.means.names)
         return type(self)(self.encoder, means.prototypes(), means)
@@ -151,11 +160,18 @@ class PrototypePredictor:
         return self.encoder.vectors([example.premise for example in examples])
 
     def saved(self) -> Saved:
-        fields = {"encoder": identify(self.encoder.runner), "prefix": self.encoder.prefix}
-        return Saved(fields, {"text": self.prototypes._asdict()})
+        encoder = self.encoder
+        fields = {"encoder": identify(encoder.runner), "encoder_spec": encoder.spec._asdict()}
+        dense = {"dense": encoder.dense} if encoder.dense else {}
+        return Saved(fields, {"text": self.prototypes._asdict(), **dense})
 
     @classmethod
     def restore(cls, task: Task, saved: Saved, opener: Opener) -> Self:
-        runner = opener(saved.fields["encoder"], "sentence")
-        encoder = SentenceEncoder(runner, saved.fields["prefix"])
-        return cls(encoder, TextPrototypes(**saved.arrays["text"]))
+        fields, arrays = saved
+        runner = opener(fields["encoder"], "sentence")
+        if "encoder_spec" in fields:
+            spec = EncoderSpec(**fields["encoder_spec"])
+        else:
+            spec = older_spec(runner.backbone.location, fields["prefix"])
+        encoder = SentenceEncoder(runner, spec, arrays.get("dense", {}))
+        return cls(encoder, TextPrototypes(**arrays["text"]))

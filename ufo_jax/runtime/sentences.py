@@ -1,12 +1,8 @@
 """A sentence encoder: texts → unit vectors."""
 
 import dataclasses
-import functools
-import json
 import os
-import re
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +10,20 @@ import numpy as np
 from ufo_jax.data.windows import MOST_WINDOWS, WINDOW_TOKENS, split_into_windows
 from ufo_jax.errors import InputError
 from ufo_jax.models.backbone import load_backbone
+from ufo_jax.models.family import Tensors
+from ufo_jax.runtime.encoder_spec import (
+    DEFAULT_ENCODER,
+    MULTILINGUAL_ENCODER,
+    EncoderSpec,
+    read_spec,
+    unit,
+)
+from ufo_jax.runtime.progress import progress_bar
 from ufo_jax.runtime.runner import Runner, runner_for
 
-DEFAULT_ENCODER = "intfloat/e5-base-v2"
-MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-_E5 = re.compile(r"\be5-(small|base|large)\b")
-_E5_PREFIX = "query: "  # What these encoders were trained to see before a text.
-_WHOLE_TEXT_TOKENS = 254
+_WHOLE_TEXT_TOKENS = 254  # A longer text is read in windows, so that one sentence can decide.
+_SHORTEST_WINDOW = 4
+_SEQUENCES_AT_ONCE = 256
 
 
 class Embedding(NamedTuple):
@@ -32,63 +35,44 @@ class Embedding(NamedTuple):
         return unit(self.windows.mean(0))
 
 
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-6)
-
-
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class SentenceEncoder:
     runner: Runner
-    prefix: str = ""
+    spec: EncoderSpec
+    dense: Tensors
 
     @classmethod
-    def load(cls, name: str, bfloat16: bool) -> "SentenceEncoder":
-        prefix = _E5_PREFIX if _E5.search(Path(name).name) else ""
-        return cls(runner_for(load_backbone(name, "sentence"), bfloat16), prefix)
+    def load(cls, name: str, bfloat16: bool, max_length: int = 512) -> "SentenceEncoder":
+        backbone = load_backbone(name, "sentence")
+        spec, dense = read_spec(backbone)
+        spec = spec._replace(max_length=min(spec.max_length, max_length))
+        return cls(runner_for(backbone, bfloat16), spec, dense)
 
     @classmethod
-    def beside(cls, nli: Runner, name: str) -> "SentenceEncoder":
+    def beside(cls, nli: Runner, name: str, max_length: int) -> "SentenceEncoder":
         """At the NLI model's precision; "default" is one that knows its languages."""
         if name == "default":
             usual = MULTILINGUAL_ENCODER if nli.backbone.tokenizer.multilingual else DEFAULT_ENCODER
             name = os.environ.get("UFO_JAX_ENCODER") or usual
-        return cls.load(name, nli.architecture.bfloat16)
+        return cls.load(name, nli.architecture.bfloat16, max_length)
 
-    @functools.cached_property
-    def _pools_first_token(self) -> bool:
-        file = self.runner.backbone.location.folder / "1_Pooling" / "config.json"
-        if not file.exists():
-            return False
-        settings = json.loads(file.read_bytes())
-        modes = {key for key, on in settings.items() if key.startswith("pooling_mode_") and on}
-        mode = settings.get("pooling_mode") or "+".join(key.split("_")[2] for key in sorted(modes))
-        if mode not in ("cls", "mean"):
-            raise InputError(f"{file} asks for {mode} pooling; give an encoder with mean or cls")
-        return mode == "cls"
+    def vectors(self, texts: Sequence[str], progress: str | None = None) -> np.ndarray:
+        return np.array([embedding.vector for embedding in self.embed(texts, progress)])
 
-    def vectors(self, texts: Sequence[str]) -> np.ndarray:
-        return np.array([embedding.vector for embedding in self.embed(texts)])
-
-    def embed(self, texts: Sequence[str]) -> list[Embedding]:
-        tokenizer, architecture = self.runner.backbone.tokenizer, self.runner.architecture
-        (prefix,) = tokenizer.encode([self.prefix])
-        whole = min(_WHOLE_TEXT_TOKENS, architecture.max_length - 2 - len(prefix))
-        pieces = [
-            [ids]
-            if len(ids) <= whole
-            else [one.ids for one in split_into_windows(tokenizer, text, min(whole, WINDOW_TOKENS))]
-            for text, ids in zip(texts, tokenizer.encode(texts), strict=True)
-        ]
-        sequences = [
-            tokenizer.single([*prefix, *ids]) for parts in pieces for ids in parts[:MOST_WINDOWS]
-        ]
-        vectors = (
-            states[0] if self._pools_first_token else states.mean(0)
-            for first in range(0, len(sequences), 256)
-            for states, _ in self.runner.activations(
-                sequences[first : first + 256], architecture.layers
-            )
-        )
+    def embed(self, texts: Sequence[str], progress: str | None = None) -> list[Embedding]:
+        """`progress` names a progress bar."""
+        tokenizer, layers = self.runner.backbone.tokenizer, self.runner.architecture.layers
+        pieces = list(self._windows(texts))
+        sequences = [tokenizer.single(ids) for parts in pieces for ids in parts[:MOST_WINDOWS]]
+        (prefix,) = tokenizer.encode([self._cased(self.spec.prefix)])
+        unpooled = 1 + len(prefix) if prefix and not self.spec.pools_prefix else 0
+        pooled: list[np.ndarray] = []
+        with progress_bar(progress, len(sequences)) as bar:
+            for first in range(0, len(sequences), _SEQUENCES_AT_ONCE):
+                found = self.runner.activations(sequences[first:][:_SEQUENCES_AT_ONCE], layers)
+                pooled += [self.spec.pool(states[unpooled:], self.dense) for states, _ in found]
+                bar.update(len(found))
+        vectors = iter(pooled)
         return [
             Embedding(
                 unit(np.array([next(vectors) for _ in parts[:MOST_WINDOWS]])),
@@ -96,3 +80,30 @@ class SentenceEncoder:
             )
             for parts in pieces
         ]
+
+    def _cased(self, text: str) -> str:
+        return text.lower() if self.spec.lower_case else text
+
+    def _windows(self, texts: Sequence[str]) -> Iterator[list[list[int]]]:
+        """The ids of each text's windows, with the prefix."""
+        tokenizer, apart = self.runner.backbone.tokenizer, self.spec.prefix_apart
+        words, texts = self._cased(self.spec.prefix), [self._cased(text) for text in texts]
+        # A window brings its own leading space.
+        (prefix,) = tokenizer.encode([words if apart else words.rstrip()])
+        limit = min(self.spec.max_length, self.runner.architecture.max_length)
+        room = min(_WHOLE_TEXT_TOKENS, limit - 2 - len(prefix))
+        if room < _SHORTEST_WINDOW:
+            raise InputError(
+                f"the encoder's prompt {words!r} leaves no room for a text in {limit} tokens; "
+                "raise max_length (--max-length)"
+            )
+        if apart:
+            wholes = [[*prefix, *ids] for ids in tokenizer.encode(texts)]
+        else:
+            wholes = tokenizer.encode([words + text for text in texts])
+        for text, ids in zip(texts, wholes, strict=True):
+            if len(ids) <= len(prefix) + room:
+                yield [ids]
+            else:
+                windows = split_into_windows(tokenizer, text, min(room, WINDOW_TOKENS))
+                yield [[*prefix, *window.ids] for window in windows]

@@ -107,13 +107,13 @@ class Classification(Task):
 
     def targets(self, item: Item, label: Any) -> list[str]:
         targets = [NOT_ENTAILMENT] * len(self.answers())
-        for position in self._positions(label):
+        for position in self.positions(label):
             targets[position] = ENTAILMENT
         return targets
 
     def resolve(self, item: Item, label: Any) -> Any:
         """The task's own spelling of `label`; with `multi_label`, a list in the labels' order."""
-        labels = [self.answers()[position] for position in self._positions(label)]
+        labels = [self.answers()[position] for position in self.positions(label)]
         return labels if self.multi_label else labels[0]
 
     def with_labels(self, labels: Iterable[Any]) -> Self:
@@ -138,7 +138,8 @@ class Classification(Task):
     def _index(self) -> LabelIndex:
         return LabelIndex(self.answers())
 
-    def _positions(self, label: Any) -> list[int]:
+    def positions(self, label: Any) -> list[int]:
+        """Where `label`, or each of several, stands among the answers."""
         if self.multi_label and is_label_set(label):
             return sorted({self._index.position(one) for one in label if not is_missing(one)})
         return [self._index.position(label)]
