@@ -9,11 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ufo_jax.cli import flags, terminal
+from ufo_jax.cli import terminal
 from ufo_jax.cli.labelled import check_item, read_labelled
 from ufo_jax.cli.row_notices import RowNotices
 from ufo_jax.errors import InputError
 from ufo_jax.evaluation.display import item_fields, printable
+from ufo_jax.experiments import flags
 from ufo_jax.files import Item, ItemStream, Labels, open_items
 from ufo_jax.tasks import Task
 from ufo_jax.tasks.labels import Label

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
-from ufo_jax.cli import flags, models, terminal
+from ufo_jax.cli import models, terminal
 from ufo_jax.cli.labelled import Labelled, learnt_task, read_labelled, with_task
 from ufo_jax.cli.output_file import check_output, replacing
 from ufo_jax.cli.repeats import report_seen
@@ -17,6 +17,7 @@ from ufo_jax.errors import InputError, notices
 from ufo_jax.evaluation import tables
 from ufo_jax.evaluation.report import render_report
 from ufo_jax.evaluation.summary import Outcome, summarise
+from ufo_jax.experiments import flags
 from ufo_jax.files import Item, Labels, read_examples
 from ufo_jax.tasks import Entailment, Task
 

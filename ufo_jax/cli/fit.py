@@ -4,9 +4,10 @@ import shlex
 from argparse import Namespace
 
 import ufo_jax
-from ufo_jax.cli import flags, terminal
+from ufo_jax.cli import terminal
 from ufo_jax.cli.labelled import naming_rows, read_labelled
 from ufo_jax.errors import InputError
+from ufo_jax.experiments import flags
 
 
 def run(args: Namespace) -> None:

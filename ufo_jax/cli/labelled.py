@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ufo_jax.cli import flags
 from ufo_jax.cli.repeats import report_repeats
 from ufo_jax.errors import InputError, ItemError
+from ufo_jax.experiments import flags
 from ufo_jax.files import FileExamples, Item, Labels, read_examples
 from ufo_jax.files.label_checks import check_single_labels
 from ufo_jax.files.table import Origin

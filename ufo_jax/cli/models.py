@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import ufo_jax
-from ufo_jax.cli import flags
 from ufo_jax.errors import InputError
+from ufo_jax.experiments import flags
 from ufo_jax.tasks import Task
 from ufo_jax.tasks.registry import from_settings
 

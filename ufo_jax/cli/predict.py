@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
-from ufo_jax.cli import flags, models, terminal
+from ufo_jax.cli import models, terminal
 from ufo_jax.cli.output_file import check_output, replacing
 from ufo_jax.cli.row_notices import RowNotices
 from ufo_jax.cli.spreadsheet import DELIMITERS, Spreadsheet
 from ufo_jax.errors import InputError, notices
+from ufo_jax.experiments import flags
 from ufo_jax.files import ItemRow, open_items
 from ufo_jax.tasks import Task
 
