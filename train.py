@@ -19,18 +19,25 @@ HOST = flags.DEFINE_integer("host", 0, "This host's number, from 0.")
 TIMEOUT = flags.DEFINE_integer(
     "host_timeout", 60, "Seconds of silence until a host counts as lost."
 )
+# ml_collections would read these as Python, and fail on text=A,B or take the label 1.10 for 1.1.
+_REPEATED_TEXT = re.compile(r"(--?config\.(?:column|labels|describe)=)(.*)", re.DOTALL)
+
+
+def _as_text(argument: str) -> str:
+    repeated = _REPEATED_TEXT.fullmatch(argument)
+    return repeated[1] + repr(repeated[2]) if repeated else argument
 
 
 def parse_flags(arguments: list[str]) -> list[str]:
     """Parse as absl does, but end on a mistake with one line."""
     try:
-        others = flags.FLAGS(arguments)
+        others = flags.FLAGS([_as_text(argument) for argument in arguments])
         CONFIG.value.keys()  # A missing config file is reported only on its first use.
         if len(others) == 1:
             return others
         mistake = f"unexpected {others[1]!r}; flags look like --config.k=5"
     except flags.Error as error:
-        mistake = f"{' '.join(str(error).split())}; see --help"
+        mistake = f"{' '.join(str(error).split())}; flags look like --config.k=5; see --help"
     except BrokenPipeError:  # Whatever reads --help has had enough.
         sys.exit(0)
     except (OSError, SyntaxError) as error:

@@ -59,7 +59,7 @@ def test_a_run_that_only_another_host_has_is_not_started_afresh(tmp_path, monkey
 
     monkeypatch.setattr(devices, "gather_from_hosts", gather)
     with pytest.raises(InputError, match="another host than the lead.*copy that folder"):
-        workdir.require_same(tmp_path, dict.fromkeys(("task", "data", "weights", "plan", "seed")))
+        workdir.require_same(tmp_path, dict.fromkeys(("data", "weights", "training", "seed")), {})
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,19 @@
 import json
 import math
 from pathlib import Path
+from unittest import mock
 
+import jax
 import numpy as np
 import pytest
 
 import ufo_jax
-from tests.tiny import write_benchmarks, write_model
 from ufo_jax import InputError
 from ufo_jax.data import benchmarks
 from ufo_jax.experiments import run, scores, sweep, tables, workdir
 from ufo_jax.experiments.config import check_config, default_config
 from ufo_jax.experiments.datasets import Scored
+from ufo_jax.experiments.own_files import TASK_FIELDS
 from ufo_jax.experiments.spans import SpanCoreference, SpanScorer
 from ufo_jax.fitting.solver import Solver
 from ufo_jax.fitting.start import zero_shot_scorer
@@ -19,19 +21,6 @@ from ufo_jax.tasks import Coreference
 from ufo_jax.tasks.paper import PaperCoreference
 
 CONFIGS = Path(__file__).parents[2] / "configs"
-
-
-@pytest.fixture(scope="module")
-def settings(tiny_model, tmp_path_factory):
-    return {
-        "model": tiny_model,
-        "language_model": str(write_model(tmp_path_factory.mktemp("plain"), head=False, seed=3)),
-        "data_dir": str(write_benchmarks(tmp_path_factory.mktemp("data"))),
-        "k": 2,
-        "steps": 2,
-        "trainable_layers": 1,
-        "progress": False,
-    }
 
 
 @pytest.mark.parametrize(
@@ -61,6 +50,10 @@ def test_a_run_leaves_results_logs_and_a_model_that_scores_the_same(
     assert (logged[0]["l_T"] > 0) is (method != "protonet")
     assert b"l_T" in next((tmp_path / "tensorboard").iterdir()).read_bytes()
 
+    assert not (tmp_path / "checkpoints").exists()
+    assert results["settings"]["training"]["learning_rate"] > 0
+    assert results["settings"]["training"]["trainable_layers"] == 1
+
     dev = benchmarks.load_split(task, "dev", settings["data_dir"])
     reopened = ufo_jax.load(tmp_path / "model").predict_proba(dev.items)
     assert benchmarks.evaluate(task, dev, reopened)[results["metric"]] == results["score"]
@@ -79,9 +72,29 @@ def test_the_default_recipe_never_opens_the_dev_split_and_the_probe_trains_nothi
     assert saved.scorer.adaptation is None
 
 
+@pytest.mark.parametrize("method", ["probe", "zero_shot", "majority"])
+def test_a_run_leaves_what_a_paper_needs_and_no_path(settings, tmp_path, method):
+    results = run.run(default_config(**settings, task="gap", method=method), tmp_path)
+    rows = workdir.read_predictions(tmp_path)
+    earned, possible = (sum(row[field] for row in rows) for field in ("earned", "possible"))
+    assert len(rows) == 12 and 100 * earned / possible == pytest.approx(results["score"])
+    if method != "majority":
+        assert all((row["prediction"] == row["label"]) is (row["earned"] > 0) for row in rows)
+    low, high = results["score_interval"]
+    assert low <= results["score"] < high
+    assert f"[{low:.2f}, {high:.2f}]" in run.closing_line(results)
+    used = results["settings"]
+    assert (used["max_length"], used["training"], used["probe"]) == (512, None, method == "probe")
+    assert results["versions"]["jax"] == jax.__version__
+    assert results["device"]["platform"] == jax.default_backend()
+    assert str(tmp_path.parent) not in (tmp_path / "results.json").read_text()
+    del results["score_interval"]  # As an older release wrote it.
+    assert "[" not in run.closing_line(results)
+
+
 def test_stilts_too_stays_zero_shot_on_one_kind_of_answer(settings, tmp_path, monkeypatch):
     monkeypatch.setattr(Coreference, "targets", lambda *_: ["not_entailment"] * 2)
-    run.run(default_config(**settings, task="gap", method="stilts"), tmp_path)
+    assert run.run(default_config(**settings, task="gap", method="stilts"), tmp_path)["steps"] == 0
     assert ufo_jax.load(tmp_path / "model")._solver.predictor.models.scorer.adaptation is None
 
 
@@ -114,7 +127,7 @@ def test_the_papers_threshold_is_searched_on_dev(monkeypatch):
     monkeypatch.setattr(scores, "score_items", lambda *_: list(logits))
     items = [{"answer_index": answer, "pronoun": "he"} for answer in (0, 2)]
     split = benchmarks.Split(items, [None, None])
-    dev = Scored(split, lambda rows: benchmarks.evaluate("gap", split, rows))
+    dev = Scored(split, lambda rows: benchmarks.evaluate("gap", split, rows), None)
     tuned, score = scores.tuned_on_dev(Solver(PaperCoreference(), None), dev)
     assert (tuned.task.threshold, score) == (0.21, 100)
 
@@ -129,14 +142,20 @@ def test_a_finished_run_is_read_back_and_a_changed_config_refused(settings, tmp_
         run.run(config, tmp_path)
 
 
-def test_a_checkpoint_from_before_the_blocks_feature_was_a_setting_goes_on(settings, tmp_path):
-    first = run.run(default_config(**settings, feature="first_token"), tmp_path)
+def test_a_checkpoint_from_before_the_blocks_feature_was_a_setting_goes_on(
+    settings, tmp_path, monkeypatch, caplog
+):
+    with monkeypatch.context() as patch:
+        patch.setattr(run, "shutil", mock.Mock())  # That release kept its checkpoints.
+        first = run.run(default_config(**settings, feature="first_token"), tmp_path)
     saved = json.loads((tmp_path / "config.json").read_text())
     saved["plan"] = saved.pop("training")[::-1]
-    del saved["feature"], saved["probe"]
+    for field in ("feature", "probe", "wording", *TASK_FIELDS):
+        del saved[field]
     (tmp_path / "config.json").write_text(json.dumps(saved))
     (tmp_path / "results.json").unlink()
     assert run.run(default_config(**settings), tmp_path)["metrics"] == first["metrics"]
+    assert "resuming after step 2" in caplog.text
 
 
 def test_two_runs_on_one_workdir_are_refused(settings, tmp_path):
@@ -174,6 +193,7 @@ def test_shards_of_a_sweep_share_one_folder(settings, tmp_path):
     assert table == (tmp_path / "table.md").read_text()
     assert "| majority | 0 | 1 | 50.00 (60.40) |" in table
     assert "± 0.00 (81.64) |" in table
+    assert "| SciTail | 1 | stilts | zero_shot | 12 | +0.00 | 1.000 | 1.000 |" in table
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
     assert any((tmp_path / "activations").glob("*/*"))
 

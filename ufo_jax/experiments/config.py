@@ -1,16 +1,22 @@
 """An experiment's fields, their defaults, and their checks. docs/experiments.md explains each."""
 
-from typing import Any
+import json
 
 from ml_collections import ConfigDict, config_dict
 
 from ufo_jax.data.benchmarks import NAMES
 from ufo_jax.errors import InputError
+from ufo_jax.experiments.own_files import TASK_FIELDS
+from ufo_jax.predictors.base import Json
 from ufo_jax.runtime.runner import TRAINABLE_LAYERS
+from ufo_jax.tasks.registry import KINDS
 from ufo_jax.training.recipes import check_settings
 
 METHODS = ("ufo", "probe", "zero_shot", "target_only", "protonet", "stilts", "majority", "spans")
 UNFITTED = ("majority", "zero_shot")
+UNTRAINED = (*UNFITTED, "probe")
+PROBED = ("ufo", "stilts")  # The methods that `config.probe` decides for.
+FROM_LANGUAGE_MODEL = ("target_only", "spans")
 PAPER_SEEDS = (42, 16, 32, 64, 128)
 # These change how a run is carried out, not what it computes, so a resumed run may alter them.
 OPERATIONAL = ("cache_dir", "cache_gb", "checkpoint_seconds", "progress", "sweep")
@@ -24,9 +30,9 @@ RECIPE_OVERRIDES = {
     "source_queries": int,
     "target_pairs": int,
 }
-_PROBED = ("ufo", "stilts", "probe")
 _CHOICES = {
     "task": (*NAMES, "files"),
+    "kind": ("", *KINDS),
     "method": METHODS,
     "recipe": ("default", "paper"),
     "conversion": ("", "default", "paper", "raw"),
@@ -47,7 +53,7 @@ _LEAST = {
 }
 
 
-def default_config(**overrides: Any) -> ConfigDict:
+def default_config(**overrides: object) -> ConfigDict:
     config = ConfigDict()
     config.task = "scitail"
     config.method = "ufo"
@@ -73,6 +79,7 @@ def default_config(**overrides: Any) -> ConfigDict:
     config.eval_limit = 0
     config.dev_every = 5
     config.dev_limit = 0
+    config.update(TASK_FIELDS)
 
     config.memory_gb = 2.0
     config.cache_dir = ""
@@ -111,9 +118,10 @@ def check_config(config: ConfigDict) -> None:
             config.method != "probe" or config.recipe == "default",
             "method probe needs recipe default",
         ),
-        (not config.probe or config.method in _PROBED, "probe needs ufo or stilts"),
-        (not config.probe or config.recipe == "default", "probe needs recipe default"),
-        (config.probe is not False or config.method != "probe", "probe=False needs another method"),
+        (
+            not (config.probe and config.method in PROBED) or config.recipe == "default",
+            "probe needs recipe default",
+        ),
         (config.conversion != "raw" or config.task == "mctest", "conversion raw needs task mctest"),
     ]
     if config.task == "files":
@@ -122,11 +130,14 @@ def check_config(config: ConfigDict) -> None:
             (not config.conversion, "conversion needs a benchmark"),
             (config.recipe == "default", "recipe paper needs a benchmark, for its dev split"),
         ]
+    else:
+        rules += [(not config[field], f"{field} needs task files") for field in TASK_FIELDS]
     for holds, rule in rules:
         if not holds:
             raise InputError(f"config.{rule}; change it")
 
 
-def identity(config: ConfigDict) -> dict[str, Any]:
-    """The fields that decide a run's result."""
-    return {field: value for field, value in config.items() if field not in OPERATIONAL}
+def identity(config: ConfigDict) -> Json:
+    """The fields that decide a run's result, as they come back from JSON."""
+    fields = {field: value for field, value in config.items() if field not in OPERATIONAL}
+    return dict(json.loads(json.dumps(fields)))

@@ -1,22 +1,22 @@
 """A config → its task, its training examples, and the splits that it is scored on."""
 
 import dataclasses
+import functools
 import hashlib
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from ml_collections import ConfigDict
 
 from ufo_jax.data import benchmarks
 from ufo_jax.data.benchmarks import Split
-from ufo_jax.errors import InputError, ItemError
+from ufo_jax.experiments.own_files import read_files
 from ufo_jax.experiments.spans import SpanCoreference
-from ufo_jax.files import read_examples
 from ufo_jax.fitting import examples as example_rules
 from ufo_jax.fitting.examples import Examples
 from ufo_jax.tasks import Task
-from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT
+from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT, Answer, Item
 from ufo_jax.tasks.paper import PaperChoice, PaperCoreference, PaperEntailment
 from ufo_jax.tasks.registry import KINDS
 
@@ -25,10 +25,16 @@ _PAPER_TASKS = {"mctest": PaperChoice, "gap": PaperCoreference}
 
 
 class Scored(NamedTuple):
-    """A split, and its metrics as a function of each item's answer scores."""
+    """A split, and how it is marked. Both functions take each item's answer scores.
+
+    `marks` gives [N, 2], each item's points earned and possible. The ratio of their sums is the
+    first of the `metrics`. `rows` number the items in a user's file.
+    """
 
     split: Split
     metrics: Callable[[Sequence[np.ndarray]], dict[str, float]]
+    marks: Callable[[Sequence[np.ndarray]], np.ndarray]
+    rows: Sequence[int] = ()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,7 +51,7 @@ class Dataset:
         return digest(self.examples.items, self.examples.labels, *self.evaluation.split)
 
 
-def digest(*values: Any) -> str:
+def digest(*values: object) -> str:
     return hashlib.sha256(ascii(values).encode()).hexdigest()[:16]
 
 
@@ -60,7 +66,7 @@ def load_dataset(config: ConfigDict) -> Dataset:
 def _benchmark_task(config: ConfigDict) -> Task:
     if config.method == "spans":
         return SpanCoreference()
-    kind: Any = KINDS[_KINDS.get(config.task, "entailment")]
+    kind = KINDS[_KINDS.get(config.task, "entailment")]
     if conversion_of(config) == "paper":
         kind = _PAPER_TASKS.get(config.task, PaperEntailment)
     two_way = config.task in ("rte", "scitail")
@@ -78,41 +84,67 @@ def _from_benchmark(config: ConfigDict) -> Dataset:
 
     def scored(part: str, limit: int) -> Scored:
         split = benchmarks.sample_items(load(part), limit)
-        return Scored(split, lambda scores: benchmarks.evaluate(name, split, scores))
+        metrics = functools.partial(benchmarks.evaluate, name, split)
+        marks = {"gap": _name_marks, "mctest": _ranking_marks}.get(name, _exact_marks)
+        return Scored(split, metrics, functools.partial(marks, task, split))
 
-    task, evaluation = _benchmark_task(config), scored(config.eval_split, config.eval_limit)
+    task = _benchmark_task(config)
+    evaluation = scored(config.eval_split, config.eval_limit)
     if config.method == "zero_shot":
         return Dataset(task, Examples([], [], []), evaluation)
     k = -1 if config.method == "majority" else config.k
     train = benchmarks.sample_examples(name, load("train"), k, config.seed)
-    if config.train_fraction < 1:
-        order = np.random.default_rng(config.seed).permutation(len(train.items))
-        train = train.take(order[: max(1, round(config.train_fraction * len(order)))].tolist())
+    train = train.take(_share(config, len(train.items)))
     selects = config.recipe == "paper" and config.method != "majority"
     dev = scored("dev", config.dev_limit) if selects else None
     return Dataset(task, Examples(*train, range(len(train.items))), evaluation, dev)
 
 
+def _share(config: ConfigDict, count: int) -> Sequence[int]:
+    """The indices of the examples that `train_fraction` keeps."""
+    if config.train_fraction == 1 or config.method == "zero_shot":
+        return range(count)
+    order = np.random.default_rng(config.seed).permutation(count)
+    return order[: max(1, round(config.train_fraction * count))].tolist()
+
+
 def _from_files(config: ConfigDict) -> Dataset:
-    train = read_examples(config.train_file)
-    held_out = read_examples(config.eval_file, task=train.kind)
-    try:
-        task, usable = example_rules.prepare(KINDS[train.kind](), train.items, train.labels)
-    except ItemError as error:
-        row = train.row_numbers[error.index]
-        raise InputError(f"{config.train_file}, row {row}: {error.reason}") from None
-    answers = []
-    for item, label, row in zip(held_out.items, held_out.labels, held_out.row_numbers, strict=True):
-        try:
-            answers.append(task.resolve(item, label))
-        except InputError as error:
-            raise InputError(f"{config.eval_file}, row {row}: {error}") from None
-    split = benchmarks.sample_items(Split(list(held_out.items), answers), config.eval_limit)
+    task, usable, held_out = read_files(config)
+    whole: Split = Split(held_out.items, held_out.labels)  # type: ignore[arg-type]
+    split = benchmarks.sample_items(whole, config.eval_limit)
+    numbers = whole._replace(items=held_out.row_numbers)
+    rows = benchmarks.sample_items(numbers, config.eval_limit).items
+    marks = functools.partial(_exact_marks, task, split)
 
     def accuracy(scores: Sequence[np.ndarray]) -> dict[str, float]:
-        rows = zip(split.items, split.labels, scores, strict=True)
-        right = [task.answers(item)[int(row.argmax())] == label for item, label, row in rows]
-        return {"accuracy": 100 * float(np.mean(right))}
+        return {"accuracy": 100 * float(marks(scores)[:, 0].mean())}
 
+    usable = usable.take(_share(config, len(usable.items)))
     examples = example_rules.choose(task, usable, config.k, config.seed)
-    return Dataset(task, examples, Scored(split, accuracy))
+    return Dataset(task, examples, Scored(split, accuracy, marks, rows))
+
+
+def answer_of(task: Task, item: Item, scores: np.ndarray) -> Answer:
+    answers = task.answers(item)
+    if task.multi_label:
+        return [answers[index] for index in np.flatnonzero(scores > 0).tolist()]
+    return answers[int(scores.argmax())]
+
+
+def _exact_marks(task: Task, split: Split, scores: Sequence[np.ndarray]) -> np.ndarray:
+    rows = zip(*split, scores, strict=True)
+    return np.array([(answer_of(task, item, row) == label, 1) for item, label, row in rows], float)
+
+
+def _ranking_marks(task: Task, split: Split, scores: Sequence[np.ndarray]) -> np.ndarray:
+    """Options that tie for first place share the point."""
+    firsts = zip(split.items, (row == row.max() for row in scores), strict=True)
+    return np.array([(first[item["answer_index"]] / first.sum(), 1) for item, first in firsts])
+
+
+def _name_marks(task: Task, split: Split, scores: Sequence[np.ndarray]) -> np.ndarray:
+    """F1's: each name that is given or is right is a point, and both are earned if they agree."""
+    given, right = np.argmax(scores, 1), np.array([item["answer_index"] for item in split.items])
+    neither = len(scores[0]) - 1
+    possible = (given != neither).astype(float) + (right != neither)
+    return np.stack([possible * (given == right), possible], 1)

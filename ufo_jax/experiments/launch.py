@@ -9,6 +9,9 @@ import jax
 from ml_collections import ConfigDict
 
 from ufo_jax.errors import InputError, notices
+from ufo_jax.experiments.config import check_config, default_config
+from ufo_jax.experiments.idle import idle_notice
+from ufo_jax.experiments.own_files import recommending
 from ufo_jax.experiments.run import closing_line, run
 from ufo_jax.experiments.workdir import Preempted
 from ufo_jax.paths import local_path
@@ -30,7 +33,11 @@ def launch(
                 notices.warning("%s leads, and keeps %s", socket.gethostname(), folder.absolute())
         elif hosts != 1:
             raise InputError("--hosts needs --coordinator=ADDRESS:PORT, the address of host 0")
-        results = run(config, folder)
+        check_config(config)
+        if devices.is_lead_host():
+            _notice_idle_fields(config)
+        with recommending("--config."):
+            results = run(config, folder)
     except Preempted as stop:
         print(stop, file=sys.stderr)
         return PREEMPTED
@@ -40,9 +47,16 @@ def launch(
         return _fail(f"error: {error}", 2)
     except Exception:
         return _fail(traceback.format_exc(), 1)
-    if results and devices.is_lead_host():
+    if results:
         print(closing_line(results))
     return 0
+
+
+def _notice_idle_fields(config: ConfigDict) -> None:
+    if notice := idle_notice(config):
+        notices.warning("%s", notice)
+    if config.sweep.to_dict() != default_config().sweep.to_dict():
+        notices.warning("train.py makes one run, and does not use sweep; `ufo-jax sweep` does")
 
 
 def _fail(message: str, status: int) -> int:

@@ -7,7 +7,7 @@ from ml_collections import ConfigDict
 
 from ufo_jax.data.episodes import EpisodeSizes
 from ufo_jax.data.source import load_source
-from ufo_jax.experiments.config import RECIPE_OVERRIDES
+from ufo_jax.experiments.config import PROBED, RECIPE_OVERRIDES, UNTRAINED
 from ufo_jax.experiments.datasets import Dataset
 from ufo_jax.fitting.fit import pairs_per_pass, recipe_for
 from ufo_jax.models.family import Architecture
@@ -46,11 +46,18 @@ class Plan(NamedTuple):
 
 def plan_training(config: ConfigDict, dataset: Dataset, architecture: Architecture) -> Plan | None:
     """None for a method that does not train."""
-    if config.method in ("zero_shot", "majority", "probe"):
+    if config.method in UNTRAINED:
         return None
     recipe = _recipe(config, dataset, architecture)
     replays = recipe.sizes.source_support or recipe.sizes.source_queries
     return Plan(recipe, load_source(config.source, config.data_dir) if replays else ([], []))
+
+
+def weighs(config: ConfigDict) -> bool:
+    """Whether the examples also solve for a probe, or for the weights of a blend."""
+    if config.method in PROBED and config.probe is not None:
+        return bool(config.probe)
+    return config.recipe == "default" and config.method in ("ufo", "probe")
 
 
 def _recipe(config: ConfigDict, dataset: Dataset, architecture: Architecture) -> Recipe:
@@ -73,6 +80,8 @@ def _recipe(config: ConfigDict, dataset: Dataset, architecture: Architecture) ->
     overrides = {field: config[field] for field in RECIPE_OVERRIDES}
     if recipe.head in ("classifier", "spans"):  # They have no prototypes.
         overrides["feature"] = "first_token"
+    if recipe.head == "spans":  # Source pairs have no mentions to mark.
+        overrides |= _NO_SOURCE
     return recipe.updated(trainable_layers=config.trainable_layers, **overrides)
 
 

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -10,9 +9,10 @@ from matplotlib.figure import Figure
 from ufo_jax.experiments import tables
 from ufo_jax.experiments.config import METHODS
 from ufo_jax.experiments.paper_figures import TASKS, paper_score
+from ufo_jax.predictors.base import Json
 
 
-def render(runs: Sequence[dict[str, Any]]) -> bytes:
+def render(runs: Sequence[Json]) -> bytes:
     """A PNG."""
     tasks, scores = list(dict.fromkeys(run["task"] for run in runs)), tables.group(runs)
     amounts = list(dict.fromkeys(setting.amount for setting in scores if setting.k))

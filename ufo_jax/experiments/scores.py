@@ -3,26 +3,36 @@
 import dataclasses
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
-from ufo_jax.data.benchmarks import Split
 from ufo_jax.evaluation.figures import expected_calibration_error
-from ufo_jax.experiments.datasets import Dataset, Scored
+from ufo_jax.experiments.datasets import Dataset, Scored, answer_of
+from ufo_jax.fitting.examples import label_members
 from ufo_jax.fitting.solver import CHUNK_ITEMS, Solver
-from ufo_jax.predictors.calibration import log_softmax
+from ufo_jax.predictors.base import Json, Judgement
 from ufo_jax.runtime import devices
 from ufo_jax.runtime.progress import progress_bar
-from ufo_jax.tasks import Task
+from ufo_jax.tasks.base import Item
 from ufo_jax.tasks.paper import PaperCoreference
 
 _THRESHOLDS = np.arange(1, 100) / 100
 _RANDOM_DRAWS = 100
 
 
-def score_items(solver: Solver, items: Sequence[Any], label: str | None = None) -> list[np.ndarray]:
+class Outcome(NamedTuple):
+    """`marks` are as `Scored` gives them, and `answers` are the method's fields of each item."""
+
+    metrics: dict[str, float]
+    marks: np.ndarray
+    answers: Sequence[Json]
+
+
+def score_items(
+    solver: Solver, items: Sequence[Item], label: str | None = None
+) -> list[np.ndarray]:
     """Each item's answer logits, on every host. `label` names a progress bar."""
     hosts = jax.process_count()
     widths = [len(solver.task.answers(item)) for item in items]
@@ -38,11 +48,37 @@ def score_items(solver: Solver, items: Sequence[Any], label: str | None = None) 
     return [gathered[index % hosts, index // hosts, :width] for index, width in enumerate(widths)]
 
 
-def calibration_error(task: Task, split: Split, logits: Sequence[np.ndarray]) -> float:
-    confidences = [float(np.exp(log_softmax(row)).max()) for row in logits]
-    rows = zip(*split, logits, strict=True)
-    correct = [task.answers(item)[int(row.argmax())] == label for item, label, row in rows]
-    return expected_calibration_error(confidences, correct)
+def outcome(solver: Solver, evaluation: Scored, label: str | None) -> Outcome:
+    split, answers = evaluation.split, []
+    logits = score_items(solver, split.items, label)
+    for item, row in zip(split.items, logits, strict=True):
+        record = solver.record(Judgement(solver.task.answers(item), row))
+        answers.append(
+            {
+                "prediction": answer_of(solver.task, item, row),
+                "confidence": record["confidence"],
+                "scores": record["scores"],
+            }
+        )
+    correct = [one["prediction"] == right for one, right in zip(answers, split.labels, strict=True)]
+    error = expected_calibration_error([one["confidence"] for one in answers], correct)
+    return Outcome(evaluation.metrics(logits) | {"ece": error}, evaluation.marks(logits), answers)
+
+
+def predictions(evaluation: Scored, found: Outcome, zero_shot: Outcome | None) -> list[Json]:
+    """The lines of `predictions.jsonl`."""
+    return [
+        {
+            **({"row": evaluation.rows[index]} if evaluation.rows else {}),
+            "item": item,
+            "label": label,
+            **found.answers[index],
+            "zero_shot_prediction": zero_shot and zero_shot.answers[index]["prediction"],
+            "earned": float(found.marks[index, 0]),
+            "possible": float(found.marks[index, 1]),
+        }
+        for index, (item, label) in enumerate(zip(*evaluation.split, strict=True))
+    ]
 
 
 def tuned_on_dev(solver: Solver, dev: Scored) -> tuple[Solver, float]:
@@ -60,18 +96,23 @@ def tuned_on_dev(solver: Solver, dev: Scored) -> tuple[Solver, float]:
     return dataclasses.replace(solver, task=task), score(best)
 
 
-def majority_metrics(dataset: Dataset) -> dict[str, float]:
+def majority_outcome(dataset: Dataset) -> Outcome:
     """The commonest training class; without classes, the mean of random picks among the pairs."""
-    task, (split, metrics) = dataset.task, dataset.evaluation
+    task, (split, metrics, marks, _) = dataset.task, dataset.evaluation
     if classes := task.fixed_answers():
-        commonest = Counter(dataset.examples.labels).most_common(1)[0][0]
-        return metrics([np.eye(len(classes))[classes.index(commonest)]] * len(split.items))
+        sets = (tuple(label_members(label)) for label in dataset.examples.labels)
+        commonest = Counter(sets).most_common(1)[0][0]
+        rows = [np.array([label in commonest for label in classes], float)] * len(split.items)
+        answer = {"prediction": answer_of(task, None, rows[0])}
+        return Outcome(metrics(rows), marks(rows), [answer] * len(rows))
     random = np.random.default_rng(0)
     open_to_chance = [
         np.arange(len(task.answers(item))) < len(task.pairs(item)) for item in split.items
     ]
-    draws = [
-        metrics([random.random(len(row)) * row for row in open_to_chance])
-        for _ in range(_RANDOM_DRAWS)
+    picks = [
+        [random.random(len(row)) * row for row in open_to_chance] for _ in range(_RANDOM_DRAWS)
     ]
-    return {name: float(np.mean([one[name] for one in draws if name in one])) for name in draws[0]}
+    draws = [metrics(rows) for rows in picks]
+    means = {name: float(np.mean([one[name] for one in draws if name in one])) for name in draws[0]}
+    expected = np.mean([marks(rows) for rows in picks], 0)
+    return Outcome(means, expected, [{"prediction": None}] * len(split.items))

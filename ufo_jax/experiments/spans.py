@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from ufo_jax.data.episodes import Pool
 from ufo_jax.data.windows import Reading
 from ufo_jax.fitting.examples import Examples
 from ufo_jax.runtime.scoring import PairScore, Scorer
-from ufo_jax.tasks.base import Pair
+from ufo_jax.tasks.base import Item, Pair, Task
 from ufo_jax.tasks.paper import PaperCoreference
 
 _PRONOUN, _ENTITY = 1, 2
@@ -28,18 +28,19 @@ class SpanPair(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class SpanCoreference(PaperCoreference):
-    def pairs(self, item: Any) -> list[Any]:
+    def pairs(self, item: Item) -> list[Pair]:
         pronoun = (item["pronoun_offset"], item["pronoun_offset"] + len(item["pronoun"]))
         return [
-            SpanPair(item["text"], name, False, pronoun, (start, start + len(name)))
+            cast(Pair, SpanPair(item["text"], name, False, pronoun, (start, start + len(name))))
             for name, start in zip(item["candidates"], item["candidate_offsets"], strict=True)
         ]
 
 
 @dataclasses.dataclass(frozen=True)
 class SpanScorer(Scorer):
-    def mark(self, pair: Any) -> tuple[np.ndarray, np.ndarray]:
+    def mark(self, pair: Pair | SpanPair) -> tuple[np.ndarray, np.ndarray]:
         """The passage's tokens, each marked as the pronoun's, the entity's or neither."""
+        assert isinstance(pair, SpanPair)
         tokenizer = self.runner.backbone.tokenizer
         ids, offsets = tokenizer.encode_with_offsets(pair.premise)
         marks = np.zeros(len(ids), np.int32)
@@ -83,7 +84,7 @@ class SpanScorer(Scorer):
             for log_probs, vector, pair, tokens in rows
         ]
 
-    def pool(self, task: Any, examples: Examples) -> Pool:
+    def pool(self, task: Task, examples: Examples) -> Pool:
         labels: list[str] = []
         marked, items = [], []
         for item, label in zip(examples.items, examples.labels, strict=True):

@@ -3,7 +3,6 @@
 import ast
 import copy
 import itertools
-import json
 import runpy
 import sys
 from collections.abc import Iterator, Sequence
@@ -12,11 +11,20 @@ from pathlib import Path
 from ml_collections import ConfigDict
 
 from ufo_jax.errors import InputError, notices
-from ufo_jax.experiments import plots, tables
+from ufo_jax.experiments import comparisons, plots, tables
 from ufo_jax.experiments.config import UNFITTED, check_config
+from ufo_jax.experiments.idle import idle_notice
 from ufo_jax.experiments.launch import PREEMPTED
+from ufo_jax.experiments.own_files import REPEATED, recommending
 from ufo_jax.experiments.run import closing_line, run
-from ufo_jax.experiments.workdir import RESULTS, Busy, Preempted, read_json
+from ufo_jax.experiments.workdir import (
+    RESULTS,
+    Busy,
+    Preempted,
+    read_json,
+    read_predictions,
+    write_lines,
+)
 from ufo_jax.paths import local_path, write_atomically
 
 _FULL_SHOT = ("target_only", "stilts", "spans")
@@ -30,13 +38,14 @@ _AXES = {
 
 
 def load_config(path: str, overrides: Sequence[str]) -> ConfigDict:
-    """`overrides` look like "model=small" or "sweep.ks=1,10"."""
+    """`overrides` look like "model=small" or "sweep.ks=1,10". Those in `REPEATED` add up."""
     if not Path(path).is_file():
         raise InputError(f"there is no config {path}; give a file such as configs/scitail.py")
     definitions = runpy.run_path(path) if path.endswith(".py") else {}
     if "get_config" not in definitions:
         raise InputError(f"{path} has no get_config(); give a file such as configs/scitail.py")
     config = definitions["get_config"]()
+    repeated: dict[str, list[str]] = {}
     for override in overrides:
         field, _, text = override.partition("=")
         field = f"sweep.{_AXES[field]}" if field in _AXES else field
@@ -45,7 +54,10 @@ def load_config(path: str, overrides: Sequence[str]) -> ConfigDict:
         if name not in owner:
             raise InputError(f"the config has no field {field}; see docs/experiments.md")
         try:
-            if isinstance(owner[name], tuple):
+            if name in REPEATED:
+                repeated.setdefault(name, []).append(text)
+                owner[name] = tuple(repeated[name])
+            elif isinstance(owner[name], tuple):
                 owner[name] = tuple(_value(one) for one in text.strip("()[], ").split(","))
             else:
                 owner[name] = text if isinstance(owner[name], str) else _value(text)
@@ -97,9 +109,13 @@ def run_sweep(
     if not planned:
         raise InputError(f"the sweep is empty; k=-1 runs only for {', '.join(_FULL_SHOT)}")
     mine = planned[shard[0] :: shard[1]]
+    for notice in dict.fromkeys(idle_notice(cell, leave_out=_AXES) for cell, _ in mine):
+        if notice:
+            notices.warning("%s", notice)
     for number, (cell, place) in enumerate(mine, 1):
         try:
-            results = run(cell, place, keep_model=False)
+            with recommending("--set "):
+                results = run(cell, place, keep_model=False)
         except Busy:
             notices.warning("%s is running in another job; skipped it", place)
             continue
@@ -108,12 +124,14 @@ def run_sweep(
             raise SystemExit(PREEMPTED) from None
         if results:
             print(f"[{number}/{len(mine)}] {place.name}: {closing_line(results)}", file=sys.stderr)
-    finished = [read_json(place / RESULTS) for _, place in planned if (place / RESULTS).exists()]
+    places = [place for _, place in planned if (place / RESULTS).exists()]
+    finished = [read_json(place / RESULTS) for place in places]
     table = tables.render(finished)
+    table += comparisons.render(zip(finished, map(read_predictions, places), strict=True))
     if len(finished) < len(planned):
         table += f"\n{len(planned) - len(finished)} of {len(planned)} runs are not finished.\n"
     if finished:
-        write_atomically(folder / "runs.jsonl", "".join(json.dumps(one) + "\n" for one in finished))
+        write_lines(folder / "runs.jsonl", finished)
         write_atomically(folder / "table.md", table)
         write_atomically(folder / "plot.png", plots.render(finished))
     return table

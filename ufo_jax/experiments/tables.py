@@ -3,11 +3,14 @@
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ufo_jax.experiments.paper_figures import TASKS, paper_score
 
-_ORDER = ("majority", "zero_shot", "spans", "target_only", "protonet", "stilts", "ufo")
+if TYPE_CHECKING:  # The peers' environment has no jax.
+    from ufo_jax.predictors.base import Json
+
+_ORDER = ("majority", "zero_shot", "spans", "target_only", "protonet", "stilts", "probe", "ufo")
 
 
 class Setting(NamedTuple):
@@ -21,16 +24,22 @@ class Setting(NamedTuple):
     def amount(self) -> str:
         return str(self.k) if self.k >= 0 else f"{self.fraction:.0%} of train"
 
+    def place(self) -> tuple[bool, int, float, int]:
+        """Sorts settings as the paper's table does."""
+        return self.k < 0, self.k, self.fraction, _ORDER.index(self.method)
 
-def group(runs: Sequence[dict[str, Any]]) -> dict[Setting, dict[str, list[float]]]:
+
+def setting_of(run: "Json") -> Setting:
+    k = 0 if run["method"] in ("majority", "zero_shot") else run["k"]
+    return Setting(run["method"], k, run["config"]["train_fraction"])
+
+
+def group(runs: Sequence["Json"]) -> dict[Setting, dict[str, list[float]]]:
     """Each setting's scores by task, in the order of the paper's table."""
     scores: dict[Setting, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
-        k = 0 if run["method"] in ("majority", "zero_shot") else run["k"]
-        setting = Setting(run["method"], k, run["config"]["train_fraction"])
-        scores[setting][run["task"]].append(run["score"])
-    order = sorted(scores, key=lambda one: (one.k < 0, one.k, one.fraction, _ORDER.index(one[0])))
-    return {setting: dict(scores[setting]) for setting in order}
+        scores[setting_of(run)][run["task"]].append(run["score"])
+    return {setting: dict(scores[setting]) for setting in sorted(scores, key=Setting.place)}
 
 
 def mean_and_deviation(scores: Sequence[float]) -> str:
@@ -43,7 +52,7 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
-def render(runs: Sequence[dict[str, Any]]) -> str:
+def render(runs: Sequence["Json"]) -> str:
     tasks = list(dict.fromkeys(run["task"] for run in runs))
     rows = []
     for setting, by_task in group(runs).items():

@@ -7,9 +7,9 @@ import signal
 import threading
 import time
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import filelock
 import jax
@@ -17,6 +17,7 @@ import numpy as np
 
 from ufo_jax.errors import InputError, notices
 from ufo_jax.paths import local_path, write_atomically
+from ufo_jax.predictors.base import Json
 from ufo_jax.runtime import devices
 from ufo_jax.training.checkpoints import Checkpoints
 from ufo_jax.training.loop import Snapshot
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from tensorboardX import SummaryWriter
 
 RESULTS = "results.json"
+PREDICTIONS = "predictions.jsonl"
 
 
 class Busy(InputError):
@@ -54,11 +56,26 @@ def claim(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def read_json(file: Path) -> dict[str, Any]:
+def read_json(file: Path) -> Json:
     try:
         return dict(json.loads(file.read_bytes()))
     except (ValueError, TypeError) as error:
         raise InputError(f"{file} is damaged ({error}); delete it and run again") from error
+
+
+def write_lines(file: Path, records: Iterable[Json]) -> None:
+    write_atomically(file, "".join(json.dumps(record, default=str) + "\n" for record in records))
+
+
+def read_predictions(folder: Path) -> list[Json]:
+    """Empty for a run of a release that kept none."""
+    file = folder / PREDICTIONS
+    try:
+        return [json.loads(line) for line in file.read_bytes().splitlines()]
+    except FileNotFoundError:
+        return []
+    except ValueError as error:
+        raise InputError(f"{file} is damaged ({error}); delete its folder and run again") from error
 
 
 def predates_feature(folder: Path) -> bool:
@@ -68,8 +85,11 @@ def predates_feature(folder: Path) -> bool:
     return bool(devices.gather_from_hosts(np.array(old))[0])
 
 
-def require_same(folder: Path, identity: Mapping[str, object]) -> None:
-    """Record what the run is, or refuse a workdir that holds another."""
+def require_same(folder: Path, identity: Json, defaults: Mapping[str, object]) -> None:
+    """Record what the run is, or refuse a workdir that holds another.
+
+    `defaults` stand in for the fields that an older release did not have.
+    """
     file = folder / "config.json"
     # The folders' names may differ from host to host; what is in them may not.
     content = json.dumps([identity[field] for field in ("data", "weights", "training", "seed")])
@@ -89,20 +109,22 @@ def require_same(folder: Path, identity: Mapping[str, object]) -> None:
         write_atomically(file, json.dumps(identity, indent=2) + "\n")
         return
     saved = read_json(file)
-    # A field that an older release did not have cannot have been changed.
+    before = {**defaults, **saved}
+    if "feature" not in saved and identity["feature"] == "first_token":
+        del before["feature"]
     changes = [
-        f"{field}: {saved[field]!r} → {value!r}"
+        f"{field}: {before[field]!r} → {value!r}"
         for field, value in identity.items()
-        if field in saved and saved[field] != value
+        if field in before and before[field] != value
     ]
-    if changes and (begun or "task" not in saved):
+    if changes and begun:
         raise InputError(
             f"{folder} holds a run with another config ({'; '.join(changes)}); "
             "use a new workdir, or restore those values"
         )
     if "task" not in saved:
         raise InputError(f"{file} is not a run's config; use a new workdir")
-    if changes:
+    if not begun and saved != identity:
         write_atomically(file, json.dumps(identity, indent=2) + "\n")
 
 
