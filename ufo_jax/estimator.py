@@ -4,27 +4,36 @@ import contextlib
 import dataclasses
 import inspect
 import os
+import sys
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ufo_jax import saving
+from ufo_jax import saving, scikit
 from ufo_jax.errors import InputError, ItemError, notices
 from ufo_jax.fitting import examples as example_rules
+from ufo_jax.fitting.indicators import read_indicators
 from ufo_jax.fitting.solver import Solver
 from ufo_jax.fitting.start import zero_shot_scorer, zero_shot_solver
+from ufo_jax.fitting.weights import read_weights, repeated
+from ufo_jax.pickling import Dormant
 from ufo_jax.predictors.base import Judgement, Teaching
 from ufo_jax.runtime.activation_cache import MemoryCache
+from ufo_jax.runtime.devices import refuse_after_fork
 from ufo_jax.runtime.runner import TRAINABLE_LAYERS
 from ufo_jax.runtime.scoring import Scorer
-from ufo_jax.tasks import Classification, Task
+from ufo_jax.tasks import Classification, Entailment, Relation, Task
 from ufo_jax.tasks.base import as_given, as_task
 from ufo_jax.tasks.items import plain
+from ufo_jax.tasks.labels import sorted_labels
 from ufo_jax.tasks.wording import report_meaningless
 from ufo_jax.training.recipes import check_settings
 
 _FIT_CACHE_BYTES = 1 << 29
+# Columns in the task's order, columns sorted, or predictions as rows of 0 and 1.
+Output = Literal["declared", "sorted", "indicator"]
 
 
 class UFOEntail:
@@ -70,10 +79,12 @@ class UFOEntail:
         self.precision = precision
         self.progress = progress
         self._columns: dict[str, str] = {}  # The command's --column, which a save keeps.
+        self._output: Output = "declared"
         self._use(None)
 
     def _use(self, solver: Solver | None, *, fitted: bool = False) -> Self:
-        self._loaded, self._fitted = solver, fitted
+        self._loaded: Solver | Dormant | None = solver
+        self._fitted = fitted
         return self
 
     def _scorer(self) -> Scorer:
@@ -85,6 +96,9 @@ class UFOEntail:
 
     @property
     def _solver(self) -> Solver:
+        refuse_after_fork()
+        if isinstance(self._loaded, Dormant):
+            self._loaded = self._loaded.wake(self.precision)
         solver = self._loaded or zero_shot_solver(self._task, self._scorer())
         if self._loaded is None:
             if isinstance(task := self.task, Classification):
@@ -104,26 +118,68 @@ class UFOEntail:
         classes = self._task.fixed_answers()
         if classes is None:
             raise AttributeError("no classes_: each item has its own answers, or fit has not run")
+        classes = [classes[column] for column in self._order(classes)]
         alike = len({type(label) for label in classes}) == 1 and np.isscalar(classes[0])
         return np.array(classes) if alike else np.fromiter(classes, object)
 
-    def fit(self, items: Any, labels: Any) -> Self:
+    def _order(self, classes: list[Any]) -> list[int]:
+        """Which of the task's answers each column of `predict_proba` holds."""
+        if self._output == "sorted" or (not self._task.multi_label and scikit.expects_sorted(self)):
+            with contextlib.suppress(TypeError):  # A user's task may have answers with no order.
+                places = {label: place for place, label in enumerate(classes)}
+                if len(places) == len(classes):
+                    return [places[label] for label in sorted_labels(classes)]
+        return list(range(len(classes)))
+
+    def fit(
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        items: Any = None,
+        labels: Any = None,
+    ) -> Self:
         """Adapt to the examples, starting again from the base model.
 
         Args:
-            items: a list, an array or a data frame, in the shape that the task takes.
-            labels: one for each item. Those without one are skipped, with a notice.
+            X: a list, an array or a data frame, in the shape that the task takes.
+            y: a label for each item; those without one are skipped, with a notice. With
+                `multi_label`, a collection for each item, or a matrix of 0 and 1.
+            sample_weight: the lightest example counts once, and each other as many times as it
+                is heavier, rounded. A weight of 0 leaves an example out.
+            items: another name for `X`.
+            labels: another name for `y`.
         """
+        refuse_after_fork()
+        given = as_task(self.task)
+        check_settings(self.seed, self.steps, self.trainable_layers)
+        items = example_rules.as_rows(_either(X, items, "X", "items"))
+        labels = _either(y, labels, "y", "labels")
+        if matrix := read_indicators(given, labels):
+            given, labels = matrix.declared_on(given), matrix.labels
+        elif not given.multi_label:
+            labels = scikit.named_again(self, given, example_rules.as_rows(labels, "labels"))
+        weights = read_weights(sample_weight, len(items))
+        task, usable = example_rules.prepare(given, items, labels, weights)
+        if not _called_by_the_command():  # It has said so already, and named the rows.
+            example_rules.report_contradictions(task, usable)
+        examples = example_rules.choose(task, usable, self.k, self.seed)
+        self._use(self._fit(task, repeated(examples, weights)), fitted=True)
+        # A loaded model's task holds the labels that its first fit found.
+        sorts = self._output == "sorted" or (
+            isinstance(given, Entailment | Relation) and given.labels is None
+        )
+        self._output = "indicator" if matrix else "sorted" if sorts else "declared"
+        return self
+
+    def _fit(self, task: Task, examples: example_rules.Examples) -> Solver:
         # Imported here, so that a process that only predicts starts sooner.
         from ufo_jax.data.source import load_source
         from ufo_jax.fitting.fit import fit, pairs_per_pass, recipe_for, trainer
         from ufo_jax.training.adapt import source_pool
         from ufo_jax.training.loop import LoopOptions
 
-        task = as_task(self.task)
-        check_settings(self.seed, self.steps, self.trainable_layers)
-        task, usable = example_rules.prepare(task, items, labels)
-        examples = example_rules.choose(task, usable, self.k, self.seed)
         source, seed = load_source(os.fspath(self.source)), int(self.seed)
         # Training, the prototypes and the probe all pass the examples through the frozen layers.
         with contextlib.closing(MemoryCache(_FIT_CACHE_BYTES)) as cache:
@@ -137,7 +193,7 @@ class UFOEntail:
                 options = LoopOptions(progress=self.progress, shared_cache=cache)
                 train = trainer(recipe, source_pool(scorer, *source), seed, options)
             start = zero_shot_solver(task, scorer, to_fit=True, progress=self.progress)
-            return self._use(fit(start, examples, Teaching(train, True, seed)), fitted=True)
+            return fit(start, examples, Teaching(train, True, seed))
 
     def _judge(self, items: Any) -> Iterator[Judgement | InputError]:
         rows = example_rules.as_rows(items)
@@ -149,11 +205,22 @@ class UFOEntail:
                 notices.warning("item %d has no answer: %s", index + 1, result)
             yield None if isinstance(result, InputError) else result
 
-    def predict(self, items: Any) -> list[Any]:
-        """Each item's label. An unusable item, such as an empty text, gives None and a notice."""
+    def _labels(self, items: Any) -> list[Any]:
         return [one and self._solver.record(one)["label"] for one in self._usable(items)]
 
-    def predict_proba(self, items: Any) -> np.ndarray | list[np.ndarray]:
+    def predict(self, X: Any = None, *, items: Any = None) -> Any:
+        """A list of each item's label, or a matrix of 0 and 1 if `fit` was given one.
+
+        An unusable item, such as an empty text, gives a notice, and None or a row of 0.
+        """
+        labels = self._labels(_either(X, items, "X", "items"))
+        if self._output != "indicator":
+            return labels
+        classes = self._task.fixed_answers() or []
+        rows = [[one in (found or ()) for one in classes] for found in labels]
+        return np.array(rows, int).reshape(len(rows), len(classes))
+
+    def predict_proba(self, X: Any = None, *, items: Any = None) -> np.ndarray | list[np.ndarray]:
         """[items, classes], or one array an item where each has its own answers.
 
         An unusable item gives equal probabilities, or an empty array if its answers are unknown.
@@ -161,8 +228,11 @@ class UFOEntail:
         classes = self._task.fixed_answers()
         width = len(classes or ())
         unknown = np.ones(width) / (2 if self._task.multi_label else width or 1)
-        rows = [self._solver.probabilities(one) if one else unknown for one in self._usable(items)]
-        return rows if classes is None else np.array(rows).reshape(len(rows), width)
+        usable = self._usable(_either(X, items, "X", "items"))
+        rows = [self._solver.probabilities(one) if one else unknown for one in usable]
+        if classes is None:
+            return rows
+        return np.array(rows).reshape(len(rows), width).take(self._order(classes), axis=1)
 
     def predict_details(
         self, items: Any, *, explain: bool = False, min_confidence: float = 0.0
@@ -184,24 +254,42 @@ class UFOEntail:
                 records[-1]["explanation"] = self._solver.explain(result)
         return records
 
-    def score(self, items: Any, labels: Any) -> float:
-        """Accuracy, from 0 to 1, over the labelled items; with several labels, all must match."""
-        examples = example_rules.labelled(self._task, items, labels)
+    def score(
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        items: Any = None,
+        labels: Any = None,
+    ) -> float:
+        """Accuracy, from 0 to 1, over the labelled items; with several labels, all must match.
+
+        The arguments are those of `fit`, but the weights are not rounded.
+        """
+        task, items = self._task, example_rules.as_rows(_either(X, items, "X", "items"))
+        labels = _either(y, labels, "y", "labels")
+        if matrix := read_indicators(task, labels):
+            labels = matrix.labels
+        weights = read_weights(sample_weight, len(items))
+        examples = example_rules.labelled(task, items, labels, weights)
         answers = []
         for item, label, place in zip(*examples, strict=True):
             try:
-                answers.append(self._task.resolve(item, label))
+                answers.append(task.resolve(item, label))
             except InputError as error:
                 raise ItemError(place, str(error)) from None
-        predicted = self.predict(examples.items)
-        return float(np.mean([one == other for one, other in zip(predicted, answers, strict=True)]))
+        compared = zip(self._labels(examples.items), answers, strict=True)
+        right = [example_rules.same_answer(task, *both) for both in compared]
+        return float(np.average(right, weights=weights[list(examples.places)]))
 
     def zero_shot(self) -> "UFOEntail":
         """The same task, labels and base model, without what `fit` learnt."""
         twin = UFOEntail(**self.get_params()).set_params(task=self.task_)
+        twin._output = self._output
         if self._loaded is None:
             return twin
-        scorer, encoder = self._loaded.predictor.models
+        scorer, encoder = self._solver.predictor.models
         scorer = scorer or self._scorer()
         if scorer.runner.backbone.role != "nli":
             stand_in = "large" if scorer.runner.architecture.width >= 1024 else "small"
@@ -217,26 +305,34 @@ class UFOEntail:
         """
         solver = self._solver if examples else dataclasses.replace(self._solver, memory=())
         settings = {name: plain(getattr(self, name)) for name in saving.SETTINGS}
-        settings |= {"source": os.fspath(self.source), "columns": self._columns}
-        saving.save(solver, settings, path)
+        own = {"source": os.fspath(self.source), "columns": self._columns, "output": self._output}
+        saving.save(solver, settings | own, path)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.signature(UFOEntail).parameters}
 
     def set_params(self, **params: Any) -> Self:
-        """Change settings. Changing any but `progress` forgets the fit."""
+        """Change settings, or with `task__NAME` a field of the task.
+
+        Changing any but `progress` forgets the fit.
+        """
+        nested = [name for name in params if name.startswith("task__")]
+        if fields := {name.removeprefix("task__"): params.pop(name) for name in nested}:
+            params["task"] = _with_fields(params.get("task", self.task), fields)
         if unknown := sorted(params.keys() - self.get_params().keys()):
             raise InputError(f"there is no setting {unknown[0]}; use {list(self.get_params())}")
-        changed = [name for name in params if params[name] != getattr(self, name)]
+        changed = [name for name in params if np.any(params[name] != getattr(self, name))]
         vars(self).update(params)
         if set(changed) <= {"progress"}:
             return self
         if self._loaded and self._fitted:
             notices.warning("%s changed, so the model is zero-shot until the next fit", changed[0])
+        if "task" in changed or getattr(self.task, "labels", None) is None:
+            self._output = "declared"
         return self._use(None)
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, Tags, TargetTags
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
 
         # scikit-learn stratifies a classifier's folds, which needs one of a few classes an item.
         task = as_task(self.task)
@@ -245,11 +341,43 @@ class UFOEntail:
             estimator_type=None if own_answers else "classifier",
             target_tags=TargetTags(required=True),
             classifier_tags=None if own_answers else ClassifierTags(),
+            input_tags=InputTags(two_d_array=False, string=True, dict=True),
             requires_fit=False,
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        loaded = self._loaded
+        if isinstance(loaded, Solver):
+            refuse_after_fork()
+            loaded = Dormant.of(loaded)
+        return vars(self) | {"_loaded": loaded}
+
     def __repr__(self) -> str:
         return f"UFOEntail({self.task!r}, model={self.model!r}, seed={self.seed!r})"
+
+
+def _either(one: Any, other: Any, *names: str) -> Any:
+    """An argument that has scikit-learn's name and ours."""
+    if one is not None and other is not None:
+        raise InputError(f"{' and '.join(names)} are the same argument; give one of them")
+    return other if one is None else one
+
+
+def _called_by_the_command() -> bool:
+    return sys._getframe(2).f_globals.get("__name__", "").startswith("ufo_jax.cli.")
+
+
+def _with_fields(task: Task, fields: dict[str, Any]) -> Task:
+    own: Any = task
+    known = (
+        [field.name for field in dataclasses.fields(own)] if dataclasses.is_dataclass(own) else []
+    )
+    if unknown := sorted(fields.keys() - known):
+        raise InputError(
+            f"{type(task).__name__} has no field {unknown[0]}, only {known}; set one of those, or "
+            "the whole task"
+        )
+    return dataclasses.replace(own, **fields)
 
 
 def load(
@@ -262,11 +390,12 @@ def load(
         task: only for a custom task, since a saved model holds no code.
         precision: as for `UFOEntail`.
     """
+    refuse_after_fork()
     solver, settings = saving.load(path, task, precision)
-    columns = settings.pop("columns")
+    columns, output = settings.pop("columns"), settings.pop("output")
     estimator = UFOEntail(as_given(solver.task), precision=precision, **settings)
     if scorer := solver.predictor.models.scorer:
         estimator.model = scorer.runner.backbone.location.name
         estimator.max_length = scorer.max_length
-    estimator._columns = columns
+    estimator._columns, estimator._output = columns, output
     return estimator._use(solver, fitted=True)

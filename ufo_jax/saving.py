@@ -1,26 +1,31 @@
 """A saved model: `manifest.json`, and the folder of weights and examples that it names.
 
 A save writes a new folder beside the old one and then replaces the manifest, which is atomic.
-So the old model is whole until the new one is. docs/saved-models.md describes the format.
+So the old model is whole until the new one is. A lock on the folder keeps a save from removing
+what another process is writing or reading. docs/saved-models.md describes the format.
 """
 
+import copy
 import json
 import os
 import re
 import shutil
-import time
 import uuid
+import zlib
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from ufo_jax import __version__
-from ufo_jax.errors import InputError
+from ufo_jax.errors import InputError, notices
 from ufo_jax.fitting.solver import Solver
 from ufo_jax.models.backbone import Role, load_backbone
 from ufo_jax.models.family import Params
 from ufo_jax.paths import local_path, write_atomically
-from ufo_jax.predictors.base import Json, Predictor, Remembered, Saved
+from ufo_jax.predictors.base import Json, Opener, Predictor, Remembered, Saved
 from ufo_jax.predictors.blend import BlendPredictor
 from ufo_jax.predictors.entailment import EntailmentPredictor
 from ufo_jax.predictors.text_prototypes import PrototypePredictor
@@ -35,7 +40,8 @@ MANIFEST = "manifest.json"
 SETTINGS = ("seed", "k", "steps", "trainable_layers", "source")
 PREDICTORS: tuple[type[Predictor], ...] = (EntailmentPredictor, PrototypePredictor, BlendPredictor)
 _CONTENT = re.compile(r"ufo-[0-9a-f]{16}")
-_ABANDONED_AFTER_SECONDS = 3600
+# What the estimator keeps beside `SETTINGS`, and its value in a manifest that lacks it.
+_OPTIONAL_SETTINGS = {"source": "builtin", "columns": {}, "output": "declared"}
 StrPath = str | os.PathLike[str]
 
 
@@ -71,31 +77,52 @@ def save(solver: Solver, settings: Json, path: StrPath, *, inside: bool = False)
     """`inside` says that the base model's own files lie in the same folder."""
     check_destination(path)
     folder = Path(path).expanduser().absolute()
-    previous = _read_manifest(folder).get("content") if (folder / MANIFEST).exists() else None
     content = folder / f"ufo-{uuid.uuid4().hex[:16]}"
     fields, arrays = solver.predictor.saved()
+    examples = json.dumps([one._asdict() for one in solver.memory]).encode()
     manifest: Json = _describe(solver) | fields | {"settings": settings, "content": content.name}
+    manifest["examples_checksum"] = zlib.crc32(examples)
     if inside:
         manifest["base_model"]["name"] = "."
     try:
-        content.mkdir(parents=True)
-        _write_content(arrays, solver, content)
-        manifest["files"] = _file_sizes(content)
-        write_atomically(folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")
-    except BaseException as error:
-        # Ctrl-C can land just after the manifest is replaced.
-        if not (folder / MANIFEST).exists() or _read_manifest(folder)["content"] != content.name:
-            shutil.rmtree(content, ignore_errors=True)
-        if isinstance(error, OSError):
-            raise InputError(
-                f"could not save to {folder} ({error.strerror or error}); any model saved there "
-                "before is whole. Free some disk space, or choose another folder"
-            ) from error
-        raise
-    for old in _contents(folder):
-        abandoned = time.time() - old.stat().st_mtime > _ABANDONED_AFTER_SECONDS
-        if old != content and (old.name == previous or abandoned):
-            shutil.rmtree(old, ignore_errors=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        with _locked(folder, writing=True):
+            try:
+                # Ctrl-C reaches only the main thread, and orbax cannot be stopped cleanly.
+                with ThreadPoolExecutor(1) as writer:
+                    writer.submit(_write_content, arrays, examples, content).result()
+                manifest["files"] = _file_sizes(content)
+                write_atomically(folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")
+            finally:
+                _remove_the_unused(folder, content)
+    except OSError as error:
+        raise InputError(
+            f"could not save to {folder} ({error.strerror or error}); any model saved there "
+            "before is whole. Free some disk space, or choose another folder"
+        ) from error
+
+
+@contextmanager
+def _locked(folder: Path, *, writing: bool) -> Iterator[None]:
+    """Locking the folder itself needs no right to write, and leaves nothing behind after a kill."""
+    with ExitStack() as held:
+        with suppress(ImportError, OSError):  # Where there are no locks, one process still works.
+            import fcntl
+
+            descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+            held.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX if writing else fcntl.LOCK_SH)
+            held.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)  # A fork may share it.
+        yield
+
+
+def _remove_the_unused(folder: Path, new: Path) -> None:
+    """The manifest says whether the save took effect: Ctrl-C can land just after it did."""
+    saved = (folder / MANIFEST).exists() and _read_manifest(folder).get("content") == new.name
+    for unused in set(_contents(folder)) - {new} if saved else {new}:
+        shutil.rmtree(unused, ignore_errors=True)
+        if unused.exists():
+            notices.warning("could not remove %s, which may hold training texts; delete it", unused)
 
 
 def _describe(solver: Solver) -> Json:
@@ -120,11 +147,11 @@ def _learnt_labels(task: Task) -> list[object] | None:
     return None if labels is None else list(labels)
 
 
-def _write_content(arrays: Params, solver: Solver, content: Path) -> None:
+def _write_content(arrays: Params, examples: bytes, content: Path) -> None:
     from ufo_jax.training.checkpoints import write_arrays
 
     write_arrays(content / "weights", 0, flatten_dict(arrays, sep=":"))
-    (content / "examples.json").write_text(json.dumps([one._asdict() for one in solver.memory]))
+    (content / "examples.json").write_bytes(examples)
     for file in _file_sizes(content):
         with (content / file).open("rb+") as written:
             os.fsync(written.fileno())
@@ -161,7 +188,7 @@ def _read_manifest(folder: Path) -> Json:
 
 
 def read_settings(path: StrPath) -> Json:
-    """What the model was fitted with: `SETTINGS`, and the command's "columns"."""
+    """What the model was fitted with: `SETTINGS`, "output", and the command's "columns"."""
     return dict(_read_manifest(Path(path).expanduser().absolute())["settings"])
 
 
@@ -169,10 +196,15 @@ def load(path: StrPath, task: Task | None, precision: str) -> tuple[Solver, Json
     """The solver, and the settings that it was fitted with."""
     folder = Path(path).expanduser().absolute()
     try:
-        manifest = _read_manifest(folder)
-        settings = {name: manifest["settings"][name] for name in (*SETTINGS, "columns")}
-        return _rebuild(folder, manifest, task, uses_bfloat16(precision)), settings
-    except (KeyError, TypeError, json.JSONDecodeError) as error:
+        with _locked(folder, writing=False):
+            manifest = _read_manifest(folder)
+            task = _saved_task(folder, manifest, task)
+            arrays, memory = _read_content(folder / manifest["content"], manifest)
+        kind = {kind.name: kind for kind in PREDICTORS}[manifest["predictor"]]
+        predictor = kind.restore(task, Saved(manifest, arrays), opener(folder, precision))
+        settings = {name: manifest["settings"][name] for name in (*SETTINGS, *_OPTIONAL_SETTINGS)}
+        return Solver(task, predictor, memory), settings
+    except (KeyError, TypeError) as error:
         raise InputError(
             f"the model in {folder} is damaged ({error!r}); restore it, or fit it again"
         ) from error
@@ -184,7 +216,7 @@ def _migrated(manifest: Json) -> Json:
         blend["prefix"] = ""
     if version < 3:
         manifest["predictor"] = "blend" if blend else "entailment"
-    return manifest | {"settings": {"source": "builtin", "columns": {}} | manifest["settings"]}
+    return manifest | {"settings": copy.deepcopy(_OPTIONAL_SETTINGS) | manifest["settings"]}
 
 
 def _saved_task(folder: Path, manifest: Json, given: Task | None) -> Task:
@@ -212,38 +244,40 @@ def _saved_task(folder: Path, manifest: Json, given: Task | None) -> Task:
     return task
 
 
-def _rebuild(folder: Path, manifest: Json, given: Task | None, bfloat16: bool) -> Solver:
-    from ufo_jax.training.checkpoints import read_arrays
+def opener(folder: Path | None, precision: str) -> Opener:
+    """For the model saved in `folder`; None stands for a pickled estimator."""
+    bfloat16, holder = uses_bfloat16(precision), folder or "the pickled estimator"
 
-    def opener(identity: Json, role: Role) -> Runner:
+    def open_base(identity: Json, role: Role) -> Runner:
         name = str(folder) if identity["name"] == "." else identity["name"]
         try:
             backbone = load_backbone(name, role, identity["revision"])
         except InputError as error:
-            raise InputError(
-                f"{folder} needs its base model: {error}. If that has moved, correct its name in "
-                f"{MANIFEST}"
-            ) from error
+            mend = f". If that has moved, correct its name in {MANIFEST}" if folder else ""
+            raise InputError(f"{holder} needs its base model: {error}{mend}") from error
         if backbone.fingerprint != identity["fingerprint"]:
             raise InputError(
-                f"the base model {identity['name']} is not the one that {folder} was fitted on; "
+                f"the base model {identity['name']} is not the one that {holder} was fitted on; "
                 "restore that one, or fit again"
             )
         return runner_for(backbone, bfloat16)
 
-    task = _saved_task(folder, manifest, given)
-    content = folder / manifest["content"]
-    found = _file_sizes(content)
+    return open_base
+
+
+def _read_content(content: Path, manifest: Json) -> tuple[Params, list[Remembered]]:
+    from ufo_jax.training.checkpoints import read_arrays
+
+    mend, found = "copy the whole folder again, or fit again", _file_sizes(content)
     for file, size in manifest["files"].items():
         if found.get(file) != size:
-            raise InputError(
-                f"{content / file} is missing or cut short; copy the whole folder again, "
-                "or fit again"
-            )
+            raise InputError(f"{content / file} is missing or cut short; {mend}")
     try:
-        tree = unflatten_dict(read_arrays(content / "weights", 0), sep=":")
+        arrays = unflatten_dict(read_arrays(content / "weights", 0), sep=":")
     except InputError as error:
-        raise InputError(f"{error}; copy the whole folder again, or fit again") from error
-    kind = {kind.name: kind for kind in PREDICTORS}[manifest["predictor"]]
-    memory = [Remembered(**one) for one in json.loads((content / "examples.json").read_bytes())]
-    return Solver(task, kind.restore(task, Saved(manifest, tree), opener), memory)
+        raise InputError(f"{error}; {mend}") from error
+    examples = (content / "examples.json").read_bytes()
+    if manifest.get("examples_checksum") in (None, zlib.crc32(examples)):
+        with suppress(ValueError):
+            return arrays, [Remembered(**one) for one in json.loads(examples)]
+    raise InputError(f"{content / 'examples.json'} is damaged; {mend}")

@@ -65,8 +65,9 @@ def test_a_full_disk_loses_nothing(checkpoints):
     )
     resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, limits[1]))
     try:
-        with pytest.raises(InputError, match="Free some disk space"):
+        with pytest.raises(InputError, match="Free some disk space") as failure:
             checkpoints.save(4, tree(4, size=1 << 20))
+        assert isinstance(failure.value.__cause__, OSError)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         signal.signal(signal.SIGXFSZ, handler)

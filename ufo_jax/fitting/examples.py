@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ufo_jax.errors import InputError, ItemError, notices
+from ufo_jax.fitting.solver import task_pairs
 from ufo_jax.tasks import Classification
 from ufo_jax.tasks.base import Answer, Item, Task, as_task
 from ufo_jax.tasks.items import is_absent
@@ -57,8 +58,8 @@ def _is_labelled(task: Task, item: Item, label: Any) -> bool:
         return False
 
 
-def labelled(task: Task, items: Any, labels: Any) -> Examples:
-    """The rows that have a label; the others are counted in a notice."""
+def labelled(task: Task, items: Any, labels: Any, weights: np.ndarray | None = None) -> Examples:
+    """The rows that have a label and a weight above 0. A notice counts the unlabelled."""
     items, labels = as_rows(items), as_rows(labels, "labels")
     if len(items) != len(labels):
         raise InputError(
@@ -75,12 +76,16 @@ def labelled(task: Task, items: Any, labels: Any) -> Examples:
                 "classes names, such as 'negative', or leave the unlabelled rows out"
             )
         notices.warning("skipped %d of %d examples: no label", len(items) - len(kept), len(items))
+    if weights is not None and not (kept := [index for index in kept if weights[index]]):
+        raise InputError("every sample_weight is zero; give at least one example a weight")
     return Examples(items, labels, range(len(items))).take(kept)
 
 
-def prepare(task: Task, items: Any, labels: Any) -> tuple[Task, Examples]:
+def prepare(
+    task: Task, items: Any, labels: Any, weights: np.ndarray | None = None
+) -> tuple[Task, Examples]:
     """The task with its labels, and the examples with each label resolved to an answer."""
-    given = labelled(task, items, labels)
+    given = labelled(task, items, labels, weights)
     try:
         task = as_task(task.with_labels(given.labels))
     except ItemError as error:
@@ -114,6 +119,33 @@ def _is_blank(item: Item) -> bool:
 
 def label_members(label: Any) -> list[Any]:
     return list(label) if is_label_set(label) else [label]
+
+
+def report_contradictions(task: Task, examples: Examples) -> None:
+    """Name the examples that ask the same, apart from case and spacing, but differ in label."""
+    first: dict[str, tuple[Answer, int]] = {}
+    clashes = []
+    for item, label, place in zip(*examples, strict=True):
+        if type(task) is Classification:
+            texts = [task.text(item)]
+        else:
+            texts = [text for pair in task_pairs(task, item) for text in pair[:2]]
+        earlier, at = first.setdefault("\0".join(map(label_key, texts)), (label, place))
+        if not same_answer(task, earlier, label):
+            clashes.append((at + 1, place + 1, earlier, label))
+    if clashes:
+        more = f" ({len(clashes) - 1} more do so too)" if len(clashes) > 1 else ""
+        notices.warning(
+            "examples %d and %d have the same text, and the labels differ: %r, %r; keep one%s",
+            *(*clashes[0], more),
+        )
+
+
+def same_answer(task: Task, one: Answer, other: Answer) -> bool:
+    """Several labels are the same in any order. None, for no answer, equals no set of them."""
+    if task.multi_label:
+        return set(label_members(one)) == set(label_members(other))
+    return bool(one == other)
 
 
 def choose(task: Task, examples: Examples, k: int | None, seed: int) -> Examples:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 
 from ufo_jax.errors import InputError
+from ufo_jax.tasks.labels import is_label_set
 
 # The order of the three classes everywhere in the package, whatever the checkpoint's own.
 NLI_CLASSES = ("entailment", "neutral", "contradiction")
@@ -70,9 +71,11 @@ class Task(metaclass=ABCMeta):  # noqa: B024
     def targets(self, item: Item, label: Answer) -> Sequence[str]:
         """Each pair's class when `label` is right: an NLI class, or "not_entailment"."""
         answers = list(self.answers(item))
-        if label not in answers:
-            raise InputError(f"the label {label!r} is not one of {answers!r}; use one of those")
-        return [ENTAILMENT if answer == label else NOT_ENTAILMENT for answer in answers]
+        right = list(label) if self.multi_label and is_label_set(label) else [label]
+        for one in right:
+            if one not in answers:
+                raise InputError(f"the label {one!r} is not one of {answers!r}; use one of those")
+        return [ENTAILMENT if answer in right else NOT_ENTAILMENT for answer in answers]
 
     def resolve(self, item: Item, label: Any) -> Answer:
         """The answer that a user's `label` means. By default it must be spelt as the answer is."""

@@ -122,7 +122,7 @@ class Classification(Task):
         if self.multi_label and _is_indicator_matrix(labels):
             raise InputError(
                 "the labels look like rows of 0 and 1; give each example's labels by name, "
-                "such as ['billing', 'urgent']"
+                "such as ['billing', 'urgent'], or the rows as an array or a data frame"
             )
         seen = labels_seen(labels, multi_label=self.multi_label)
         task = replace(self, labels=learn_labels(self.labels, seen))

@@ -1,7 +1,9 @@
 """Arrays on disk, through orbax. Only the calling host reads or writes."""
 
+import functools
 import logging
 import shutil
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,6 +29,18 @@ def _checksum(arrays: Arrays) -> np.ndarray:
     return np.array([total], np.uint32)
 
 
+@functools.cache
+def _hide_late_results() -> None:
+    """After one array fails, each of the others ends later with a traceback: its loop is gone."""
+    show = sys.unraisablehook
+
+    def hide_or_show(lost: "sys.UnraisableHookArgs") -> None:
+        if lost.object is not None or str(lost.exc_value) != "Event loop is closed":
+            show(lost)
+
+    sys.unraisablehook = hide_or_show
+
+
 @contextmanager
 def _manager(folder: Path, *, writing: bool) -> Iterator[ocp.CheckpointManager]:
     host = jax.process_index()
@@ -49,6 +63,9 @@ def _manager(folder: Path, *, writing: bool) -> Iterator[ocp.CheckpointManager]:
             folder.resolve(), options=options, handler_registry=registry
         ) as manager:
             yield manager
+    except Exception:
+        _hide_late_results()
+        raise
     finally:
         narrator.setLevel(level)
 
@@ -65,10 +82,12 @@ def write_arrays(folder: Path, step: int, arrays: Arrays) -> None:
     except (ValueError, OSError) as error:  # tensorstore reports a full disk as a ValueError.
         for draft in folder.glob("*.orbax-checkpoint-tmp*"):
             shutil.rmtree(draft, ignore_errors=True)
+        # The command tells the system's failure from a user's mistake by this cause.
+        cause = error if isinstance(error, OSError) else OSError(str(error))
         raise InputError(
             f"could not write to {folder} ({str(error)[:200]}); what was saved before is whole. "
             "Free some disk space, or choose another folder"
-        ) from error
+        ) from cause
     if not saved:
         raise InputError(f"{folder} already holds step {step}; choose another folder")
 
