@@ -34,7 +34,8 @@ def read_indicators(task: Task, labels: Any) -> Indicators | None:
 
     A data frame names its columns. Otherwise they are the task's labels, or else 0, 1, 2…
     """
-    shape, answers = getattr(labels, "shape", ()), task.fixed_answers()
+    shape: tuple[int, ...] = getattr(labels, "shape", ())
+    answers = task.fixed_answers()
     if len(shape) != 2 or (shape[1] == 1 and len(answers or ()) != 1):
         return None
     is_array = isinstance(labels, np.ndarray)

@@ -129,7 +129,8 @@ class BlendPredictor:
                 self.spread(task, shortlist, log_odds[np.isin(asked[index], shortlist)])
             )
         right = np.array([lessons[index].right for index in sample])
-        weights = fit_weights(np.array(held_out), similarity[sample], right, task.multi_label)
+        name = bar_name("calibrating", right.shape[1], self.prototypes.progress)
+        weights = fit_weights(np.array(held_out), similarity[sample], right, task.multi_label, name)
         trained = dataclasses.replace(
             trained, scale=1 / sharpening(unseen, after, task.multi_label)
         )
@@ -182,14 +183,19 @@ class BlendPredictor:
 
 
 def fit_weights(
-    log_odds: np.ndarray, similarity: np.ndarray, right: np.ndarray, multi_label: bool
+    log_odds: np.ndarray,
+    similarity: np.ndarray,
+    right: np.ndarray,
+    multi_label: bool,
+    progress: str | None = None,
 ) -> BlendWeights:
-    """From held-out scores and the right labels, all [N, C]."""
+    """From held-out scores and the right labels, all [N, C]. `progress` names a progress bar."""
 
     def weights(entailment: float, closeness: float, odds: float = 1.0) -> BlendWeights:
         return BlendWeights(entailment, closeness, float(np.log(odds)))
 
     def evidence(*values: float) -> float:
+        bar.update()
         return log_likelihood(weights(*values).logits(log_odds, similarity), right, multi_label)
 
     priors = [
@@ -197,7 +203,8 @@ def fit_weights(
         similarity_prior(right.shape[1]),
         *([_OFFSET_PRIOR] if multi_label else []),
     ]
-    return weights(*posterior_weights(priors, evidence))
+    with progress_bar(progress, total=0) as bar:  # It counts the weights tried.
+        return weights(*posterior_weights(priors, evidence))
 
 
 def _calibration_sample(lessons: Sequence[Lesson], seed: int) -> list[int]:
