@@ -1,0 +1,1 @@
+"""Checks an accelerator against the CPU, and times it."""

@@ -1,0 +1,71 @@
+"""Check this machine's accelerators against its CPU, and time them. It needs no network."""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import jax
+
+from benchmarks.accelerator import checks, reference, timing
+from benchmarks.accelerator.checks import SCORING_LIMITS, STEP_LIMITS, Check, compare
+from benchmarks.accelerator.workload import SIZES, Record, Workload, random_backbone
+
+
+def findings(size_name: str, folder: Path, peak_tflops: float | None) -> Iterator[Check | str]:
+    size, count = SIZES[size_name], jax.local_device_count()
+    yield f"{count} × {jax.devices()[0].device_kind}, jax {jax.__version__}, size {size_name}"
+    yield checks.every_device()
+    expected, backbone = reference.on_the_cpu(size_name, folder), random_backbone(size.architecture)
+    for precision, limit in STEP_LIMITS.items():
+        workload = Workload(size, backbone, precision == "bfloat16")
+        scores = workload.score()
+        yield compare(f"{precision} scoring", scores, expected, SCORING_LIMITS[precision])
+        record = Record(size.steps, folder / precision)
+        ended = workload.train(record)
+        yield compare(f"{precision} step", reference.first_step(record), expected, limit)
+        yield checks.resume(f"{precision} resume", workload, record, ended, folder / precision)
+
+        if peak_tflops and precision == "bfloat16":
+            peak, origin = peak_tflops * 1e12, "as given"
+        else:
+            peak, origin = timing.product_rate(size.product, precision), "on one large product"
+        yield f"{precision} peak: {peak / 1e12:.3g} TFLOP/s a device, {origin}"
+        yield f"{precision} scoring: {timing.scoring(workload, peak)}"
+        yield f"{precision} training on 1 device: {timing.training(workload, record, peak)}"
+        if count > 1:
+            workload.train(record := Record(size.steps), count)
+            step = reference.first_step(record)
+            yield compare(f"{precision} step on {count} devices", step, expected, limit)
+            speed = timing.training(workload, record, count * peak)
+            yield f"{precision} training on {count} devices: {speed}"
+    yield f"peak memory: {timing.peak_memory()}"
+
+
+def report(lines: Iterable[Check | str]) -> int:
+    """Print each line as it comes, and return the exit status."""
+    verdicts = []
+    for line in lines:
+        print(line if isinstance(line, Check) else f"{'':6} {line}", flush=True)
+        if isinstance(line, Check):
+            verdicts.append(line.passed)
+    print(f"{sum(verdicts)} of {len(verdicts)} checks passed")
+    return 0 if all(verdicts) else 1
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.accelerator", description=__doc__)
+    parser.add_argument("--size", choices=SIZES, help="default: tiny on a CPU, and else large")
+    parser.add_argument("--peak-tflops", type=float, help="a device's rated peak in bfloat16")
+    options = parser.parse_args()
+    on_cpu = jax.default_backend() == "cpu"
+    if on_cpu:
+        print("JAX finds no accelerator, so this checks the CPU against itself.")
+    size = options.size or ("tiny" if on_cpu else "large")
+    with tempfile.TemporaryDirectory() as folder:
+        return report(findings(size, Path(folder), options.peak_tflops))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
