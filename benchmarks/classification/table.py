@@ -19,14 +19,19 @@ def render(records: list[Record]) -> str:
         _table("Accuracy, % (seeds)", records, _accuracy, "not run"),
         _table("Calibration error, points", records, lambda runs: _spread(runs, "ece"), "not run"),
     ]
-    # Timings compare only on one machine at one precision, so each gets a table.
+    # Timings compare only on one machine at one precision: the table takes the fullest.
     by_setting: dict[str, list[Record]] = defaultdict(list)
     for record in records:
         if "machine" in record:
             by_setting["{machine}, {precision}".format(**record)].append(record)
-    for setting, runs in sorted(by_setting.items()):
+    if by_setting:
+        setting, runs = max(sorted(by_setting.items()), key=lambda entry: _systems(entry[1]))
         tables += [f"Timed on {setting}:", _table("Fit; texts a second", runs, _timings, "")]
     return "\n\n".join(tables + _footnotes(records))
+
+
+def _systems(records: list[Record]) -> int:
+    return len({record["system"] for record in records})
 
 
 def _table(title: str, records: list[Record], cell: Cell, missing: str) -> str:
