@@ -17,14 +17,20 @@ RESULTS_DIR = ROOT / "results" / "experiments"
 _SMALL = "model=small seed=42,16,32"
 _ONE_RUN = "model=small seed=42"
 _PROBE = "method=zero_shot,probe k=1,3,10"
-_ABLATION = f"{_SMALL} task=scitail,gap eval_split=dev eval_limit=300 k=10"
+_FIRST_TOKEN = "task=mctest,gap probe=false feature=first_token"
+_ABLATION = f"{_SMALL} task=scitail eval_split=dev eval_limit=300 k=10"
 _CONVERSION = "model=small task=mctest,gap method=zero_shot eval_split=dev eval_limit=200"
 # Overrides of configs/table1.py, as `ufo-jax sweep` takes them after --set.
 SWEEPS = {
     "large": _PROBE,
     "deberta_large": f"model=deberta-large {_PROBE}",
-    "small_probe": f"model=small eval_limit=600 {_PROBE}",
-    "small": f"{_SMALL} eval_limit=600 k=1,3,5,10",
+    "small_probe": f"model=small task=rte,scitail eval_limit=600 {_PROBE}",
+    "small": f"{_SMALL} eval_limit=600 task=mctest,gap method=ufo k=10",
+    "small_baselines": f"{_SMALL} eval_limit=600 k=1,10"
+    " method=majority,zero_shot,target_only,protonet,stilts",
+    "small_first_token": f"{_SMALL} eval_limit=600 {_FIRST_TOKEN} method=ufo k=1,3,5,10",
+    "large_first_token": f"seed=42,16,32 {_FIRST_TOKEN} method=zero_shot,ufo k=10"
+    " precision=bfloat16",
     "dev_probe": f"{_ABLATION} method=zero_shot,probe",
     "dev_protonet": f"{_ABLATION} method=protonet steps=48",
     "dev_stilts": f"{_ABLATION} method=stilts",

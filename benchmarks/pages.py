@@ -5,7 +5,6 @@ A table stands between `<!-- table NAME -->` and `<!-- end -->`.
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -21,10 +20,19 @@ from ufo_jax.experiments.tables import markdown_table
 RESULTS = ROOT / "results"
 _REGION = re.compile(r"(<!-- table (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _ABLATIONS = {
-    "scitail_dev": "`ufo`, as it is",
-    "scitail_dev_mnli": "with real MNLI as the source",
-    "scitail_dev_no_queries": "without source queries",
-    "scitail_dev_stilts": "without the block or the source (`stilts`)",
+    "dev_probe": "the probe alone",
+    "dev_protonet": "the prototypical network",
+    "dev_stilts": "STILTS",
+    "dev_first_token": "the block on the first token",
+    "dev_means": "the block on mean states",
+    "dev_stilts_probe": "STILTS, then the probe",
+    "dev_ufo": "the block on mean states, then the probe",
+}
+# What `fit` does, for each model.
+_DEFAULTS = {
+    "small": ("small_probe", "small"),
+    "large": ("large",),
+    "deberta-large": ("deberta_large",),
 }
 
 
@@ -52,8 +60,43 @@ def ablations() -> str:
     for name, title in _ABLATIONS.items():
         runs = [run for run in read_runs(name) if run["method"] != "zero_shot"]
         gain = _summary(runs, lambda run: run["score"] - run["zero_shot_score"])
-        rows.append([title, f"`{name}`", _summary(runs, lambda run: run["score"]), gain])
-    return markdown_table(["", "Sweep", "Accuracy", "Gain over zero-shot"], rows)
+        steps = str(runs[0]["steps"]) if runs else ""
+        score = _summary(runs, lambda run: run["score"])
+        rows.append([title, f"`{name}`", steps, str(len(runs)), score, gain])
+    return markdown_table(["", "Sweep", "Steps", "Runs", "Accuracy", "Gain over zero-shot"], rows)
+
+
+def defaults(figure: Callable[[dict[str, Any]], float], ks: Sequence[int]) -> str:
+    """k = 0 is zero-shot, which every run records beside its own score."""
+    rows = []
+    for model, names in _DEFAULTS.items():
+        runs = [run for name in names for run in read_runs(name) if run["method"] != "zero_shot"]
+        for k in ks:
+            cells = []
+            for task in TASKS:
+                alike = [run for run in runs if run["task"] == task and k in (0, run["k"])]
+                if k == 0:
+                    cells.append(_summary(alike[:1], lambda run: run["zero_shot_score"]))
+                else:
+                    cells.append(_summary(alike, figure) + f" ({len(alike)})" * bool(alike))
+            rows.append([f"`{model}`", str(k), *cells])
+    return markdown_table(["Model", "k", *TASKS.values()], rows)
+
+
+def relabelled() -> str:
+    runs = read_records(RESULTS, "relabelled")
+    rows = [
+        [labels]
+        + [
+            _summary(
+                [run for run in runs if (run["labels"], run["k"]) == (labels, k)],
+                lambda run: run["accuracy"],
+            )
+            for k in (0, 10)
+        ]
+        for labels in dict.fromkeys(run["labels"] for run in runs)
+    ]
+    return markdown_table(["Labels", "Zero-shot", "k = 10"], rows)
 
 
 def conversions() -> str:
@@ -63,20 +106,6 @@ def conversions() -> str:
         cells = (tables.mean_and_deviation(scores.get(task, [])) for task in ("mctest", "gap"))
         rows.append([title, f"`{name}`", *cells])
     return markdown_table(["Conversion", "Sweep", TASKS["mctest"], TASKS["gap"]], rows)
-
-
-def calibration() -> str:
-    rows = []
-    for model in ("small", "large"):
-        errors: dict[int, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-        for run in read_runs(model):
-            if run["method"] == "ufo" and "ece" in run["metrics"]:
-                errors[run["k"]][run["task"]].append(run["metrics"]["ece"])
-        for k in sorted(errors):
-            cells = (tables.mean_and_deviation(errors[k][task]) for task in TASKS)
-            rows.append([f"`{model}`", str(k), *cells])
-    names = (name.removesuffix(" F1") for name in TASKS.values())
-    return markdown_table(["Model", "k", *names], rows)
 
 
 def relations() -> str:
@@ -92,7 +121,9 @@ def relations() -> str:
 
 _TABLES: dict[str, Callable[[], str]] = {
     "ablations": ablations,
-    "calibration": calibration,
+    "defaults": lambda: defaults(lambda run: run["score"], (0, 1, 3, 10)),
+    "calibration": lambda: defaults(lambda run: run["metrics"]["ece"], (10,)).replace(" F1", ""),
+    "relabelled": relabelled,
     "conversions": conversions,
     "relations": relations,
     "classification": lambda: classification.render(

@@ -14,8 +14,8 @@ from ufo_jax.files.table import Origin, shown
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # Only the first is read unasked: a few lines are too little to be sure of the others.
-_CODE_PAGES = ("cp1252", "cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "koi8-r")
-_CODE_PAGES += ("cp949", "cp932", "gb18030", "big5")
+_CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "koi8-r"]
+_CODE_PAGES += ["cp949", "cp932", "gb18030", "big5"]
 _GUESS = "Windows-1252"
 _MEND = "name its encoding, as in --encoding cp1250, or save it as UTF-8"
 _FENCE = re.compile(r"```\w*\s*")
