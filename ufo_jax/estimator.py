@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import inspect
 import os
-import sys
 from collections.abc import Iterator
 from typing import Any, Literal, Self
 
@@ -79,6 +78,7 @@ class UFOEntail:
         self.precision = precision
         self.progress = progress
         self._columns: dict[str, str] = {}  # The command's --column, which a save keeps.
+        self._rows_checked = False  # The command has named repeated texts by their rows.
         self._output: Output = "declared"
         self._use(None)
 
@@ -162,7 +162,7 @@ class UFOEntail:
             labels = scikit.named_again(self, given, example_rules.as_rows(labels, "labels"))
         weights = read_weights(sample_weight, len(items))
         task, usable = example_rules.prepare(given, items, labels, weights)
-        if not _called_by_the_command():  # It has said so already, and named the rows.
+        if not self._rows_checked:
             example_rules.report_contradictions(task, usable)
         examples = example_rules.choose(task, usable, self.k, self.seed)
         self._use(self._fit(task, repeated(examples, weights)), fitted=True)
@@ -361,10 +361,6 @@ def _either(one: Any, other: Any, *names: str) -> Any:
     if one is not None and other is not None:
         raise InputError(f"{' and '.join(names)} are the same argument; give one of them")
     return other if one is None else one
-
-
-def _called_by_the_command() -> bool:
-    return sys._getframe(2).f_globals.get("__name__", "").startswith("ufo_jax.cli.")
 
 
 def _with_fields(task: Task, fields: dict[str, Any]) -> Task:

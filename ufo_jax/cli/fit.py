@@ -18,6 +18,7 @@ def run(args: Namespace) -> None:
     check_destination(args.out)
     settings = flags.given(args, ("seed", "k", "steps", "max_length", "precision"))
     model = ufo_jax.UFOEntail(task, model=args.model, **settings)
+    model._rows_checked = True
     with naming_rows(args, examples):
         model.fit(examples.items, truths)
     model._columns = flags.columns(args)
