@@ -1,4 +1,4 @@
-"""A tiny model's probabilities for each kind of task, before and after a fit that trains.
+"""A tiny model's probabilities for each kind of task, before and after a fit.
 
 A change that is meant to alter them writes them anew: python -m tests.test_frozen_behaviour
 """
@@ -65,7 +65,8 @@ def write_models(folder):
 
 def before_and_after(model, encoder, name):
     task, items, labels = cases(encoder)[name]
-    estimator = UFOEntail(task, model, steps=6, trainable_layers=2, progress=False)
+    steps = None if name.endswith("way") else 6  # Single pairs are for the probe alone.
+    estimator = UFOEntail(task, model, steps=steps, trainable_layers=2, progress=False)
     before = np.concatenate(estimator.predict_proba(items))
     after = np.concatenate(estimator.fit(items, labels).predict_proba(items))
     return [before.tolist(), after.tolist()]

@@ -1,3 +1,4 @@
+import dataclasses
 import errno
 import json
 import shutil
@@ -175,3 +176,24 @@ def test_a_custom_task_is_passed_in_again(tiny_model, tmp_path):
         ufo_jax.load(tmp_path)
     loaded = ufo_jax.load(tmp_path, task=Polite())
     assert_array_equal(loaded.predict_proba(TEXTS), fitted.predict_proba(TEXTS))
+
+
+@dataclasses.dataclass
+class Topic(tasks.Task):
+    kind: str  # A name that Task has too must not count as having a default.
+    options: list
+
+    def pairs(self, item):
+        return [tasks.Pair(item, f"This {self.kind} is on {option}.") for option in self.options]
+
+    def answers(self, item):
+        return self.options
+
+
+def test_what_was_learnt_of_a_custom_answer_follows_its_name(tiny_model, tmp_path):
+    labels = ["pets", "money", "sport"]
+    fitted = UFOEntail(Topic("note", labels), tiny_model, steps=0).fit(TEXTS, labels * 2)
+    fitted.save(tmp_path)
+    backwards = ufo_jax.load(tmp_path, task=Topic("note", labels[::-1]))
+    assert_allclose(backwards.predict_proba(TEXTS)[:, ::-1], fitted.predict_proba(TEXTS), atol=1e-4)
+    assert ufo_jax.load(tmp_path, task=Topic("note", [*labels, "art"])).predict(TEXTS) == labels * 2

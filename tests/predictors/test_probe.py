@@ -91,3 +91,22 @@ def test_an_answer_rests_on_the_pairs_that_it_would_make_true():
     item = {"text": "Ann met Bo, and she left.", "pronoun": "she", "candidates": ["Ann", "Bo"]}
     assert probe.supporting_pairs(tasks.Coreference(), item, 2).tolist() == [[1, 0], [0, 1], [0, 0]]
     assert probe.supporting_pairs(tasks.Entailment(), ("a", "b"), 1).tolist() == [[1], [0], [0]]
+
+
+def test_a_label_without_examples_keeps_its_side_of_the_threshold():
+    means = np.random.default_rng(0).normal(size=(12, 3, 1, 2, 8))
+    items = [probe.Seen(np.full(3, -4.0), one, np.eye(3), "abc") for one in means]
+    solved = solve(items, [np.array([True, True, False])] * 12, classes=True, multi_label=True)
+    assert (sum(solved.terms(items[0], multi_label=True)) > 0).tolist() == [True, True, False]
+    assert solved.terms(items[0], multi_label=True)[1][2] == 0
+
+
+def test_classes_whose_examples_were_left_out_do_not_fall_behind():
+    random = np.random.default_rng(0)
+    wording = 3 * random.normal(size=(6, 1, 2, 8))
+    means = wording + random.normal(size=(30, 6, 1, 2, 8))
+    items = [probe.Seen(np.zeros(6), one, np.eye(6)) for one in means]
+    right = np.eye(6, dtype=bool)[np.arange(30) % 3]
+    solved = solve(items, right, classes=True, multi_label=False, every_class=False)
+    added = np.mean([solved.terms(item)[1] for item in items], 0)
+    assert abs(added[:3].mean() - added[3:].mean()) < 1

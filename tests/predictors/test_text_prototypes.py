@@ -2,7 +2,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ufo_jax.predictors.text_prototypes import ClassMeans, discriminants, unit
+import ufo_jax
+from ufo_jax import saving, tasks
+from ufo_jax.fitting.examples import Examples
+from ufo_jax.fitting.fit import fit
+from ufo_jax.fitting.solver import Solver
+from ufo_jax.predictors.base import Teaching
+from ufo_jax.predictors.text_prototypes import ClassMeans, PrototypePredictor, discriminants, unit
+from ufo_jax.runtime.sentences import SentenceEncoder
 
 
 def test_held_out_similarity_is_that_of_prototypes_without_one_example_of_each_class():
@@ -28,3 +35,18 @@ def test_a_direction_along_which_examples_vary_is_damped(spare_rows):
     noise = np.pad([[3.0, 0, 0]], ((0, spare_rows), (0, 0)))
     found = discriminants(np.array([[1.0, 1, 0], [0, 0, 2], [0, 0, 0]]), noise)
     assert_allclose(found, [[0.25 / 1.25**0.5, 1 / 1.25**0.5, 0], [0, 0, 1], [0, 0, 0]])
+
+
+def test_copies_of_an_example_are_held_out_together():
+    places = np.repeat(np.arange(16), 3)
+    vectors = unit(np.random.default_rng(0).normal(size=(16, 64)))[places]
+    means = ClassMeans(vectors, np.eye(4)[places % 4], np.zeros((4, 64)), places)
+    assert np.mean(means.held_out_similarity.argmax(1) == places % 4) < 0.6
+
+
+def test_prototypes_alone_fit_answer_and_are_saved(tiny_encoder, tmp_path):
+    task, texts = tasks.Classification(labels=["T1", "T2"]), ["the cat purrs", "prices fell"]
+    start = Solver(task, PrototypePredictor.of(task, SentenceEncoder.load(tiny_encoder, False)))
+    fitted = fit(start, Examples(texts, ["T2", "T1"], [0, 1]), Teaching(None, True, 0))
+    saving.save(fitted, dict.fromkeys(saving.SETTINGS), tmp_path)
+    assert ufo_jax.load(tmp_path).predict(texts) == ["T2", "T1"]

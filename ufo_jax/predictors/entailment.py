@@ -57,14 +57,13 @@ class EntailmentPredictor:
             scored = zip(used, predictor.score_lessons(used), strict=True)
             return [_seen(task, lesson.item, scores) for lesson, scores in scored]
 
-        # A class whose examples were all left out would fall behind the others.
-        every_class = answers_taught(used) == answers_taught(lessons)
         probe = solve(
             seen_by(self),
             [lesson.right for lesson in used],
             seen_by(trained) if trained.scorer.adaptation else None,
-            classes=every_class and _same_answers(task, used),
+            classes=_same_answers(task, used),
             multi_label=task.multi_label,
+            every_class=answers_taught(used) == answers_taught(lessons),
         )
         return dataclasses.replace(trained, probe=probe)
 
@@ -126,7 +125,7 @@ class EntailmentPredictor:
         )
         if self.probe is None:
             return judgement(self.scale * _task_scores(task, item, scores))
-        model, examples = self.probe.terms(_seen(task, item, scores))
+        model, examples = self.probe.terms(_seen(task, item, scores), task.multi_label)
         size = np.linalg.norm if task.multi_label else np.std
         share = size(model) / max(size(model) + size(examples), 1e-12)
         return judgement(model + examples, source_share=float(share))
@@ -170,6 +169,8 @@ class EntailmentPredictor:
             "adaptation": None,
         }
         arrays: Json = {"probe": self.probe._asdict()} if self.probe else {}
+        if self.probe:
+            fields["probe_answers"] = list(arrays["probe"].pop("answers"))
         if adaptation:
             head, depth, params, prototypes, offset = adaptation
             fields["adaptation"] = {
@@ -196,7 +197,9 @@ class EntailmentPredictor:
             )
         runner = opener(fields["base_model"], fields["base_model"]["role"])
         scorer = Scorer(runner, fields["max_length"], fields["cut"], adaptation)
-        solved = Probe(**arrays["probe"]) if "probe" in arrays else None
+        solved = None
+        if "probe" in arrays:
+            solved = Probe(**arrays["probe"], answers=fields["probe_answers"])
         return cls(scorer, float(fields["scale"]), solved)
 
 
@@ -213,7 +216,8 @@ def _task_scores(task: Task, item: Item, scores: Sequence[PairScore]) -> np.ndar
 
 def _seen(task: Task, item: Item, scores: Sequence[PairScore]) -> Seen:
     means = np.array([score.means for score in scores])
-    return Seen(_task_scores(task, item, scores), means, supporting_pairs(task, item, len(scores)))
+    support, names = supporting_pairs(task, item, len(scores)), list(map(str, task.answers(item)))
+    return Seen(_task_scores(task, item, scores), means, support, names)
 
 
 def _same_answers(task: Task, lessons: Sequence[Lesson]) -> bool:

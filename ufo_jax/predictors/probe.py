@@ -7,6 +7,7 @@ Axes: P pairs of one item, A its answers, T taps, D model width, F = 2 T D.
 """
 
 import contextlib
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ class Seen(NamedTuple):
     scores: np.ndarray  # [A], the task's
     means: np.ndarray  # [P, T, 2, D]
     support: np.ndarray  # [A, P], from `supporting_pairs`
+    answers: Sequence[str] = ()  # Their names
 
 
 class Probe(NamedTuple):
@@ -34,12 +36,26 @@ class Probe(NamedTuple):
     centre: np.ndarray  # [T, 2, D]
     spread: np.ndarray  # [T, 2, D]
     shared: np.ndarray  # [F + 1]
-    own: np.ndarray  # [A, F + 1], or one row of zeros
+    own: np.ndarray  # [A, F + 1]; zero for a class with no example; one row if none has its own
+    answers: Sequence[str] = ()  # Whose rows those are
 
-    def terms(self, seen: Seen) -> tuple[np.ndarray, np.ndarray]:
+    def terms(self, seen: Seen, multi_label: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """What the model says and what the examples add, both [A]."""
         by_answer, whole = features_of(Standard(self.centre, self.spread), seen)
-        return self.scale * seen.scores, by_answer @ self.shared + self.own @ whole
+        own = self._own_rows(seen.answers)
+        added = by_answer @ self.shared + own @ whole
+        if multi_label and self.answers:  # Other labels' thresholds say nothing of an untaught one.
+            added *= own.any(1)
+        return self.scale * seen.scores, added
+
+    def _own_rows(self, answers: Sequence[str]) -> np.ndarray:
+        """By name, since a user's task may come back from a save with its answers changed."""
+        if not self.answers or list(answers) == list(self.answers):
+            return self.own
+        rows = dict(zip(self.answers, self.own, strict=True))
+        if len(answers) == len(self.own) and rows.keys().isdisjoint(answers):
+            return self.own  # They are objects without a lasting name.
+        return np.array([rows.get(answer, 0 * self.shared) for answer in answers])
 
 
 def supporting_pairs(task: Task, item: Item, pairs: int) -> np.ndarray:

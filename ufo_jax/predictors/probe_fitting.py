@@ -20,7 +20,7 @@ class _Design:
     """The examples' features, and the covariance that a Gaussian prior on the weights gives."""
 
     def __init__(
-        self, examples: Sequence[Seen], right: Sequence[np.ndarray], classes: bool
+        self, examples: Sequence[Seen], right: Sequence[np.ndarray], classes: bool, own: bool
     ) -> None:
         self.standard = Standard.of(np.concatenate([seen.means for seen in examples]))
         # That a class has no example says nothing against it, so it takes no part.
@@ -32,8 +32,8 @@ class _Design:
         self.right = [one[taught] for one in right]
         # The gap between two answers has the same prior whichever terms make it up. With one pair
         # an item, the shared term would only repeat a class's own.
-        self.own_share = 0.5 * classes
-        self.shared_share = 0.0 if classes and len(examples[0].means) == 1 else 1 - self.own_share
+        self.own_share = 0.5 * own
+        self.shared_share = 0.0 if own and len(examples[0].means) == 1 else 1 - self.own_share
 
     def rows(self, multi_label: bool) -> Rows:
         right = np.concatenate([one / (1 if multi_label else one.sum()) for one in self.right])
@@ -54,6 +54,7 @@ def solve(
     *,
     classes: bool,
     multi_label: bool,
+    every_class: bool = True,
 ) -> Probe:
     """The probe that the examples imply.
 
@@ -61,12 +62,15 @@ def solve(
         unseen: the examples as the zero-shot model sees them.
         right: each example's right answers.
         trained: the examples as a model that was fine-tuned on them does. The probe is then its.
-        classes: whether each answer has a term of its own.
+        classes: whether all items have the same answers.
         multi_label: whether each answer stands or falls alone.
+        every_class: False if some class's examples were all left out. It would fall behind the
+            others, so then none has a term of its own.
     """
-    design = before = _Design(unseen, right, classes)
+    has_own = classes and every_class
+    design = before = _Design(unseen, right, classes, has_own)
     if trained:
-        design = _Design(trained, right, classes)
+        design = _Design(trained, right, classes, has_own)
     scale, *duals = weigh(before.rows(multi_label), design.rows(multi_label) if trained else None)
     on_features, on_bias = (dual[:: 1 + multi_label] for dual in duals)
 
@@ -75,10 +79,11 @@ def solve(
         return np.hstack([on_vectors @ vectors[:, :-1], on_ones @ vectors[:, -1:]], dtype="f4")
 
     shared = design.shared_share * weights(design.by_answer)[0]
-    own = np.zeros((len(right[0]) if classes else 1, len(shared)), np.float32)
-    if classes:
+    own = np.zeros((len(right[0]) if has_own else 1, len(shared)), np.float32)
+    if has_own:
         own[design.taught] = design.own_share * weights(design.whole)
-    return Probe(np.array(scale), *design.standard, shared, own)
+    answers = unseen[0].answers if has_own else ()
+    return Probe(np.array(scale), *design.standard, shared, own, answers)
 
 
 def answers_taught(lessons: Sequence[Lesson]) -> set[int]:

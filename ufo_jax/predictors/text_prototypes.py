@@ -64,6 +64,7 @@ class ClassMeans:
     vectors: np.ndarray
     membership: np.ndarray
     names: np.ndarray
+    places: np.ndarray | None = None  # Copies of one example have the same, and share a fold.
 
     def prototypes(self, used: np.ndarray | slice = slice(None)) -> TextPrototypes:
         """Each label's direction from the centre: its examples, plus its hypothesis.
@@ -97,8 +98,10 @@ class ClassMeans:
         """
         first_label = np.where(self.membership.any(1), self.membership.argmax(1), -1)
         folds = np.zeros(len(first_label), int)
+        places = np.arange(len(folds)) if self.places is None else self.places
         for label in np.unique(first_label):
-            folds[first_label == label] = np.arange((first_label == label).sum()) % _FOLDS
+            _, ranks = np.unique(places[first_label == label], return_inverse=True)
+            folds[first_label == label] = ranks % _FOLDS
         similarity = np.zeros(self.membership.shape)
         for fold in np.unique(folds):
             centre, directions = self.prototypes(folds != fold)
@@ -139,7 +142,8 @@ class PrototypePredictor:
         bar = bar_name("reading examples", len(lessons), self.progress)
         vectors = self.encoder.vectors([lesson.pairs[0].premise for lesson in lessons], bar)
         membership = np.array([lesson.right for lesson in lessons], np.float32)
-        means = ClassMeans(vectors, membership, self.means.names)
+        places = np.array([lesson.place for lesson in lessons])
+        means = ClassMeans(vectors, membership, self.means.names, places)
         return type(self)(self.encoder, means.prototypes(), means)
 
     def judge(self, task: Task, queries: Sequence[Query]) -> list[Judgement]:

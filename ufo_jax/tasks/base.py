@@ -2,7 +2,7 @@
 
 from abc import ABCMeta
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -40,6 +40,18 @@ def entailment_margin(log_probs: np.ndarray) -> np.ndarray:
     return log_probs[..., 0] - log_probs[..., 2]
 
 
+class _OnInstances:
+    """A default that a user's dataclass does not take for that of its own field of this name."""
+
+    def __init__(self, value: object) -> None:
+        self._value = value
+
+    def __get__(self, instance: object, owner: type) -> object:
+        if instance is None:
+            raise AttributeError("only an instance of a task has this")
+        return self._value
+
+
 class Task(metaclass=ABCMeta):  # noqa: B024
     """Subclass this, and write `pairs` and `answers`.
 
@@ -52,8 +64,8 @@ class Task(metaclass=ABCMeta):  # noqa: B024
         pair_ranking: how `scores` compares an item's pairs, so that training does likewise.
     """
 
-    kind: ClassVar[str] = "custom"
-    multi_label: bool = False
+    kind: ClassVar[str] = cast(str, _OnInstances("custom"))
+    multi_label: bool = cast(bool, _OnInstances(False))
     pair_ranking: ClassVar[Ranking] = "log_odds"
 
     def pairs(self, item: Item) -> Sequence[Pair]:
