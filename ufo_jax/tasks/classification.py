@@ -28,6 +28,10 @@ _TEMPLATE = re.compile(r"[^{}]*(\{\}|\{label\})[^{}]*")
 _SLOT = re.compile(r"\{\}|\{label\}")
 
 
+class UnchosenTemplate(str):
+    """The template of a user who gave none, which a fit may replace."""
+
+
 @dataclass(frozen=True)
 class Classification(Task):
     """Items are texts. A label's hypothesis is its description, or else `template` with its name.
@@ -44,7 +48,7 @@ class Classification(Task):
 
     kind: ClassVar[str] = "classification"
 
-    template: str = "This text is about {}."
+    template: str = UnchosenTemplate("This text is about {}.")
     labels: Sequence[Label] | None = None
     descriptions: Mapping[Any, str] | None = field(default=None, hash=False)
     multi_label: bool = False
