@@ -1,3 +1,7 @@
+import json
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -64,3 +68,24 @@ def test_letters_follow_the_columns_past_an_empty_cell():
 def test_a_bad_sentence_count_is_refused(sentences):
     with pytest.raises(InputError, match="1 or more"):
         MultipleChoice(sentences)
+
+
+EXAMS = (Path(__file__).parents[1] / "fixtures" / "exam_questions.jsonl").read_text().splitlines()
+
+
+@pytest.mark.parametrize("line", EXAMS)
+def test_a_reader_that_knows_the_facts_passes_the_exam(line):
+    item, task = json.loads(line), MultipleChoice()
+    holds = [
+        not re.search("cinema|pool|allowed|Tuesday|Friday|Sunday", pair.hypothesis)
+        for pair in task.pairs(item)
+    ]
+    scores = task.scores(item, np.log([[0.8, 0.1, 0.1] if h else [0.1, 0.8, 0.1] for h in holds]))
+    assert task.answers(item)[scores.argmax()] == task.resolve(item, item["label"])
+    assert [target == "entailment" for target in task.targets(item, item["label"])] == holds
+
+
+def test_ready_statements_and_bare_questions_keep_their_negation():
+    item = {"question": "What did Mia NOT pack?", "options": ["A kite", "Bread"]}
+    for asked in (item, item | {"context": STORY, "statements": ["one", "two"]}):
+        assert MultipleChoice().targets(asked, "B") == ["not_entailment", "entailment"]

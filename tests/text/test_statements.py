@@ -41,6 +41,11 @@ Add __ and __. | salt; oil | Add salt and oil.
 The largest planet is... | Jupiter | The largest planet is Jupiter.
 Which of the following is true? | Cats purr. | Cats purr.
 What did Ida see in the lake? | Ida saw a swan in the lake. | Ida saw a swan in the lake.
+Which claim about cats is true? | They purr. | They purr.
+What is right behind the bank? | A park | A park is right behind the bank.
+Which is LEAST likely to sink? | A cork | A cork is least likely to sink.
+What would Al agree with? | It is late. | What would Al agree with? It is late.
+What did Al see and who ran? | A fox | What did Al see and who ran? A fox
 Wo wohnt Ida? | In Bern | Wo wohnt Ida? In Bern
 """
 

@@ -8,9 +8,19 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from ufo_jax.errors import InputError
-from ufo_jax.tasks.base import Item, Pair, Ranking, Task, entailment_margin
+from ufo_jax.tasks.base import (
+    ENTAILMENT,
+    NOT_ENTAILMENT,
+    Item,
+    Pair,
+    Ranking,
+    Task,
+    entailment_log_odds,
+    entailment_margin,
+)
 from ufo_jax.tasks.items import Fields, as_text, is_absent, read_fields, read_slots, read_text
 from ufo_jax.tasks.labels import Label, LabelIndex, listing, single_label
+from ufo_jax.text.exams import affirmed, options_meant
 from ufo_jax.text.passages import relevance, split_sentences
 from ufo_jax.text.statements import as_answer, as_statement
 
@@ -22,6 +32,15 @@ class Question(NamedTuple):
     question: str
     options: list[Label]
     statements: list[str]
+
+
+class Exam(NamedTuple):
+    """What is asked of the model. "All of the above" and its like have no pair of their own."""
+
+    question: str
+    options: list[str]  # One for each pair
+    picks: np.ndarray  # [answers, pairs], True for the options that an answer picks
+    negated: bool = False  # The options to pick are those that fail `question`.
 
 
 @dataclass(frozen=True)
@@ -50,8 +69,8 @@ class MultipleChoice(Task):
         object.__setattr__(self, "sentences", int(self.sentences))
 
     def pairs(self, item: Item) -> list[Pair]:
-        context, question, options, statements = _read_question(item)
-        texts = [as_text(option) for option in options]
+        context, _, _, statements = _read_question(item)
+        question, texts, _, _ = self._exam(item)
         if not context:
             return [Pair(question, claim) for claim in statements or map(as_answer, texts)]
         statements = statements or [as_statement(question, text, context) for text in texts]
@@ -67,10 +86,18 @@ class MultipleChoice(Task):
         return _read_question(item).options
 
     def scores(self, item: Item, log_probs: np.ndarray) -> np.ndarray:
-        return entailment_margin(log_probs)
+        """An answer says that the options it picks hold and the rest fail, so log-odds add up."""
+        _, _, picks, negated = self._exam(item)
+        # The margin ranks rivals well, but it does not say whether one is true.
+        only_rivals = len(picks) == len(log_probs) and not negated
+        support = (entailment_margin if only_rivals else entailment_log_odds)(log_probs)
+        return picks @ (-support if negated else support)
 
     def targets(self, item: Item, label: Any) -> Sequence[str]:
-        return super().targets(item, self.resolve(item, label))
+        _, _, picks, negated = self._exam(item)
+        right = self.resolve(item, label)
+        picked = picks[[option == right for option in self.answers(item)]].sum(0) > 0
+        return [ENTAILMENT if one != negated else NOT_ENTAILMENT for one in picked]
 
     def resolve(self, item: Item, label: Any) -> Label:
         """The option with this text; failing that, with this letter, or this int index from 0."""
@@ -93,6 +120,30 @@ class MultipleChoice(Task):
 
     def fixed_answers(self) -> None:
         return None
+
+    def _exam(self, item: Item) -> Exam:
+        context, question, _, statements = _read_question(item)
+        if statements:
+            return as_written(item)
+        slots = [
+            None if one is None else as_text(one) for one in read_slots(_fields(item), "option")
+        ]
+        meant = options_meant(slots)
+        asked = sorted({place for places in meant for place in places})
+        # Without a context the question is the premise, and keeps its own negation.
+        positive = affirmed(question) if context else None
+        return Exam(
+            positive or question,
+            [slots[place] or "" for place in asked],
+            np.array([np.isin(asked, places) for places in meant]),
+            negated=bool(positive),
+        )
+
+
+def as_written(item: Item) -> Exam:
+    """Each option is a claim of its own."""
+    _, question, options, _ = _read_question(item)
+    return Exam(question, [as_text(option) for option in options], np.eye(len(options), dtype=bool))
 
 
 def _fields(item: Item) -> Fields:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ufo_jax.errors import InputError
 from ufo_jax.tasks.base import Item, Pair
-from ufo_jax.tasks.choice import MultipleChoice
+from ufo_jax.tasks.choice import Exam, MultipleChoice, as_written
 from ufo_jax.tasks.coreference import Coreference, read_mention
 from ufo_jax.tasks.entailment import Entailment
 
@@ -32,6 +32,9 @@ class PaperChoice(MultipleChoice):
 
     def scores(self, item: Item, log_probs: np.ndarray) -> np.ndarray:
         return log_probs[:, 0]
+
+    def _exam(self, item: Item) -> Exam:
+        return as_written(item)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,8 @@ from ufo_jax.text.english import (
     third_person,
 )
 
-_ADVERBS = {"not", "never", "also", "always", "first", "finally", "really", "usually", "most"}
+_DEGREES = {"most", "least"}
+_ADVERBS = {"not", "never", "also", "always", "first", "finally", "really", "usually", *_DEGREES}
 _SUBORDINATORS = {"when", "while", "after", "before", "because", "if", "that", "until", "since"}
 _PARTICLES = {"up", "down", "out", "back", "away", "home"}
 _OBJECTS = {"me", "you", "him", "it", "us", "them"}

@@ -69,6 +69,11 @@ def is_gerund(word: str) -> bool:
     return bool(re.fullmatch(r"[a-z]{2,}ing", word)) and not re.fullmatch(nouns, word)
 
 
+def auxiliary_of(stem: str) -> str:
+    """From what stands before "n't"."""
+    return {"wo": "will", "ca": "can", "sha": "shall"}.get(stem.lower(), stem)
+
+
 def past_tense(verb: str) -> str:
     if _is_regular_past(verb) and not is_base_verb(verb):
         return verb  # "When did Al asked?"

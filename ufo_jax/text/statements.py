@@ -18,6 +18,7 @@ from ufo_jax.text.english import (
     DETERMINERS,
     PREPOSITIONS,
     SUBJECT_PRONOUNS,
+    auxiliary_of,
     is_base_verb,
     is_gerund,
     is_past,
@@ -31,10 +32,12 @@ from ufo_jax.text.pronouns import possessive
 _WH = {"what", "which", "who", "whom", "whose", "where", "when", "why", "how"}
 _BLANK = re.compile(r"_{2,}|(?<!\w)_(?!\w)|\[(?:blank|mask)\]|<(?:blank|mask)>", re.IGNORECASE)
 _NEGATED = re.compile(r"\b(\w+)n['’]t\b|\bcannot\b")
+_STRESSED = re.compile(r"\b(NOT|NEVER|MOST|LEAST|BEST|\w+N['’]T)\b")  # Or they pass for names.
+_SECOND_QUESTION = re.compile(rf"\b(and|or) ({'|'.join(_WH)})\b")
 _WH_IS = re.compile(r"\b(what|who|where|when|why|how)['’]s\b", re.IGNORECASE)
 _WHICH_IS_TRUE = re.compile(
-    r"(which|what)( one)?( of (the following|these))?( statements?| sentences?)? (is|are) "
-    r"(true|correct|right|accurate)\b",
+    r"(which|what)\b.*\b(is|are) (true|correct|right|accurate)"
+    r"(\Z| (about|of|according|based|regarding|for|in)\b)",
     re.IGNORECASE,
 )
 _ASKS_FOR_EVENT = re.compile(r"what (happen(s|ed)|will happen)\b", re.IGNORECASE)
@@ -78,7 +81,7 @@ def as_statement(question: str, option: str, context: str = "") -> str:
 
 def _convert(question: str, option: str, context: str) -> str | None:
     words, answer = _words(question), _mid_sentence(option, context)
-    if not words or not answer or len(words) > _MAX_WORDS:
+    if not words or not answer or len(words) > _MAX_WORDS or _SECOND_QUESTION.search(question):
         return None
     is_open_ended = question.endswith(("...", "…", ":")) or question[-1] not in "?.!"
     start = _question_start(words)
@@ -95,10 +98,10 @@ def _convert(question: str, option: str, context: str) -> str | None:
 
 def _words(question: str) -> list[str]:
     def spell_out(negated: re.Match[str]) -> str:
-        stem = negated[1] or "can"
-        return {"wo": "will", "ca": "can", "sha": "shall"}.get(stem.lower(), stem) + " not"
+        return auxiliary_of(negated[1] or "can") + " not"
 
-    return _NEGATED.sub(spell_out, _WH_IS.sub(r"\1 is", question)).rstrip("?.!:… ").split()
+    question = _STRESSED.sub(lambda word: word[0].lower(), _WH_IS.sub(r"\1 is", question))
+    return _NEGATED.sub(spell_out, question).rstrip("?.!:… ").split()
 
 
 def _question_start(words: list[str]) -> int | None:
@@ -264,10 +267,10 @@ def _with_action(clause: Clause, answer: str) -> str | None:
     return " ".join([*subject, *verbs[:-1], first, *others, *rest])
 
 
-def _with_object(clause: Clause, phrase: str) -> str:
+def _with_object(clause: Clause, phrase: str) -> str | None:
     rest = clause.rest
-    if _is_clause(phrase):
-        return " ".join([*clause.words, phrase])
+    if _is_clause(phrase):  # It can be the verb's object, but not a preposition's.
+        return None if stranded_preposition(rest) else " ".join([*clause.words, phrase])
     gap = object_gap(rest)
     repeats_preposition = gap > 0 and rest[gap - 1] == _first(phrase)
     rest = [*rest[: gap - repeats_preposition], phrase, *rest[gap:]]
