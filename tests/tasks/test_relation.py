@@ -87,3 +87,11 @@ def test_names_stay_text():
 def test_mistakes_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         Relation(**settings)
+
+
+def test_an_entity_that_is_not_in_the_text_gets_a_notice(caplog):
+    task, text = Relation(labels=["owns", "other"]), "Acme's mills shut in 1990."
+    task.pairs({"text": text, "head": "ACME mill", "tail": 1990})
+    assert not caplog.records
+    task.pairs({"text": text, "head": "Ace", "tail": "mills"})
+    assert "the head 'Ace' is not in the text" in caplog.text

@@ -8,7 +8,15 @@ import numpy as np
 
 from ufo_jax.errors import InputError, notices
 from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT, Item, Pair, Task, entailment_log_odds
-from ufo_jax.tasks.items import Fields, as_text, is_absent, read_fields, read_slots, read_text
+from ufo_jax.tasks.items import (
+    Fields,
+    as_text,
+    excerpt,
+    is_absent,
+    read_fields,
+    read_slots,
+    read_text,
+)
 from ufo_jax.tasks.labels import LabelIndex, label_key, listing
 from ufo_jax.text.passages import sentence_spans
 from ufo_jax.text.pronouns import put_name
@@ -100,7 +108,7 @@ def read_mention(item: Item) -> Mention:
                 "%r occurs %d times in %r; took the first (give pronoun_offset to choose another)",
                 pronoun,
                 len(spans),
-                text if len(text) <= 40 else f"{text[:40]}…",
+                excerpt(text),
             )
     else:
         start = next((start for start in spans if str(start) == as_text(offset).strip()), -1)

@@ -39,6 +39,11 @@ def as_text(value: object) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
+def excerpt(text: str) -> str:
+    """Enough of a text to find its row by."""
+    return text if len(text) <= 40 else f"{text[:40]}…"
+
+
 def is_list(value: object) -> TypeGuard[Sequence[object]]:
     return isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1
 
@@ -75,6 +80,13 @@ def read_text(fields: Fields, name: str) -> str:
     if not isinstance(value, str):
         raise InputError(f"the {name} is {reprlib.repr(value)}, which is not text; give a string")
     return value
+
+
+def read_name(fields: Fields, name: str) -> str:
+    """What goes into a hypothesis. Unlike a text it may be a number, such as a year."""
+    value = fields.get(name)
+    is_number = isinstance(value, int | float | np.number) and np.isfinite(value)
+    return as_text(value) if is_number else read_text(fields, name).strip()
 
 
 def read_slots(fields: Fields, noun: str) -> list[Any]:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ufo_jax.errors import InputError
+from ufo_jax.errors import InputError, notices
 from ufo_jax.tasks.base import (
     ENTAILMENT,
     NO_LABELS_YET,
@@ -18,7 +18,7 @@ from ufo_jax.tasks.base import (
     Task,
     entailment_log_odds,
 )
-from ufo_jax.tasks.items import as_text, read_fields, read_text
+from ufo_jax.tasks.items import as_text, excerpt, read_fields, read_name, read_text
 from ufo_jax.tasks.labels import (
     Label,
     LabelIndex,
@@ -33,6 +33,7 @@ from ufo_jax.tasks.labels import (
     too_few_labels,
 )
 from ufo_jax.tasks.wording import is_meaningful, report_meaningless, split_direction
+from ufo_jax.text.passages import mentions
 from ufo_jax.text.relations import relation_claim, relation_words
 
 _DEFAULT_TEMPLATE = "{head} {label} {tail}."
@@ -77,7 +78,13 @@ class Relation(Task):
     def pairs(self, item: Item) -> list[Pair]:
         fields = read_fields(item, ("text", "head", "tail"))
         text = read_text(fields, "text").strip()
-        names = {role: _entity(fields, role) for role in ("head", "tail")}
+        names = {role: read_name(fields, role) for role in ("head", "tail")}
+        for role, name in names.items():
+            if not mentions(text, name):
+                notices.warning(
+                    "the %s %r is not in the text %r, so the answer is a guess; give it as written",
+                    *(role, name, excerpt(text)),
+                )
         return [Pair(text, _fill(claim, names)) for claim in self._claims]
 
     def answers(self, item: Item = None) -> tuple[Label, ...]:
@@ -157,13 +164,6 @@ class Relation(Task):
             worded = self.template.replace("{label}", relation_words(name))
         claim = self._described[name] or worded
         return _fill(claim, {"head": "{tail}", "tail": "{head}"}) if reverse else claim
-
-
-def _entity(fields: dict[str, Any], role: str) -> str:
-    """A head or a tail. Unlike a text it may be a number, such as a year."""
-    value = fields.get(role)
-    is_number = isinstance(value, int | float | np.number) and np.isfinite(value)
-    return as_text(value) if is_number else read_text(fields, role).strip()
 
 
 def _fill(claim: str, names: Mapping[str, str]) -> str:

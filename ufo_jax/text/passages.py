@@ -60,6 +60,12 @@ def relevance(passages: Sequence[str], query: str) -> np.ndarray:
     return scores
 
 
+def mentions(text: str, name: str) -> bool:
+    """Whether `text` holds the words of `name`, whatever their case, order and endings."""
+    wanted = _stems(name)
+    return wanted <= _stems(text) if wanted else name.casefold() in text.casefold()
+
+
 def _ends_sentence(text: str, boundary: regex.Match[str]) -> bool:
     if not boundary["stop"] or boundary[0].count("\n") > 1:
         return True

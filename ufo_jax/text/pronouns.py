@@ -42,6 +42,15 @@ _PLACE_OR_TIME = re.compile(
     r"|(last|next|every) (night|day|week|month|year|time))\b"
 )
 _ALWAYS_OBJECT = re.compile(r"\b(let|lets|letting)\s+\Z", re.IGNORECASE)
+# A verb of giving needs a receiver, and "her" is that unless "to" or a particle supplies one.
+_GIVES = re.compile(
+    r"\b(giv(es?|en|ing)|gave|(hand|offer|lend|send)(s|ed|ing)?|lent|sent|owe[sd]?)\s+\Z",
+    re.IGNORECASE,
+)
+_NO_GIFT = re.compile(
+    r"\s+(own|first|last|final|best)\b"
+    r"|(\s+[\w'’-]+){1,2}?\s+(to|away|back|up|over|in|into|an?|the|some)\b"
+)
 _CONTEXT = 40
 
 
@@ -89,4 +98,6 @@ def _her_is_possessive(before: str, after: str) -> bool:
         return False
     if _ALWAYS_OBJECT.search(before):
         return word in ("own", "hair", "guard")
+    if _GIVES.search(before) and not _NO_GIFT.match(after):
+        return False
     return not (_TAKES_OBJECT.search(before) and _PLACE_OR_TIME.match(after))
