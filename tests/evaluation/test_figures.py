@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.metrics import cohen_kappa_score
 
 from ufo_jax.evaluation import figures
 
@@ -50,3 +51,10 @@ def test_class_figures_equal_scikit_learn():
     *rates, support = metrics.precision_recall_fscore_support(truths, answers, zero_division=0)
     expected = np.column_stack([range(5), *(100 * np.array(rates)), support])
     np.testing.assert_allclose(ours, expected)
+
+
+def test_weighted_kappa_is_scikit_learns():
+    truths, answers = [0, 0, 1, 3, 3, 2], [0, 1, 1, 2, 0, 3]
+    expected = cohen_kappa_score(truths, answers, weights="quadratic")
+    assert figures.weighted_kappa(truths, answers) == pytest.approx(expected)
+    assert figures.weighted_kappa([1, 1], [1, 1]) is None

@@ -69,7 +69,7 @@ def test_declared_labels_keep_their_order_and_may_lack_examples():
 
 
 def test_descriptions_are_whole_hypotheses_and_match_across_types():
-    task = Classification(descriptions={"0": "It is {bad}.", 1: "It is good."})
+    task = Classification(descriptions={"0": "It is {{bad}}.", 1: "It is good."})
     task = task.with_labels([0, "1"])
     assert task.hypotheses == task.wordings == ("It is {bad}.", "It is good.")
     assert task.meaningful == (True, True)
@@ -88,6 +88,7 @@ def test_names_that_say_nothing_get_a_notice(caplog):
     [
         (lambda: Classification().with_labels(["a", "a"]), "only label is 'a'"),
         (lambda: Classification().pairs("x"), "no labels yet"),
+        (lambda: Classification(ordinal=True, multi_label=True), "one place on a scale"),
         (lambda: Classification(labels="ab"), "give a list"),
         (lambda: Classification(labels=["a", "b", "a"]), "repeat"),
         (lambda: Classification().with_labels(range(10_001)), "limit is 10,000"),
@@ -115,3 +116,38 @@ def test_many_labels_are_worded_once():
     task = Classification(labels=[f"topic_number_{i}" for i in range(10_000)])
     assert task.pairs("a")[-1].hypothesis is task.pairs("b")[-1].hypothesis
     assert task.targets("a", "topic_number_9999").index(E) == 9999
+
+
+def test_other_names_in_braces_are_fields_of_the_item():
+    task = Classification("The {Aspect} is {label}.", ["ok", "bad"], {"bad": "{} {year} {0}"})
+    item = {"text": "Fine.", "aspect": "{year}", "year": 1999.0}
+    assert task.pairs(item) == [Pair("Fine.", "The {year} is ok."), Pair("Fine.", "bad 1999 {0}")]
+    assert task.pairs(tuple(item.values())) == task.pairs(item)
+    assert task.hypotheses[0] == "The {aspect} is ok."
+    with pytest.raises(InputError, match="the aspect is empty"):
+        task.pairs(item | {"aspect": None})
+    with pytest.raises(InputError, match="'text' and 'aspect' and 'year'"):
+        task.pairs("Fine.")
+
+
+@pytest.mark.parametrize(
+    ("labels", "order", "values"),
+    [
+        (["10", "2", "1"], ("1", "2", "10"), (1, 2, 10)),
+        ([0.5, -2, 0], (-2, 0, 0.5), (-2, 0, 0.5)),
+        (["2 stars", "1 star", "10 stars"], ("1 star", "2 stars", "10 stars"), (1, 2, 10)),
+        (["level-2", "level-1"], ("level-1", "level-2"), (1, 2)),
+        (["F", "b", "A"], ("A", "b", "F"), (1, 2, 3)),
+    ],
+)
+def test_numbers_and_grades_show_their_order(labels, order, values):
+    task = Classification(ordinal=True).with_labels(labels)
+    assert (task.answers(), task.values) == (order, values)
+
+
+@pytest.mark.parametrize("labels", [["low", "mid", "high"], ["2 days", "1 week", "3 weeks"]])
+def test_other_scales_must_be_declared(labels):
+    with pytest.raises(InputError, match="lowest to highest"):
+        Classification(ordinal=True).with_labels(labels)
+    task = Classification(labels=labels, ordinal=True).with_labels(labels[::-1])
+    assert task.extra_fields(np.array([0.5, 0.25, 0.25])) == {"expected_value": 1.75}

@@ -58,7 +58,7 @@ def test_two_spellings_of_a_class_become_the_commoner(caplog):
     assert "'entailment' as 'entails'" in caplog.text
 
 
-@pytest.mark.parametrize("labels", [[0, 1], ["0", "1"], [0, 1, 2], ["duplicate", "different"]])
+@pytest.mark.parametrize("labels", [[0, 1], ["0", "1"], [0, 1, 2], ["entailment", "nuetral"]])
 def test_unknown_labels_are_never_guessed(labels):
     with pytest.raises(InputError, match="positive="):
         Entailment().with_labels(labels)
@@ -101,3 +101,21 @@ def test_resolve_collapses_three_classes_but_never_splits_two():
         task.resolve(ITEM, 1)
     with pytest.raises(InputError):
         Entailment().resolve(ITEM, "not_entailment")
+
+
+@pytest.mark.parametrize("labels", [("a", "b"), ("no", "partly", "yes"), (1, 2, 3, 4)])
+def test_labels_of_the_users_own_start_level(labels, caplog):
+    task = Entailment().with_labels(labels)
+    assert (task.answers(), task.needs_examples(), task.three_way) == (labels, True, False)
+    assert task.scores(ITEM, LOG_PROBS).tolist() == [0] * len(labels)
+    assert "only their examples count" in caplog.text
+    with pytest.raises(InputError, match="not one of"):
+        task.resolve(ITEM, "entailment")
+
+
+def test_a_symmetric_pair_is_read_both_ways():
+    task = Entailment(positive="same", symmetric=True)
+    assert task.pairs(ITEM) == task.pairs(ITEM[::-1]) == [Pair(*ITEM), Pair(*ITEM[::-1])]
+    assert task.targets(ITEM, "same") == ["entailment"] * 2
+    scores = task.scores(ITEM, np.log([[0.8, 0.1, 0.1], [0.2, 0.4, 0.4]]))
+    assert np.exp(scores) == pytest.approx([0.4, 0.4])

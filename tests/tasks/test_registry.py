@@ -39,3 +39,9 @@ def test_a_subclass_is_not_stored_as_its_parent():
 def test_unknown_settings_are_refused(settings):
     with pytest.raises(InputError):
         from_settings(settings)
+
+
+def test_braces_in_the_descriptions_of_an_earlier_format_stay_text():
+    text = "It is {bad}, {} or {{worse}}."
+    task = from_settings({"kind": "classification", "labels": [0, 1], "descriptions": {"0": text}})
+    assert task.pairs("x")[0].hypothesis == text

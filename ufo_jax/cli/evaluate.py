@@ -19,7 +19,8 @@ from ufo_jax.evaluation.report import render_report
 from ufo_jax.evaluation.summary import Outcome, summarise
 from ufo_jax.experiments import flags
 from ufo_jax.files import Item, Labels, read_examples
-from ufo_jax.tasks import Entailment, Task
+from ufo_jax.tasks import Classification, Entailment, Task
+from ufo_jax.tasks.classification import EXPECTED_VALUE
 
 if TYPE_CHECKING:
     from ufo_jax import UFOEntail
@@ -43,7 +44,10 @@ def run(args: Namespace) -> None:
     if adapted:
         report_seen(labelled.examples, asked, models.training_pairs(args), file)
     outcomes = list(_outcomes(model, labelled, file, adapted))
-    summary = summarise(outcomes, _ANSWER_NOUNS.get(labelled.task.kind, "answer"))
+    values: dict[object, float] = {}
+    if isinstance(asked, Classification) and asked.ordinal:
+        values = dict(zip(asked.answers(), asked.values, strict=True))
+    summary = summarise(outcomes, _ANSWER_NOUNS.get(labelled.task.kind, "answer"), values)
 
     if args.report is not None:
         with replacing(args.report) as page:
@@ -73,6 +77,11 @@ def _read_for_zero_shot(args: Namespace) -> tuple[Labelled, Task]:
         ):  # The file has labels of its own, or a fault that is named below.
             return with_task(args, examples, asked), asked
     labelled = with_task(args, examples, learnt_task(args, examples))
+    if labelled.task.needs_examples():
+        raise InputError(
+            f"{flags.file_name(args)}: a base model cannot tell what these labels mean; evaluate "
+            "a model that `ufo-jax fit` saved or, of two labels, name one with --positive LABEL"
+        )
     if isinstance(asked, Entailment) and isinstance(labelled.task, Entailment):
         # Two classes would move the line between entailment and the rest.
         if asked.three_way and not labelled.task.three_way:
@@ -117,5 +126,6 @@ def _outcomes(
                     confidence=answer["confidence"] or 0.0,
                     zero_shot_answer=in_files_terms(item, before["label"]),
                     truncated=answer["truncated"],
+                    expected_value=answer.get(EXPECTED_VALUE),
                 )
             bar.update(len(chunk))

@@ -79,6 +79,16 @@ def class_figures(
     ]
 
 
+def weighted_kappa(truths: ArrayLike, answers: ArrayLike) -> float | None:
+    """Cohen's kappa with quadratic weights, from places on a scale: 1 is perfect and 0 is chance.
+
+    None where every row has one and the same place, so that chance is perfect too.
+    """
+    truth, answer = np.asarray(truths, float), np.asarray(answers, float)
+    by_chance = truth.var() + answer.var() + (truth.mean() - answer.mean()) ** 2
+    return float(1 - np.mean((truth - answer) ** 2) / by_chance) if by_chance else None
+
+
 def reliability(confidences: ArrayLike, correct: ArrayLike) -> list[ReliabilityBin]:
     """The occupied ones of ten bins of equal width: [0, 0.1], (0.1, 0.2], … (0.9, 1]."""
     confidence, right = _as_arrays(confidences, correct)

@@ -1,9 +1,10 @@
 """From each row's outcome to the figures of a whole file."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import NamedTuple
 
 from ufo_jax.evaluation import figures
 
@@ -22,6 +23,7 @@ class Outcome:
     confidence: float
     zero_shot_answer: object
     truncated: bool = False
+    expected_value: float | None = None
 
     @property
     def correct(self) -> bool:
@@ -33,6 +35,14 @@ class Outcome:
 
     def _is_truth(self, answer: object) -> bool:
         return answer is not None and _members(answer) == _members(self.truth)
+
+
+class ScaleFigures(NamedTuple):
+    """Of ordered labels. The errors are in the labels' own units, and kappa is at most 1."""
+
+    mae: float
+    expected_value_mae: float
+    weighted_kappa: float | None
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,7 @@ class Summary:
     confusion: Counter[tuple[Hashable, Hashable]]
     # The most confident first.
     errors: list[Outcome]
+    scale: ScaleFigures | None = None
 
     def to_json(self) -> dict[str, object]:
         plain = (
@@ -64,13 +75,21 @@ class Summary:
         )
         return {
             **{name: getattr(self, name) for name in plain},
+            **(self.scale._asdict() if self.scale else {}),
             "classes": [entry._asdict() for entry in self.classes],
             "coverage": [entry._asdict() for entry in self.coverage],
         }
 
 
-def summarise(outcomes: Sequence[Outcome], answer_noun: str = "answer") -> Summary:
-    """Where rows have different answers, classes are places: "`answer_noun` 1" and so on."""
+def summarise(
+    outcomes: Sequence[Outcome],
+    answer_noun: str = "answer",
+    values: Mapping[object, float] | None = None,
+) -> Summary:
+    """Where rows have different answers, classes are places: "`answer_noun` 1" and so on.
+
+    `values` gives the number that each label stands for, if the labels are ordered.
+    """
     total = len(outcomes)
     correct = [outcome.correct for outcome in outcomes]
     confidences = [outcome.confidence for outcome in outcomes]
@@ -102,6 +121,21 @@ def summarise(outcomes: Sequence[Outcome], answer_noun: str = "answer") -> Summa
         reliability=figures.reliability(confidences, correct),
         confusion=confusion,
         errors=sorted((o for o in outcomes if not o.correct), key=lambda o: -o.confidence),
+        scale=_on_scale(outcomes, values) if values else None,
+    )
+
+
+def _on_scale(outcomes: Sequence[Outcome], values: Mapping[object, float]) -> ScaleFigures | None:
+    answered = [one for one in outcomes if one.answer in values]
+    if not answered:
+        return None
+    place = {label: n for n, label in enumerate(sorted(values, key=values.__getitem__))}
+    return ScaleFigures(
+        fmean(abs(values[one.answer] - values[one.truth]) for one in answered),
+        fmean(abs((one.expected_value or 0) - values[one.truth]) for one in answered),
+        figures.weighted_kappa(
+            [place[one.truth] for one in answered], [place[one.answer] for one in answered]
+        ),
     )
 
 
@@ -116,7 +150,7 @@ def _group(
 ) -> tuple[list[Hashable], list[set[Hashable]], list[set[Hashable]]]:
     """The classes, and each row's true and given ones.
 
-    An answer that every row offers (a label, or "neither") is a class. object other is counted by
+    An answer that every row offers (a label, or "neither") is a class. Any other is counted by
     its place in its row, because a class for each option text would hold a single row.
     """
     shared = set(outcomes[0].possible)

@@ -18,6 +18,13 @@ def headline(summary: Summary, adapted: bool) -> Table:
             ["Zero-shot", f"{summary.zero_shot_accuracy:.1f}", "the same model, not fitted"],
             ["Gain", f"{summary.gain:+.1f}", f"95% interval {low:+.1f} to {high:+.1f}"],
         ]
+    if summary.scale:
+        error, of_expected, kappa = summary.scale
+        in_units = f"in the labels' units; {of_expected:.2f} for the expected value"
+        rows += [
+            ["Mean absolute error", f"{error:.2f}", in_units],
+            ["Weighted kappa", "-" if kappa is None else f"{kappa:.2f}", "0 is chance, 1 perfect"],
+        ]
     return [
         *rows,
         ["Macro F1", f"{summary.macro_f1:.1f}", "mean over the classes"],

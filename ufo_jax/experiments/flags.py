@@ -9,6 +9,7 @@ from ufo_jax.files import read_descriptions
 from ufo_jax.files.items import ReadingOptions
 from ufo_jax.tasks import Classification, Relation, Task
 from ufo_jax.tasks.registry import KINDS
+from ufo_jax.tasks.templates import check_template, columns_named
 
 _NAMED_LABELS = ("classification", "relation")
 # The kinds of task that each flag applies to.
@@ -19,13 +20,15 @@ TASK_FLAGS = {
     "descriptions": _NAMED_LABELS,
     "multi_label": ("classification",),
     "encoder": ("classification",),
+    "ordinal": ("classification",),
+    "symmetric": ("entailment",),
     "positive": ("entailment",),
     "none_label": ("relation",),
 }
 
 
 def given(args: Namespace, names: Iterable[str]) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+    return {name: value for name in names if (value := getattr(args, name, None)) is not None}
 
 
 def spelled(name: str) -> str:
@@ -38,6 +41,7 @@ def reading(args: Namespace, saved_task: Task | None = None) -> ReadingOptions:
         "task": args.task if saved_task is None else saved_task,
         "columns": columns(args),
         "remembered": None if saved_task is None else _remembered_columns(args.model),
+        "slots": _slots(args) if saved_task is None else (),
         "multi_label": bool(args.multi_label),
         "encoding": args.encoding,
     }
@@ -45,6 +49,17 @@ def reading(args: Namespace, saved_task: Task | None = None) -> ReadingOptions:
 
 def columns(args: Namespace) -> dict[str, str]:
     return _unique("--column", args.column or [])
+
+
+def _slots(args: Namespace) -> tuple[str, ...]:
+    """The columns that the wording reads, unless it is a relation's."""
+    named = columns_named([args.template or "", *_descriptions(args).values()])
+    is_relation = args.task is None and {"head", "tail"} <= {*named}
+    if not named or is_relation or args.task not in (None, "classification"):
+        return ()
+    if args.template is not None:
+        check_template(args.template)  # "{x}" lacks the label, whether or not x is a column.
+    return named
 
 
 def _remembered_columns(model: str) -> dict[str, str]:
@@ -60,7 +75,7 @@ def build_task(args: Namespace, kind: str) -> Task:
                 f"{spelled(name)} is for {' and '.join(TASK_FLAGS[name])}, but "
                 f"{file_name(args)} is read as {kind}; leave it out, or choose with --task"
             )
-    settings = given(args, ("template", "multi_label", "encoder", "positive", "none_label"))
+    settings = given(args, TASK_FLAGS.keys() - {"label", "describe", "descriptions"})
     if settings.get("encoder", "").lower() == "none":
         settings["encoder"] = None
     if args.label:
@@ -93,10 +108,9 @@ def file_name(args: Namespace) -> str:
 def _descriptions(args: Namespace) -> dict[str, str]:
     if args.descriptions == "-" == args.file:
         raise InputError("FILE and --descriptions cannot both be standard input; name a file")
-    from_file = (
-        {} if args.descriptions is None else read_descriptions(args.descriptions, args.encoding)
-    )
-    return from_file | _unique("--describe", args.describe or [])
+    if args.descriptions is not None and "described" not in args:  # A pipe can be read only once.
+        args.described = read_descriptions(args.descriptions, args.encoding)
+    return getattr(args, "described", {}) | _unique("--describe", args.describe or [])
 
 
 def _unique(flag: str, pairs: list[tuple[str, str]]) -> dict[str, str]:

@@ -28,6 +28,8 @@ TASK_FIELDS: dict[str, object] = {
     "descriptions": "",
     "multi_label": False,
     "encoder": "",
+    "ordinal": False,
+    "symmetric": False,
     "positive": "",
     "none_label": "",
 }
@@ -100,7 +102,9 @@ def recommending(prefix: str) -> Iterator[None]:
 
     def as_field(flag: re.Match[str]) -> str:
         field = _FIELD_OF[flag[1]]
-        return prefix + field + ("=True" if field == "multi_label" else "=" * bool(flag[2]))
+        return (
+            prefix + field + ("=True" if TASK_FIELDS.get(field) is False else "=" * bool(flag[2]))
+        )
 
     def reword(record: logging.LogRecord) -> bool:
         record.msg, record.args = _FLAG.sub(as_field, record.getMessage()), ()

@@ -2,7 +2,7 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ufo_jax.errors import InputError
@@ -39,18 +39,20 @@ class ColumnChooser:
         chosen: Mapping[str, str],
         remembered: Mapping[str, str],
         origin: Origin,
+        slots: Sequence[str] = (),
     ) -> None:
         if kind is not None and kind not in REQUIRED_ROLES:
             raise origin.error(f"{shown(kind)} is not a task; use {listed([*REQUIRED_ROLES])}")
         self._chosen = {role.strip().lower(): name for role, name in chosen.items()}
         self._remembered = {role.strip().lower(): name for role, name in remembered.items()}
         self._origin = origin
+        self._slots = [slot for slot in slots if slot != "text"]
         kinds = [kind] if kind else list(REQUIRED_ROLES)
-        self._kinds = [kind for kind in kinds if set(self._chosen) <= set(roles_of(kind))]
+        self._kinds = [kind for kind in kinds if set(self._chosen) <= {*roles_of(kind), *slots}]
         if not self._kinds:
             offer = "; ".join(f"{kind} has {', '.join(roles_of(kind))}" for kind in kinds)
             raise origin.error(f"--column cannot set {listed([*self._chosen])} here: {offer}")
-        names = (self._remembered | self._chosen).values()
+        names = [*(self._remembered | self._chosen).values(), *self._slots]
         parts = [part for name in names for part in [name, *name.split(",")]]
         self._chosen_names = {plain_name(n) for part in parts for n in (part, part.split(".")[0])}
 
@@ -67,6 +69,8 @@ class ColumnChooser:
             return ColumnRoles("classification" if len(self._kinds) > 1 else self._kinds[0], {})
         chosen = {role: self._find(role, name, header) for role, name in self._chosen.items()}
         self._add_remembered(chosen, header)
+        # Before the usual names, which would take {query} for the text or {target} for the label.
+        chosen |= {slot: self._slot(slot, header) for slot in self._slots if slot not in chosen}
         for column, count in Counter(name for names in chosen.values() for name in names).items():
             if count > 1:
                 raise self._origin.error(f"--column gives {shown(column)} two roles; give it one")
@@ -96,6 +100,14 @@ class ColumnChooser:
                 continue
             if not any(column in columns for column in found for columns in chosen.values()):
                 chosen[role] = found
+
+    def _slot(self, slot: str, header: list[str]) -> list[str]:
+        if not (_named(slot, header) or _path(slot, header)):
+            raise self._origin.error(
+                f"the hypotheses read {{{slot}}}, and the header has {listed(header)}; add that "
+                f"column, or name it with --column {shlex.quote(f'{slot}=NAME')}"
+            )
+        return self._find(slot, slot, header)
 
     def _report_unused_text(self, columns: dict[str, list[str]], header: list[str]) -> None:
         used = {name for names in columns.values() for name in names}

@@ -1,7 +1,7 @@
 """A file as a stream of a task's items."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple, Self, TypedDict, Unpack
@@ -18,7 +18,7 @@ from ufo_jax.files.names import ROW_NUMBERS, plain_name
 from ufo_jax.files.nested import cell_at
 from ufo_jax.files.shaping import Item, item_of, label_of
 from ufo_jax.files.table import Origin, Table, TableRow, check_limits, listed, peeked, shown
-from ufo_jax.tasks.base import Task
+from ufo_jax.tasks import Classification, Task
 
 
 class ItemRow(NamedTuple):
@@ -100,7 +100,8 @@ class ItemStream:
     def _find_marks(self, start: list[TableRow]) -> None:
         """Without a column of labels, each column of 0 and 1 is a label."""
         named = self.columns.get("label", [])
-        free = [name for name in self.header if name not in self.columns.get("text", ())]
+        read = [name for role, names in self.columns.items() if role != "label" for name in names]
+        free = [name for name in self.header if name not in read]
         free = [name for name in free if plain_name(name) not in ROW_NUMBERS]
         marks = [name for name in free if mostly_marks(row.cells.get(name) for row in start)]
         # "topic" may be one such label among others, but "label" is the label.
@@ -153,6 +154,7 @@ class ReadingOptions(TypedDict, total=False):
         task: a task or the name of its kind; without it the columns decide.
         columns: from a role, such as "text", to the name of the column that plays it.
         remembered: like `columns`, but used only where the file has those columns.
+        slots: the columns that a classification's hypotheses read; a task knows its own.
         multi_label: whether a row has any number of labels.
         encoding: that of a text file, if it is not Unicode or Windows-1252.
     """
@@ -160,6 +162,7 @@ class ReadingOptions(TypedDict, total=False):
     task: Task | str | None
     columns: Mapping[str, str] | None
     remembered: Mapping[str, str] | None
+    slots: Sequence[str]
     multi_label: bool
     encoding: str | None
 
@@ -172,12 +175,15 @@ def open_items(
     `labelled` says whether the labels are wanted. If not, no label cell can stop the reading.
     """
     task, columns, encoding = options.get("task"), options.get("columns"), options.get("encoding")
-    multi_label = options.get("multi_label", False)
+    multi_label, slots = options.get("multi_label", False), options.get("slots", ())
+    if isinstance(task, Classification):
+        slots = task.columns
     if isinstance(task, Task):
         multi_label, task = multi_label or task.multi_label, task.kind
     origin = origin_of(path)
-    chooser = ColumnChooser(task, columns or {}, options.get("remembered") or {}, origin)
-    of_texts = task in (None, "classification") and set(columns or ()) <= {"label"}
+    kind = "classification" if slots else task
+    chooser = ColumnChooser(kind, columns or {}, options.get("remembered") or {}, origin, slots)
+    of_texts = kind in (None, "classification") and {*(columns or ()), *slots} <= {"label"}
     plain = of_texts and not columns
     with ExitStack() as files:
         if path not in ("-", "") and os.path.isdir(folder := Path(os.path.expanduser(path))):

@@ -4,7 +4,7 @@ from ufo_jax.files.cells import CellError, as_list, as_offset, as_text, tidy
 from ufo_jax.files.columns import ColumnRoles
 from ufo_jax.files.label_cells import Labels, marked, one_label, several_labels
 from ufo_jax.files.limits import MAX_OPTIONS
-from ufo_jax.files.names import LIST_STEMS, REQUIRED_ROLES
+from ufo_jax.files.names import LIST_STEMS, OPTIONAL_ROLES
 from ufo_jax.files.nested import cell_at
 from ufo_jax.files.table import DoubtfulCell, Origin, TableRow, shown
 
@@ -20,23 +20,25 @@ def _offered_answers(item: Item | None) -> list[str]:
 
 def item_of(record: TableRow, layout: ColumnRoles, origin: Origin) -> Item:
     """Raises CellError, with a whole sentence, for a row that has no usable item."""
-    required = REQUIRED_ROLES[layout.kind]
+    optional = OPTIONAL_ROLES.get(layout.kind, ())
     fields: dict[str, Field] = {}
     for role, columns in layout.columns.items():
         if role == "label":
             continue
         try:
-            value = _field(role, [_cell(record, column, origin) for column in columns])
+            cells = [_cell(record, column, origin) for column in columns]
+            # A template's column is a text, even if it is called "options".
+            value = _field("text" if layout.kind == "classification" else role, cells)
         except CellError as error:
             raise CellError(f"the {role} cell {error}") from None
         if value is not None and value not in ("", []):
             fields[role] = value
-        elif role in required:
+        elif role not in optional:
             raise CellError(f"the {role} cell is empty; fill it in or remove the row")
     if isinstance(offset := fields.get("pronoun_offset"), int):
         written = "\n".join(str(cell_at(record.cells, name)) for name in layout.columns["text"])
         fields["pronoun_offset"] = _offset_after_tidying(written, offset, str(fields["pronoun"]))
-    if layout.kind == "classification":
+    if layout.kind == "classification" and len(fields) == 1:
         return str(fields["text"])
     if layout.kind == "entailment":
         return str(fields["premise"]), str(fields["hypothesis"])

@@ -9,7 +9,7 @@ import numpy as np
 
 from ufo_jax.data.episodes import Pool
 from ufo_jax.data.windows import Reading
-from ufo_jax.errors import InputError, ItemError
+from ufo_jax.errors import InputError, ItemError, notices
 from ufo_jax.models.heads import Head
 from ufo_jax.predictors.base import (
     Json,
@@ -48,6 +48,9 @@ class EntailmentPredictor:
         # scipy is slow to import, and predicting needs none of it.
         from ufo_jax.predictors.probe_fitting import answers_taught, solve, within_reach
 
+        if task.needs_examples() and teaching.train:
+            notices.warning("these labels are not classes of entailment, so only the probe learns")
+            teaching = teaching._replace(train=None, weigh=True)
         trained = self.trained(lessons, teaching)
         used = within_reach(task, lessons, teaching.seed) if teaching.weigh else []
         if not used:
@@ -112,6 +115,8 @@ class EntailmentPredictor:
         return [[next(scores) for _ in some] for some, _ in read]
 
     def judge(self, task: Task, queries: Sequence[Query]) -> list[Judgement | InputError]:
+        if task.needs_examples() and self.probe is None:
+            notices.warning("zero-shot, these labels all have the same score; fit them on examples")
         found = self.score_groups([query.pairs for query in queries])
         return [
             scores if isinstance(scores, InputError) else self._judge(task, query, scores)

@@ -112,6 +112,14 @@ class Task(metaclass=ABCMeta):  # noqa: B024
         """Whether `scores` is of no use unless the model tells neutral from contradiction."""
         return False
 
+    def needs_examples(self) -> bool:
+        """Whether the answers have no bearing on entailment, so that only the probe can learn."""
+        return False
+
+    def extra_fields(self, probabilities: np.ndarray) -> dict[str, float]:
+        """What an answer's record holds beside its label, given each answer's probability."""
+        return {}
+
     @classmethod
     def __subclasshook__(cls, other: type) -> bool:
         if cls is Task and all(callable(getattr(other, name, None)) for name in _ESSENTIAL):

@@ -1,15 +1,17 @@
 """Classification: the text is the premise, and each label has a hypothesis."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeGuard
+
+import numpy as np
 
 from ufo_jax.errors import InputError
+from ufo_jax.tasks import scales, templates
 from ufo_jax.tasks.base import ENTAILMENT, NO_LABELS_YET, NOT_ENTAILMENT, Item, Pair, Task
-from ufo_jax.tasks.items import is_list, read_fields, read_text
+from ufo_jax.tasks.items import Fields, is_list, read_fields, read_name, read_text
 from ufo_jax.tasks.labels import (
     Label,
     LabelIndex,
@@ -24,8 +26,7 @@ from ufo_jax.tasks.labels import (
 )
 from ufo_jax.tasks.wording import distinct_words, is_meaningful, report_meaningless
 
-_TEMPLATE = re.compile(r"[^{}]*(\{\}|\{label\})[^{}]*")
-_SLOT = re.compile(r"\{\}|\{label\}")
+EXPECTED_VALUE = "expected_value"
 
 
 class UnchosenTemplate(str):
@@ -37,13 +38,16 @@ class Classification(Task):
     """Items are texts. A label's hypothesis is its description, or else `template` with its name.
 
     Args:
-        template: a sentence with {} or {label} where the label's name goes.
+        template: a sentence with {} or {label} where the label's name goes. Any other name in
+            braces, here or in a description, is a field that each item has beside its "text".
         labels: up to 10,000, in the order of `classes_`. Without them `fit` finds them.
         descriptions: label → a whole hypothesis, in place of the template.
         multi_label: an example's label is a collection, possibly empty, and each score is that
             label's own log-odds.
         encoder: the sentence encoder that makes prototypes of the texts: "default", a name or
-            folder, or None.
+            folder, or None. It is not used where the hypotheses read an item's fields.
+        ordinal: the labels are a scale, so answers have an expected value. Unless they are
+            numbers, declare them from lowest to highest.
     """
 
     kind: ClassVar[str] = "classification"
@@ -53,13 +57,10 @@ class Classification(Task):
     descriptions: Mapping[Any, str] | None = field(default=None, hash=False)
     multi_label: bool = False
     encoder: str | None = "default"
+    ordinal: bool = False
 
     def __post_init__(self) -> None:
-        if not isinstance(self.template, str) or not _TEMPLATE.fullmatch(self.template):
-            raise InputError(
-                f"the template {self.template!r} needs exactly one {{}} for the label and no other "
-                "braces; write it like 'This text is about {}.'"
-            )
+        templates.check_template(self.template)
         if isinstance(self.encoder, os.PathLike):
             object.__setattr__(self, "encoder", os.fspath(self.encoder))
         if not isinstance(self.encoder, str | None):
@@ -67,6 +68,12 @@ class Classification(Task):
                 f"encoder is {self.encoder!r}; give 'default', a name, a folder or None"
             )
         object.__setattr__(self, "multi_label", bool(self.multi_label))
+        object.__setattr__(self, "ordinal", bool(self.ordinal))
+        if self.ordinal and self.multi_label:
+            raise InputError(
+                "a text has one place on a scale; leave out ordinal (--ordinal) or multi_label "
+                "(--multi-label)"
+            )
         object.__setattr__(self, "labels", declared_labels(self.labels))
         object.__setattr__(self, "descriptions", checked_descriptions(self.descriptions))
         if self.labels is not None:
@@ -75,19 +82,25 @@ class Classification(Task):
             _ = self._described  # A description of an unknown label is refused now.
 
     @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The fields of an item that the hypotheses read."""
+        return templates.columns_named([self.template, *(self.descriptions or {}).values()])
+
+    @cached_property
     def hypotheses(self) -> tuple[str, ...]:
-        """One for each label."""
-        before, after = _SLOT.split(self.template)
-        return tuple(
-            description or f"{before}{words}{after}"
-            for description, words in zip(self._described, self.wordings, strict=True)
-        )
+        """One for each label, with any `columns` still in braces."""
+        return self._worded({name: f"{{{name}}}" for name in self.columns})
 
     @cached_property
     def wordings(self) -> tuple[str, ...]:
         """Each label's description, or else its name in plain words."""
-        names = distinct_words(self.answers())
-        return tuple(text or name for text, name in zip(self._described, names, strict=True))
+        parts = zip(self._described, self.hypotheses, self._names, strict=True)
+        return tuple(hypothesis if described else name for described, hypothesis, name in parts)
+
+    @cached_property
+    def values(self) -> tuple[float, ...]:
+        """The number that each label stands for on a scale."""
+        return scales.values_of(self.answers())
 
     @cached_property
     def meaningful(self) -> tuple[bool, ...]:
@@ -98,11 +111,17 @@ class Classification(Task):
         )
 
     def text(self, item: Item) -> str:
-        return read_text(read_fields(item, ("text",)), "text").strip()
+        return read_text(self._fields(item), "text").strip()
 
     def pairs(self, item: Item) -> list[Pair]:
-        text = self.text(item)
-        return [Pair(text, hypothesis) for hypothesis in self.hypotheses]
+        text, hypotheses = self.text(item), self.hypotheses
+        if self.columns:
+            fields = self._fields(item)
+            hypotheses = self._worded({name: read_name(fields, name) for name in self.columns})
+        return [Pair(text, hypothesis) for hypothesis in hypotheses]
+
+    def extra_fields(self, probabilities: np.ndarray) -> dict[str, float]:
+        return {EXPECTED_VALUE: float(probabilities @ self.values)} if self.ordinal else {}
 
     def answers(self, item: Item = None) -> Sequence[Label]:
         if self.labels is None:
@@ -129,10 +148,26 @@ class Classification(Task):
                 "such as ['billing', 'urgent'], or the rows as an array or a data frame"
             )
         seen = labels_seen(labels, multi_label=self.multi_label)
-        task = replace(self, labels=learn_labels(self.labels, seen))
+        found = learn_labels(self.labels, seen)
+        if self.ordinal and self.labels is None and len(found) > 1:
+            found = scales.in_order(found)
+        task = replace(self, labels=found)
         named = zip(task.answers(), task.meaningful, strict=True)
         report_meaningless([label for label, meaningful in named if not meaningful])
         return task
+
+    def _fields(self, item: Item) -> Fields:
+        return read_fields(item, tuple(dict.fromkeys(["text", *self.columns])))
+
+    def _worded(self, cells: dict[str, str]) -> tuple[str, ...]:
+        return tuple(
+            templates.fill(description or self.template, cells | {templates.LABEL: name})
+            for description, name in zip(self._described, self._names, strict=True)
+        )
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return distinct_words(self.answers())
 
     @cached_property
     def _described(self) -> list[str | None]:
@@ -147,6 +182,11 @@ class Classification(Task):
         if self.multi_label and is_label_set(label):
             return sorted({self._index.position(one) for one in label if not is_missing(one)})
         return [self._index.position(label)]
+
+
+def by_text_alone(task: Task) -> TypeGuard[Classification]:
+    """Whether every text meets the same hypotheses. A subclass may word its own."""
+    return type(task) is Classification and not task.columns
 
 
 def _is_indicator_matrix(labels: Sequence[Any]) -> bool:

@@ -1,4 +1,4 @@
-"""Does the premise entail the hypothesis? Also any other yes-or-no question about two texts."""
+"""Does the premise entail the hypothesis? Also any other question about two texts."""
 
 import re
 from collections import Counter
@@ -50,9 +50,11 @@ class Entailment(Task):
     """Items are (premise, hypothesis). Answers keep the labels' spelling, entailment first.
 
     Args:
-        labels: two or three. Without them `fit` finds them, and zero-shot is three-way.
+        labels: without them `fit` finds them, and zero-shot is three-way. Labels that are not
+            about entailment, any number of them, are learnt from their examples alone.
         positive: the one of two labels that means entailment, for labels such as "duplicate" and
             "different", or 1 and 0.
+        symmetric: a pair has no direction, so it is read both ways round.
     """
 
     kind: ClassVar[str] = "entailment"
@@ -60,8 +62,10 @@ class Entailment(Task):
 
     labels: Sequence[Label] | None = None
     positive: Label | None = None
+    symmetric: bool = False
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "symmetric", bool(self.symmetric))
         object.__setattr__(self, "labels", declared_labels(self.labels))
         if self.positive is not None:
             object.__setattr__(self, "positive", single_label(self.positive))
@@ -69,27 +73,38 @@ class Entailment(Task):
 
     @property
     def three_way(self) -> bool:
-        return len(self._answers) == len(NLI_CLASSES)
+        return len(self._answers) == len(NLI_CLASSES) and not self.needs_examples()
 
     def needs_three_classes(self) -> bool:
         return self.three_way
 
+    def needs_examples(self) -> bool:
+        return self.positive is None and not all(map(_meaning, self._answers))
+
     def pairs(self, item: Item) -> list[Pair]:
         fields = read_fields(item, ("premise", "hypothesis"))
-        return [Pair(read_text(fields, "premise").strip(), read_text(fields, "hypothesis").strip())]
+        first, second = (read_text(fields, name).strip() for name in ("premise", "hypothesis"))
+        if self.symmetric:  # Sorted, so that a swapped item is the same item in every later step.
+            return sorted([Pair(first, second), Pair(second, first)])
+        return [Pair(first, second)]
 
     def answers(self, item: Item = None) -> tuple[Label, ...]:
         return self._answers
 
     def scores(self, item: Item, log_probs: np.ndarray) -> np.ndarray:
-        entailment, neutral, contradiction = log_probs[0]
-        if self.three_way:
-            return log_probs[0]
-        return np.array([entailment, np.logaddexp(neutral, contradiction)])
+        if self.needs_examples():
+            return np.zeros(len(self._answers))
+        if not self.three_way:
+            log_probs = np.stack([log_probs[:, 0], np.logaddexp(*log_probs[:, 1:].T)], 1)
+        return log_probs.mean(0)
 
     def targets(self, item: Item, label: Any) -> list[str]:
-        classes = NLI_CLASSES if self.three_way else (ENTAILMENT, NOT_ENTAILMENT)
-        return [classes[self._answers.index(self.resolve(item, label))]]
+        position = self._answers.index(self.resolve(item, label))
+        if self.three_way:
+            target = NLI_CLASSES[position]
+        else:
+            target = NOT_ENTAILMENT if position or self.needs_examples() else ENTAILMENT
+        return [target] * (1 + self.symmetric)
 
     def resolve(self, item: Item, label: Any) -> Label:
         """The answer that `label` means, in any known spelling."""
@@ -99,7 +114,7 @@ class Entailment(Task):
             return answers[position]
         if self.three_way and meaning in NLI_CLASSES:
             return answers[NLI_CLASSES.index(meaning)]
-        if not self.three_way and meaning is not None:
+        if not self.three_way and not self.needs_examples() and meaning is not None:
             # `positive` may have made "no" the first answer.
             inverted = _meaning(answers[0]) not in (ENTAILMENT, None)
             return answers[0] if (meaning == ENTAILMENT) != inverted else answers[1]
@@ -116,8 +131,17 @@ class Entailment(Task):
                     raise ItemError(index, str(error)) from None
             return self
         counts = Counter(label_key(label) for _, label in seen)
-        found = sorted(learn_labels(None, seen), key=lambda label: -counts[label_key(label)])
-        answers = _arrange(found, self.positive)
+        found = learn_labels(None, seen)
+        if _are_own(found, self.positive, self.symmetric):
+            notices.warning(
+                "the labels %s are not those of entailment, so only their examples count%s",
+                listing(found),
+                "; if one means that the premise entails, name it with positive= (--positive LABEL)"
+                * (len(found) == 2),
+            )
+            return replace(self, labels=found)
+        commonest = sorted(found, key=lambda label: -counts[label_key(label)])
+        answers = _arrange(commonest, self.positive)
         task = replace(self, labels=answers)
         merged = [label for label in found if label not in answers]
         if merged:
@@ -128,13 +152,23 @@ class Entailment(Task):
     @cached_property
     def _answers(self) -> tuple[Label, ...]:
         if self.labels is not None:
-            return _arrange(self.labels, self.positive)
+            own = _are_own(self.labels, self.positive, self.symmetric)
+            return tuple(self.labels) if own else _arrange(self.labels, self.positive)
         return NLI_CLASSES if self.positive is None else (self.positive, _opposite(self.positive))
 
 
 def _meaning(label: Any) -> str | None:
     letters = re.sub(r"[\s_-]", "", label_key(label))
     return next((name for name, known in _SPELLINGS.items() if re.fullmatch(known, letters)), None)
+
+
+def _are_own(labels: Sequence[Label], positive: Label | None, symmetric: bool) -> bool:
+    """False where they seem to be entailment's, misspelt or numbered: the user should say how."""
+    if positive is not None or len(labels) < 2 or all(map(_meaning, labels)):
+        return False
+    keys = {label_key(label).removesuffix(".0") for label in labels}
+    numbered = keys <= {"0", "1"} or (keys <= {"0", "1", "2"} and not symmetric)
+    return not numbered and not any(re.search("entail|contradict", key) for key in keys)
 
 
 def _opposite(positive: Label) -> Label:
@@ -155,7 +189,7 @@ def _arrange(labels: Sequence[Label], positive: Label | None) -> tuple[Label, ..
     if len(labels) > 2:
         raise InputError(
             f"positive needs two labels, but there are {listing(labels)}; merge them into two, "
-            "or rename them entailment, neutral and contradiction"
+            "or leave positive (--positive) out"
         )
     return labels[position], labels[1 - position]
 
@@ -166,7 +200,8 @@ def _arrange_by_meaning(labels: Sequence[Label]) -> tuple[Label, ...]:
         raise InputError(
             f"cannot tell what {listing(unknown)} means for entailment; use entailment, neutral, "
             "contradiction or not_entailment, or, with two labels, name the one that means "
-            "entailment with positive=LABEL (--positive LABEL)"
+            "entailment with positive=LABEL (--positive LABEL). If they are not about "
+            "entailment, give them names of their own"
         )
     spelt = {_meaning(label): label for label in reversed(labels)}
     if len(spelt) < 2:
