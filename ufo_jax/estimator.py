@@ -4,8 +4,8 @@ import contextlib
 import dataclasses
 import inspect
 import os
-from collections.abc import Iterator
-from typing import Any, Literal, Self
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,16 +13,20 @@ from numpy.typing import ArrayLike
 from ufo_jax import saving, scikit
 from ufo_jax.errors import InputError, ItemError, notices
 from ufo_jax.fitting import examples as example_rules
+from ufo_jax.fitting import suggesting
+from ufo_jax.fitting.adding import with_more
 from ufo_jax.fitting.indicators import read_indicators
+from ufo_jax.fitting.none_of_these import NoneOfThese
+from ufo_jax.fitting.review import Estimate, Review
 from ufo_jax.fitting.solver import Solver
 from ufo_jax.fitting.start import zero_shot_scorer, zero_shot_solver
 from ufo_jax.fitting.weights import read_weights, repeated
 from ufo_jax.pickling import Dormant
-from ufo_jax.predictors.base import Judgement, Teaching
-from ufo_jax.runtime.activation_cache import MemoryCache
+from ufo_jax.predictors.base import Judgement
 from ufo_jax.runtime.devices import refuse_after_fork
 from ufo_jax.runtime.runner import TRAINABLE_LAYERS
 from ufo_jax.runtime.scoring import Scorer
+from ufo_jax.runtime.sentences import SentenceEncoder
 from ufo_jax.tasks import Classification, Entailment, Relation, Task
 from ufo_jax.tasks.base import as_given, as_task
 from ufo_jax.tasks.items import plain
@@ -30,7 +34,9 @@ from ufo_jax.tasks.labels import sorted_labels
 from ufo_jax.tasks.wording import report_meaningless
 from ufo_jax.training.recipes import check_settings
 
-_FIT_CACHE_BYTES = 1 << 29
+if TYPE_CHECKING:
+    from ufo_jax.fitting.procedure import Settings
+
 # Columns in the task's order, columns sorted, or predictions as rows of 0 and 1.
 Output = Literal["declared", "sorted", "indicator"]
 
@@ -51,6 +57,7 @@ class UFOEntail:
         max_length: the most tokens in a pair; a longer premise is read in windows.
         precision: "float32", "bfloat16", or "auto" for bfloat16 on accelerators only.
         progress: whether `fit` draws a progress bar on standard error.
+        fast: in classification, whether a fitted model answers from the sentence encoder alone.
     """
 
     def __init__(
@@ -66,6 +73,7 @@ class UFOEntail:
         max_length: int | None = None,
         precision: str = "auto",
         progress: bool = True,
+        fast: bool = False,
     ) -> None:
         self.task = task
         self.model = model
@@ -77,6 +85,7 @@ class UFOEntail:
         self.max_length = max_length
         self.precision = precision
         self.progress = progress
+        self.fast = fast
         self._columns: dict[str, str] = {}  # The command's --column, which a save keeps.
         self._rows_checked = False  # The command has named repeated texts by their rows.
         self._output: Output = "declared"
@@ -139,6 +148,7 @@ class UFOEntail:
         *,
         items: Any = None,
         labels: Any = None,
+        unlabelled: Any = None,
     ) -> Self:
         """Adapt to the examples, starting again from the base model.
 
@@ -150,6 +160,7 @@ class UFOEntail:
                 is heavier, rounded. A weight of 0 leaves an example out.
             items: another name for `X`.
             labels: another name for `y`.
+            unlabelled: in classification, texts like those to come, which have no label.
         """
         refuse_after_fork()
         given = as_task(self.task)
@@ -165,7 +176,10 @@ class UFOEntail:
         if not self._rows_checked:
             example_rules.report_contradictions(task, usable)
         examples = example_rules.choose(task, usable, self.k, self.seed)
-        self._use(self._fit(task, repeated(examples, weights)), fitted=True)
+        # Imported here, so that a process that only predicts starts sooner.
+        from ufo_jax.fitting.procedure import fit_anew
+
+        self._use_fit(fit_anew(task, repeated(examples, weights), unlabelled, self._settings()))
         # A loaded model's task holds the labels that its first fit found.
         sorts = self._output == "sorted" or (
             isinstance(given, Entailment | Relation) and given.labels is None
@@ -173,27 +187,68 @@ class UFOEntail:
         self._output = "indicator" if matrix else "sorted" if sorts else "declared"
         return self
 
-    def _fit(self, task: Task, examples: example_rules.Examples) -> Solver:
-        # Imported here, so that a process that only predicts starts sooner.
-        from ufo_jax.data.source import load_source
-        from ufo_jax.fitting.fit import fit, pairs_per_pass, recipe_for, trainer
-        from ufo_jax.training.adapt import source_pool
-        from ufo_jax.training.loop import LoopOptions
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Add examples, of old classes or new, without fine-tuning again. The first call is `fit`.
 
-        source, seed = load_source(os.fspath(self.source)), int(self.seed)
-        # Training, the prototypes and the probe all pass the examples through the frozen layers.
-        with contextlib.closing(MemoryCache(_FIT_CACHE_BYTES)) as cache:
-            scorer = dataclasses.replace(self._scorer(), cache=cache)
-            recipe = recipe_for(task, examples, scorer.runner.architecture)
-            # Fine-tuning gains by setting an item's pairs against each other.
-            has_rivals = pairs_per_pass(task, examples) > len(examples.items)
-            train = None
-            if has_rivals if self.steps is None else self.steps:
-                recipe = recipe.updated(steps=self.steps, trainable_layers=self.trainable_layers)
-                options = LoopOptions(progress=self.progress, shared_cache=cache)
-                train = trainer(recipe, source_pool(scorer, *source), seed, options)
-            start = zero_shot_solver(task, scorer, to_fit=True, progress=self.progress)
-            return fit(start, examples, Teaching(train, True, seed))
+        An example that the model has already counts once, and takes the label given last.
+
+        Args:
+            X: as for `fit`.
+            y: as for `fit`.
+            classes: scikit-learn's; it is not needed, since a class may come at any time.
+        """
+        if not self._fitted:
+            return self.fit(X, y)
+        from ufo_jax.fitting.procedure import fit_again
+
+        solver = self._solver
+        if matrix := read_indicators(solver.task, y):
+            y = matrix.labels
+        task, examples = with_more(solver, X, y, int(self.seed))
+        if examples:
+            self._use_fit(fit_again(solver, task, examples, self._settings()))
+        return self
+
+    def _settings(self) -> "Settings":
+        from ufo_jax.fitting.procedure import Settings
+
+        training = self.steps, self.trainable_layers, os.fspath(self.source)
+        return Settings(self._scorer, int(self.seed), *training, bool(self.fast), self.progress)
+
+    def _use_fit(self, solver: Solver) -> None:
+        self._use(solver, fitted=True)
+        for place, label, likelier, _ in solver.review.doubtful if solver.review else ():
+            if not self._rows_checked:
+                notices.warning("example %d is %r, but looks like %r", place + 1, label, likelier)
+
+    @property
+    def review_(self) -> Review:
+        """`estimate`, `zero_shot`, the `confused` classes and the `doubtful` examples of a fit."""
+        if not (self._loaded and self._loaded.review):
+            raise AttributeError("no estimate: it is made by fit, which has not run")
+        return self._loaded.review
+
+    @property
+    def estimate_(self) -> Estimate:
+        """`accuracy` and its 90% `interval`, from 0 to 1, judged by the examples alone."""
+        return self.review_.estimate
+
+    def suggest(self, items: Any, n: int = 20) -> list[int]:
+        """The indices of the `n` items that are most worth labelling, best first.
+
+        There are fewer if the rest are examples already, or near-copies of those chosen.
+        """
+        if not isinstance(n, int | np.integer) or n < 1:
+            raise InputError(f"n is {n!r}; give 1 or more")
+        rows, task = example_rules.as_rows(items), self._task
+        if isinstance(task, Classification | Relation) and task.labels is None:
+            refuse_after_fork()
+            scorer, name = self._scorer(), getattr(task, "encoder", None) or "default"
+            encoder = SentenceEncoder.beside(scorer.runner, name, scorer.max_length)
+            return suggesting.suggest_first(encoder, rows, n, int(self.seed), self.progress)
+        if self._fitted and not self._solver.memory:
+            notices.warning("the model was saved without its examples, so it may suggest them")
+        return suggesting.suggest(self._solver, rows, n, int(self.seed), self.progress)
 
     def _judge(self, items: Any) -> Iterator[Judgement | InputError]:
         rows = example_rules.as_rows(items)
@@ -205,15 +260,22 @@ class UFOEntail:
                 notices.warning("item %d has no answer: %s", index + 1, result)
             yield None if isinstance(result, InputError) else result
 
-    def _labels(self, items: Any) -> list[Any]:
-        return [one and self._solver.record(one)["label"] for one in self._usable(items)]
+    def _record(self, other: Any) -> Callable[[Judgement, float], dict[str, Any]]:
+        if other is None:
+            return lambda judgement, least: self._solver.record(judgement, least)
+        return NoneOfThese(self._solver, other).record
 
-    def predict(self, X: Any = None, *, items: Any = None) -> Any:
+    def _labels(self, items: Any, other: Any = None) -> list[Any]:
+        record = self._record(other)
+        return [one and record(one, 0.0)["label"] for one in self._usable(items)]
+
+    def predict(self, X: Any = None, *, items: Any = None, other: Any = None) -> Any:
         """A list of each item's label, or a matrix of 0 and 1 if `fit` was given one.
 
         An unusable item, such as an empty text, gives a notice, and None or a row of 0.
+        In classification, a text that is unlike the examples gets the label `other`, if given.
         """
-        labels = self._labels(_either(X, items, "X", "items"))
+        labels = self._labels(_either(X, items, "X", "items"), other)
         if self._output != "indicator":
             return labels
         classes = self._task.fixed_answers() or []
@@ -235,23 +297,26 @@ class UFOEntail:
         return np.array(rows).reshape(len(rows), width).take(self._order(classes), axis=1)
 
     def predict_details(
-        self, items: Any, *, explain: bool = False, min_confidence: float = 0.0
+        self, items: Any, *, explain: bool = False, min_confidence: float = 0.0, other: Any = None
     ) -> list[dict[str, Any]]:
         """For each item: "label", "confidence", "scores" and "truncated".
 
         The label is None below `min_confidence`, and for an unusable item, which has a "notice".
+        With `other`, as in `predict`, there is also "familiarity", from 0 to 1.
         """
         if not 0 <= min_confidence <= 1:
             raise InputError(f"min_confidence is {min_confidence!r}; give a number from 0 to 1")
         records: list[dict[str, Any]] = []
-        for result in self._judge(items):
+        rows, record = example_rules.as_rows(items), self._record(other)
+        for item, result in zip(rows, self._judge(rows), strict=True):
             if isinstance(result, InputError):
                 blank = {"label": None, "confidence": None, "truncated": False}
+                blank |= {} if other is None else {"familiarity": None}
                 records.append({**blank, "scores": {}, "notice": str(result)})
                 continue
-            records.append(self._solver.record(result, min_confidence))
+            records.append(record(result, min_confidence))
             if explain:
-                records[-1]["explanation"] = self._solver.explain(result)
+                records[-1]["explanation"] = self._solver.explain(item, result)
         return records
 
     def score(
@@ -301,11 +366,13 @@ class UFOEntail:
     def save(self, path: str | os.PathLike[str], *, examples: bool = True) -> None:
         """Write the model to the folder `path`. A model already there is whole until replaced.
 
-        `examples=False` leaves out the training texts, which only explanations need.
+        `examples=False` leaves out the training texts, which explanations and `partial_fit` need.
         """
-        solver = self._solver if examples else dataclasses.replace(self._solver, memory=())
+        solver = self._solver if examples else self._solver.without_examples()
         settings = {name: plain(getattr(self, name)) for name in saving.SETTINGS}
         own = {"source": os.fspath(self.source), "columns": self._columns, "output": self._output}
+        if solver.predictor.models.scorer is None:  # A fast model needs it again to add examples.
+            settings["teacher"] = {"model": _named(self.model), "max_length": self.max_length}
         saving.save(solver, settings | own, path)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -356,6 +423,10 @@ class UFOEntail:
         return f"UFOEntail({self.task!r}, model={self.model!r}, seed={self.seed!r})"
 
 
+def _named(model: str | os.PathLike[str]) -> str:
+    return os.path.abspath(model) if os.path.isdir(model) else os.fspath(model)
+
+
 def _either(one: Any, other: Any, *names: str) -> Any:
     """An argument that has scikit-learn's name and ours."""
     if one is not None and other is not None:
@@ -389,6 +460,8 @@ def load(
     refuse_after_fork()
     solver, settings = saving.load(path, task, precision)
     columns, output = settings.pop("columns"), settings.pop("output")
+    if teacher := settings.pop("teacher"):
+        settings |= teacher | {"fast": True}
     estimator = UFOEntail(as_given(solver.task), precision=precision, **settings)
     if scorer := solver.predictor.models.scorer:
         estimator.model = scorer.runner.backbone.location.name

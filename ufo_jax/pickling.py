@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import jax
 
 from ufo_jax import saving
+from ufo_jax.fitting.review import Review
 from ufo_jax.fitting.solver import Solver
 from ufo_jax.predictors.base import Predictor, Remembered, Saved
 from ufo_jax.tasks import Task
@@ -21,13 +22,15 @@ class Dormant(NamedTuple):
     kind: type[Predictor]
     saved: Saved
     memory: Sequence[Remembered]
+    review: Review | None
 
     @classmethod
     def of(cls, solver: Solver) -> Self:
         fields, arrays = solver.predictor.saved()
         saved = Saved(fields, jax.device_get(arrays))
-        return cls(solver.task, type(solver.predictor), saved, solver.memory)
+        return cls(solver.task, type(solver.predictor), saved, solver.memory, solver.review)
 
     def wake(self, precision: str) -> Solver:
         opener = saving.opener(None, precision)
-        return Solver(self.task, self.kind.restore(self.task, self.saved, opener), self.memory)
+        predictor = self.kind.restore(self.task, self.saved, opener)
+        return Solver(self.task, predictor, self.memory, review=self.review)

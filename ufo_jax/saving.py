@@ -21,6 +21,8 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 
 from ufo_jax import __version__
 from ufo_jax.errors import InputError, notices
+from ufo_jax.fitting import storing
+from ufo_jax.fitting.review import Review
 from ufo_jax.fitting.solver import Solver
 from ufo_jax.models.backbone import Role, load_backbone
 from ufo_jax.models.family import Params
@@ -41,7 +43,12 @@ SETTINGS = ("seed", "k", "steps", "trainable_layers", "source")
 PREDICTORS: tuple[type[Predictor], ...] = (EntailmentPredictor, PrototypePredictor, BlendPredictor)
 _CONTENT = re.compile(r"ufo-[0-9a-f]{16}")
 # What the estimator keeps beside `SETTINGS`, and its value in a manifest that lacks it.
-_OPTIONAL_SETTINGS = {"source": "builtin", "columns": {}, "output": "declared"}
+_OPTIONAL_SETTINGS: Json = {
+    "source": "builtin",
+    "columns": {},
+    "output": "declared",
+    "teacher": None,
+}
 StrPath = str | os.PathLike[str]
 
 
@@ -79,7 +86,7 @@ def save(solver: Solver, settings: Json, path: StrPath, *, inside: bool = False)
     folder = Path(path).expanduser().absolute()
     content = folder / f"ufo-{uuid.uuid4().hex[:16]}"
     fields, arrays = solver.predictor.saved()
-    examples = json.dumps([one._asdict() for one in solver.memory]).encode()
+    examples = storing.to_json(solver.task, solver.memory)
     manifest: Json = _describe(solver) | fields | {"settings": settings, "content": content.name}
     manifest["examples_checksum"] = zlib.crc32(examples)
     if inside:
@@ -136,6 +143,7 @@ def _describe(solver: Solver) -> Json:
         else {"kind": "custom", "class": task_name(task), "labels": _learnt_labels(task)},
         "hypotheses": list(task.hypotheses) if isinstance(task, Classification) else None,
         "predictor": solver.predictor.name,
+        "review": solver.review and solver.review._asdict(),
     }
 
 
@@ -199,11 +207,12 @@ def load(path: StrPath, task: Task | None, precision: str) -> tuple[Solver, Json
         with _locked(folder, writing=False):
             manifest = _read_manifest(folder)
             task = _saved_task(folder, manifest, task)
-            arrays, memory = _read_content(folder / manifest["content"], manifest)
+            arrays, memory = _read_content(folder / manifest["content"], manifest, task)
         kind = {kind.name: kind for kind in PREDICTORS}[manifest["predictor"]]
         predictor = kind.restore(task, Saved(manifest, arrays), opener(folder, precision))
         settings = {name: manifest["settings"][name] for name in (*SETTINGS, *_OPTIONAL_SETTINGS)}
-        return Solver(task, predictor, memory), settings
+        review = Review.from_json(manifest["review"]) if manifest.get("review") else None
+        return Solver(task, predictor, memory, review=review), settings
     except (KeyError, TypeError) as error:
         raise InputError(
             f"the model in {folder} is damaged ({error!r}); restore it, or fit it again"
@@ -265,7 +274,7 @@ def opener(folder: Path | None, precision: str) -> Opener:
     return open_base
 
 
-def _read_content(content: Path, manifest: Json) -> tuple[Params, list[Remembered]]:
+def _read_content(content: Path, manifest: Json, task: Task) -> tuple[Params, list[Remembered]]:
     from ufo_jax.training.checkpoints import read_arrays
 
     mend, found = "copy the whole folder again, or fit again", _file_sizes(content)
@@ -279,5 +288,5 @@ def _read_content(content: Path, manifest: Json) -> tuple[Params, list[Remembere
     examples = (content / "examples.json").read_bytes()
     if manifest.get("examples_checksum") in (None, zlib.crc32(examples)):
         with suppress(ValueError):
-            return arrays, [Remembered(**one) for one in json.loads(examples)]
+            return arrays, storing.from_json(task, examples)
     raise InputError(f"{content / 'examples.json'} is damaged; {mend}")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ufo_jax.predictors import blend, calibration
+from ufo_jax.predictors import blend_weights, calibration
 
 
 def test_without_evidence_a_weight_is_its_priors_median():
@@ -25,8 +25,8 @@ def test_each_opinion_leads_where_it_is_the_better_one():
     random = np.random.default_rng(0)
     right = np.eye(4, dtype=bool)[np.arange(32) % 4]
     noise, signal = random.normal(size=(32, 4)), right + random.normal(0, 0.3, (32, 4))
-    sentiment = blend.fit_weights(4 * signal, 0.15 * noise, right, False)
-    topics = blend.fit_weights(3 * noise, 0.3 * signal, right, False)
+    sentiment = blend_weights.fit_weights(4 * signal, 0.15 * noise, right, False)
+    topics = blend_weights.fit_weights(3 * noise, 0.3 * signal, right, False)
     assert sentiment.entailment > 3 * topics.entailment
     assert topics.similarity > 2 * sentiment.similarity
 

@@ -8,7 +8,8 @@ from ufo_jax.fitting.examples import Examples
 from ufo_jax.fitting.fit import fit
 from ufo_jax.fitting.solver import Solver
 from ufo_jax.predictors.base import Teaching
-from ufo_jax.predictors.text_prototypes import ClassMeans, PrototypePredictor, discriminants, unit
+from ufo_jax.predictors.class_means import ClassMeans, discriminants
+from ufo_jax.predictors.text_prototypes import PrototypePredictor, unit
 from ufo_jax.runtime.sentences import SentenceEncoder
 
 

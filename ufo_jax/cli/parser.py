@@ -8,6 +8,7 @@ from typing import NoReturn
 
 from ufo_jax import __version__
 from ufo_jax.evaluation.display import printable
+from ufo_jax.experiments.flags import TASK_FLAGS
 from ufo_jax.tasks.registry import KINDS
 
 _BASE_MODELS = "small, large, deberta, deberta-large, multilingual, a Hugging Face name or a folder"
@@ -38,6 +39,8 @@ def build_parser() -> argparse.ArgumentParser:
     for name, summary, add_arguments in (
         ("check", "show how a file is read; loads no model", _check),
         ("fit", "adapt a model to a file of labelled examples", _fit),
+        ("add", "add examples, or new classes, to a saved model", _add),
+        ("suggest", "choose the rows of a file that are most worth labelling", _suggest),
         ("predict", "answer each row of a file", _predict),
         ("evaluate", "score a model on a labelled file", _evaluate),
         ("sweep", "run an experiment over methods, k and seeds", _sweep),
@@ -62,15 +65,36 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     add("--k", type=_example_count, metavar="N", help="examples to use for each label; -1 is all")
     add("--seed", type=_at_least(0), metavar="N", help="default: 0")
     add("--steps", type=_at_least(0), metavar="N", help="training steps (default: automatic)")
-    add("--no-examples", action="store_true", help="save no training text; --explain shows none")
+    add("--no-examples", action="store_true", help="save no training text; add cannot follow")
+    add("--unlabelled", metavar="FILE", help="texts like those to come, for classification")
+    add("--fast", action="store_true", help="classify by the sentence encoder alone")
+    add("--json", action="store_true", help="print one JSON object")
     _add_compute(parser)
     _add_task(parser, "the task")
+
+
+def _add(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="DIR", help="a folder that fit saved")
+    _add_file(parser)
+    add = parser.add_argument
+    add("--out", metavar="DIR", help="the folder to save the model in (default: the same)")
+    add("--json", action="store_true", help="print one JSON object")
+    # The saved model has these settings.
+    parser.set_defaults(**dict.fromkeys([*TASK_FLAGS, "task", "max_length", "precision"]))
+
+
+def _suggest(parser: argparse.ArgumentParser) -> None:
+    _add_model_and_file(parser)
+    add = parser.add_argument
+    add("--n", type=_at_least(1), default=20, metavar="N", help="rows to choose (default: 20)")
+    add("--out", metavar="FILE", help=".csv, .tsv or .jsonl: the rows, with a label to fill in")
 
 
 def _predict(parser: argparse.ArgumentParser) -> None:
     _add_model_and_file(parser)
     add = parser.add_argument
     add("--out", metavar="FILE", help=".csv or .tsv: the input plus answers; else JSON Lines")
+    _add_other(parser)
     add("--explain", action="store_true", help="add the evidence for each answer")
     add(
         "--min-confidence",
@@ -102,6 +126,10 @@ def _add_model_and_file(parser: argparse.ArgumentParser) -> None:
     _add_file(parser)
     _add_compute(parser)
     _add_task(parser, "the task (zero-shot only: a saved model keeps its own)")
+
+
+def _add_other(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--other", metavar="LABEL", help="the answer for a text of no class")
 
 
 def _add_file(parser: argparse.ArgumentParser) -> None:

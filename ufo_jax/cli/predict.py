@@ -24,15 +24,12 @@ if TYPE_CHECKING:
 Answer = dict[str, object]
 
 _DECIMALS = 6
+_ANSWER_KEYS = ("label", "confidence", "truncated", "notice")
 _UNWRITABLE_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".html", ".gz", ".zip")
 
 
 def run(args: Namespace) -> None:
-    out = None if args.out in ("-", "/dev/stdout") else args.out
-    if out is not None:
-        if Path(out).suffix.lower() in _UNWRITABLE_FORMATS:
-            raise InputError(f"--out {out}: answers are written as .csv, .tsv or .jsonl; use one")
-        check_output("--out", out, [args.file, args.descriptions, models.manifest_of(args)])
+    out = output_path(args)
     saved_task = models.saved_task(args)
     with open_items(args.file, labelled=False, **flags.reading(args, saved_task)) as stream:
         task = _zero_shot_task(args, stream.kind) if saved_task is None else saved_task
@@ -40,7 +37,7 @@ def run(args: Namespace) -> None:
         quiet = not sys.stderr.isatty() or (out is None and sys.stdout.isatty())
         model, count = None, 0
         with (
-            _writing(out, stream.header, args.explain) as write,
+            _writing(out, stream.header, _extra_keys(args)) as write,
             RowNotices(flags.file_name(args)) as unusable,
             tqdm(desc="predicting", unit=" rows", disable=quiet, leave=False) as bar,
         ):
@@ -58,6 +55,16 @@ def run(args: Namespace) -> None:
         notices.info("Wrote %d %s to %s", count, "row" if count == 1 else "rows", out)
 
 
+def output_path(args: Namespace) -> str | None:
+    """None is standard output."""
+    if args.out in (None, "-", "/dev/stdout"):
+        return None
+    if Path(args.out).suffix.lower() in _UNWRITABLE_FORMATS:
+        raise InputError(f"--out {args.out}: answers are written as .csv, .tsv or .jsonl; use one")
+    check_output("--out", args.out, [args.file, args.descriptions, models.manifest_of(args)])
+    return str(args.out)
+
+
 def _zero_shot_task(args: Namespace, kind: str) -> Task:
     task = flags.zero_shot_task(args, kind)
     if flags.lacks_labels(task):
@@ -70,15 +77,19 @@ def _zero_shot_task(args: Namespace, kind: str) -> Task:
 
 def _answers(model: "UFOEntail", chunk: list[ItemRow], args: Namespace) -> Iterator[Answer]:
     items = [row.item for row in chunk if not row.problem]
-    details = iter(
-        model.predict_details(items, explain=args.explain, min_confidence=args.min_confidence)
-    )
+    options = {"min_confidence": args.min_confidence, "other": args.other}
+    details = iter(model.predict_details(items, explain=args.explain, **options))
     blank: Answer = {"label": None, "confidence": None, "scores": {}, "truncated": False}
+    blank |= {} if args.other is None else {"familiarity": None}
     for row in chunk:
         answer = {**blank, "notice": row.problem} if row.problem else next(details)
         yield {"row": row.number} | {
             key: value if key == "label" else _rounded(value) for key, value in answer.items()
         }
+
+
+def _extra_keys(args: Namespace) -> list[str]:
+    return ["familiarity"] * (args.other is not None) + ["explanation"] * args.explain
 
 
 def _rounded(value: object) -> object:
@@ -91,14 +102,14 @@ def _rounded(value: object) -> object:
 
 @contextmanager
 def _writing(
-    out: str | None, header: list[str], explain: bool
+    out: str | None, header: list[str], extra_keys: list[str]
 ) -> Iterator[Callable[[ItemRow, Answer], object]]:
     if out is None:
         yield lambda _, answer: terminal.show_json(answer)
         return
     with replacing(out) as file:
         if delimiter := DELIMITERS.get(Path(out).suffix.lower()):
-            sheet = Spreadsheet(file, delimiter, header, explain)
+            sheet = Spreadsheet(file, delimiter, header, [*_ANSWER_KEYS, *extra_keys])
             yield lambda row, answer: sheet.add(row.cells, answer)
         else:
             yield lambda _, answer: file.write(terminal.json_text(answer) + "\n")

@@ -14,10 +14,11 @@ _HARMLESS = re.compile(r"-|[+-]?[0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?")
 
 
 class Spreadsheet:
-    def __init__(self, file: TextIO, delimiter: str, header: Sequence[str], explain: bool) -> None:
+    def __init__(
+        self, file: TextIO, delimiter: str, header: Sequence[str], keys: Sequence[str]
+    ) -> None:
         self._writer = csv.writer(file, delimiter=delimiter)
-        self._header = header
-        self._keys = ["label", "confidence", "truncated", "notice"] + ["explanation"] * explain
+        self._header, self._keys = header, keys
         taken = {name.strip().casefold() for name in header}
         self._writer.writerow(map(_cell, [*header, *(_unused(key, taken) for key in self._keys)]))
 

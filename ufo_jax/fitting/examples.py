@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ufo_jax.errors import InputError, ItemError, notices
-from ufo_jax.fitting.solver import task_pairs
+from ufo_jax.fitting.solver import pairs_of, task_pairs
+from ufo_jax.predictors.base import Query
 from ufo_jax.tasks import Classification
 from ufo_jax.tasks.base import Answer, Item, Task, as_task
 from ufo_jax.tasks.items import is_absent
@@ -17,6 +18,7 @@ from ufo_jax.tasks.labels import is_label_set, is_missing, label_key, listing
 MOST_PER_LABEL = 64
 MOST_EXAMPLES = 2000
 MOST_WITHOUT_CLASSES = 256
+MOST_UNLABELLED = 3000
 
 
 class Examples(NamedTuple):
@@ -121,16 +123,24 @@ def label_members(label: Any) -> list[Any]:
     return list(label) if is_label_set(label) else [label]
 
 
+def asked_of(task: Task, item: Item) -> list[str]:
+    """The texts that tell an item from others."""
+    if type(task) is Classification:
+        return [task.text(item)]
+    return [text for pair in task_pairs(task, item) for text in pair[:2]]
+
+
+def key_of(task: Task, item: Item) -> str:
+    """The same for items that ask the same, apart from case and spacing."""
+    return "\0".join(map(label_key, asked_of(task, item)))
+
+
 def report_contradictions(task: Task, examples: Examples) -> None:
-    """Name the examples that ask the same, apart from case and spacing, but differ in label."""
+    """Name the examples that ask the same, but differ in label."""
     first: dict[str, tuple[Answer, int]] = {}
     clashes = []
     for item, label, place in zip(*examples, strict=True):
-        if type(task) is Classification:
-            texts = [task.text(item)]
-        else:
-            texts = [text for pair in task_pairs(task, item) for text in pair[:2]]
-        earlier, at = first.setdefault("\0".join(map(label_key, texts)), (label, place))
+        earlier, at = first.setdefault(key_of(task, item), (label, place))
         if not same_answer(task, earlier, label):
             clashes.append((at + 1, place + 1, earlier, label))
     if clashes:
@@ -148,7 +158,7 @@ def same_answer(task: Task, one: Answer, other: Answer) -> bool:
     return bool(one == other)
 
 
-def choose(task: Task, examples: Examples, k: int | None, seed: int) -> Examples:
+def draw(task: Task, examples: Examples, k: int | None, seed: int) -> Examples:
     """`k` examples of each class, or `k` in all where there are no classes; says what it left."""
     if k is not None and (not isinstance(k, int | np.integer) or (k < 1 and k != -1)):
         raise InputError(f"k is {k!r}; give 1 or more, or -1 for every example")
@@ -170,10 +180,46 @@ def choose(task: Task, examples: Examples, k: int | None, seed: int) -> Examples
         notices.warning(
             "using %d of %d examples, drawn at random%s (k sets how many)", len(chosen), total, each
         )
+    return examples.take(sorted(chosen))
+
+
+def choose(task: Task, examples: Examples, k: int | None, seed: int) -> Examples:
+    """`draw`, which also says where there are too few."""
+    chosen, classes, total = (
+        draw(task, examples, k, seed),
+        task.fixed_answers(),
+        len(examples.items),
+    )
+    taken = Counter(one for label in chosen.labels for one in label_members(label) if classes)
     if classes is None and k and total < k:
         notices.warning("k is %d, but there are only %d examples; using them all", k, total)
     if absent := [label for label in classes or () if not taken[label]]:
         notices.warning("there is no example of %s, so only the wording counts", listing(absent))
     if short := [label for label in classes or () if 0 < taken[label] < (k or 0)]:
         notices.warning("k is %d, but there are fewer examples of %s", k, listing(short))
-    return examples.take(sorted(chosen))
+    return chosen
+
+
+def unlabelled_queries(task: Task, items: Any, examples: Examples, seed: int) -> list[Query]:
+    """Each usable text once, unless it is an example."""
+    seen = {key_of(task, item) for item in examples.items}
+    kept, unusable, items = [], 0, as_rows(items)
+    for index, item in enumerate(items):
+        try:
+            key = None if _is_blank(item) else key_of(task, item)
+        except InputError as error:
+            raise InputError(f"unlabelled item {index + 1}: {error}") from None
+        unusable += key is None
+        if key is not None and key not in seen:
+            seen.add(key)
+            kept.append(item)
+    if unusable:
+        notices.warning("skipped %d of %d unlabelled texts: empty", unusable, len(items))
+    if not kept:
+        notices.warning("no unlabelled text is new, so the examples alone are used")
+    if len(kept) > MOST_UNLABELLED:
+        notices.warning(
+            "using %d of %d unlabelled texts, drawn at random", MOST_UNLABELLED, len(kept)
+        )
+        kept = [kept[n] for n in np.random.default_rng(seed).permutation(len(kept))]
+    return [Query(item, pairs_of(task, item)) for item in kept[:MOST_UNLABELLED]]

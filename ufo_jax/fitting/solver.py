@@ -2,13 +2,19 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ufo_jax.errors import InputError, ItemError, notices
+from ufo_jax.fitting.review import Review
+from ufo_jax.fitting.words import deciding_words
 from ufo_jax.predictors.base import Json, Judgement, Predictor, Query, Remembered
-from ufo_jax.predictors.calibration import log_softmax
+from ufo_jax.predictors.blend import BlendPredictor
+from ufo_jax.predictors.calibration import probabilities
+from ufo_jax.predictors.text_prototypes import PrototypePredictor
+from ufo_jax.tasks import Classification
 from ufo_jax.tasks.base import Answer, Item, Pair, Task, task_name
 from ufo_jax.tasks.items import plain
 from ufo_jax.text.language import looks_foreign
@@ -16,6 +22,23 @@ from ufo_jax.text.language import looks_foreign
 CHUNK_ITEMS = 256  # Scored together: enough to pack well, few enough to bound memory.
 _CHUNK_CHARACTERS = 1_000_000
 _NEAREST = 3
+_COMPARED = 512  # The most examples that an item is compared with.
+
+T = TypeVar("T")
+
+
+class OnDemand(Sequence[T]):
+    """With thousands of labels, a pair for each label of each example would fill the memory."""
+
+    def __init__(self, size: int, make: Callable[[int], T]) -> None:
+        self._indices, self._make = range(size), make
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = self._indices[index]
+        return list(map(self._make, chosen)) if isinstance(index, slice) else self._make(chosen)
 
 
 @dataclasses.dataclass(eq=False)
@@ -24,18 +47,36 @@ class Solver:
     predictor: Predictor
     memory: Sequence[Remembered] = ()
     told_of_language: bool = False
+    review: Review | None = None
+
+    @property
+    def prototypes(self) -> PrototypePredictor | None:
+        own = self.predictor
+        if isinstance(own, BlendPredictor):
+            return own.prototypes
+        return own if isinstance(own, PrototypePredictor) else None
+
+    def without_examples(self) -> "Solver":
+        """Nor the unlabelled texts' vectors, from which much of a text can be recovered."""
+        predictor = self.predictor
+        if self.prototypes:
+            bare = dataclasses.replace(self.prototypes, unlabelled=None)
+            is_blend = isinstance(predictor, BlendPredictor)
+            predictor = dataclasses.replace(predictor, prototypes=bare) if is_blend else bare  # type: ignore[type-var]
+        return dataclasses.replace(self, predictor=predictor, memory=())
 
     def check_language(self, texts: Sequence[str]) -> None:
         """Say once if an English model is given another language."""
-        scorer = self.predictor.models.scorer
-        if self.told_of_language or not scorer or scorer.runner.backbone.tokenizer.multilingual:
+        scorer, encoder = self.predictor.models
+        reader = scorer or encoder
+        if self.told_of_language or not reader or reader.runner.backbone.tokenizer.multilingual:
             return
         if looks_foreign(texts):
             self.told_of_language = True
             notices.warning(
                 "these texts do not look like English, which may be all that %s knows; for other "
                 "languages use --model multilingual (model='multilingual')",
-                scorer.runner.backbone.location.name,
+                reader.runner.backbone.location.name,
             )
 
     def judge(self, items: Sequence[Item]) -> Iterator[Judgement | InputError]:
@@ -44,7 +85,7 @@ class Solver:
         load = 0
         for item in items:
             try:
-                pairs = task_pairs(self.task, item)
+                pairs = pairs_of(self.task, item)
                 chunk.append(Query(item, pairs))
                 scored = pairs[: self.predictor.most_pairs]
                 load += sum(len(pair.premise) + len(pair.hypothesis) for pair in scored)
@@ -69,9 +110,7 @@ class Solver:
             yield result
 
     def probabilities(self, judgement: Judgement) -> np.ndarray:
-        if self.task.multi_label:
-            return np.exp(-np.logaddexp(0, -judgement.logits))
-        return np.exp(log_softmax(judgement.logits))
+        return probabilities(judgement.logits, self.task.multi_label)
 
     def record(self, judgement: Judgement, min_confidence: float = 0.0) -> Json:
         """With several labels a text, the confidence is that of the whole set being right."""
@@ -94,18 +133,36 @@ class Solver:
         }
 
     @functools.cached_property
-    def _example_vectors(self) -> np.ndarray:
-        return self.predictor.locate_examples(self.memory)
+    def compared(self) -> Sequence[Remembered]:
+        return self.memory[:: 1 + max(0, len(self.memory) - 1) // _COMPARED]
 
-    def explain(self, judgement: Judgement) -> Json:
-        nearest = []
+    @functools.cached_property
+    def example_vectors(self) -> np.ndarray:
+        return self.predictor.locate_examples(self.compared)
+
+    def explain(self, item: Item, judgement: Judgement) -> Json:
+        nearest, words = [], {}
         if self.memory:
-            similarity = self._example_vectors @ self.predictor.locate(judgement)
-            nearest = [
-                {**self.memory[index]._asdict(), "similarity": float(similarity[index])}
-                for index in np.argsort(-similarity, kind="stable")[:_NEAREST]
-            ]
-        return self.predictor.explain(judgement) | {"nearest_examples": nearest}
+            similarity = self.example_vectors @ self.predictor.locate(judgement)
+            for index in np.argsort(-similarity, kind="stable")[:_NEAREST]:
+                shown = self.compared[index]._asdict() | {"similarity": float(similarity[index])}
+                nearest.append({name: value for name, value in shown.items() if name != "item"})
+        if isinstance(self.task, Classification):
+            query = Query(item, pairs_of(self.task, item))
+            if isinstance(blend := self.predictor, BlendPredictor) and not judgement.scores:
+                # The answer did not need entailment, but its opinion is part of the evidence.
+                (asked,) = dataclasses.replace(blend, reach=None).judge(self.task, [query])
+                if isinstance(asked, Judgement):
+                    judgement = asked._replace(logits=judgement.logits)
+            words = {"words": deciding_words(self.task, self.predictor, query, judgement)}
+        return self.predictor.explain(judgement) | words | {"nearest_examples": nearest}
+
+
+def pairs_of(task: Task, item: Item) -> Sequence[Pair]:
+    if type(task) is not Classification:  # A subclass may word its own pairs.
+        return task_pairs(task, item)
+    text, hypotheses = task.text(item), task.hypotheses
+    return OnDemand(len(hypotheses), lambda n: Pair(text, hypotheses[n]))
 
 
 def task_pairs(task: Task, item: Item) -> list[Pair]:

@@ -23,6 +23,10 @@ def zero_shot_scorer(
     return Scorer(runner, runner.architecture.max_length if max_length is None else max_length)
 
 
+def has_prototypes(task: Task) -> bool:
+    return isinstance(task, Classification) and task.encoder is not None
+
+
 def zero_shot_solver(
     task: Task,
     scorer: Scorer,
@@ -41,8 +45,9 @@ def zero_shot_solver(
     if isinstance(task, Classification | Relation):
         task.answers()  # Without labels no item can be answered: say so once.
     entailment = EntailmentPredictor(scorer)
-    if not isinstance(task, Classification) or task.encoder is None:
+    if not has_prototypes(task):
         return Solver(task, entailment)
+    assert isinstance(task, Classification) and task.encoder
     if not to_fit and not all(task.meaningful):
         # With no examples either, the template ("I give it {} stars.") is all there is to go by.
         return Solver(task, entailment)

@@ -13,6 +13,7 @@ from ufo_jax.runtime.runner import Runner
 from ufo_jax.runtime.scoring import PairScore, Scorer
 from ufo_jax.runtime.sentences import Embedding, SentenceEncoder
 from ufo_jax.tasks.base import Answer, Item, Pair, Task
+from ufo_jax.tasks.items import plain
 
 Json = dict[str, Any]
 
@@ -41,14 +42,16 @@ class Teaching(NamedTuple):
     train: Callable[[Scorer, Pool], Scorer] | None
     weigh: bool
     seed: int
+    unlabelled: Sequence[Query] = ()
 
 
 class Remembered(NamedTuple):
-    """A training example, as `--explain` shows it."""
+    """A training example, as `--explain` shows it. With its `item` it can be fitted again."""
 
     premise: str
     hypothesis: str
     label: Answer
+    item: Item = None
 
 
 class Judgement(NamedTuple):
@@ -122,6 +125,12 @@ class Predictor(Protocol):
 
     @classmethod
     def restore(cls, task: Task, saved: Saved, opener: Opener) -> Self: ...
+
+
+def json_label(label: Answer) -> Answer:
+    """As JSON can hold it. A user's task may have any object for an answer."""
+    label = plain(label)
+    return label if isinstance(label, str | int | float | list) else str(label)
 
 
 def identify(runner: Runner) -> Json:

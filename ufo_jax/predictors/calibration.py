@@ -27,6 +27,23 @@ def log_softmax(logits: np.ndarray) -> np.ndarray:
     return logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True)
 
 
+def probabilities(logits: np.ndarray, multi_label: bool) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -logits) if multi_label else log_softmax(logits))
+
+
+def folds_of(groups: np.ndarray, places: np.ndarray, count: int) -> np.ndarray:
+    """Each example's fold. Copies of one example have the same place, and share a fold.
+
+    A fold leaves out a share of every group. Leaving out one example alone would weaken only the
+    right class, and make the model look worse than it is.
+    """
+    folds = np.zeros(len(groups), int)
+    for group in np.unique(groups):
+        _, ranks = np.unique(places[groups == group], return_inverse=True)
+        folds[groups == group] = ranks % count
+    return folds
+
+
 def log_likelihood(logits: np.ndarray, right: np.ndarray, multi_label: bool) -> float:
     """Of the answers marked in `right`; both are [..., answers]."""
     if multi_label:
@@ -36,12 +53,21 @@ def log_likelihood(logits: np.ndarray, right: np.ndarray, multi_label: bool) -> 
 
 def posterior_weights(priors: Sequence[Prior], evidence: Callable[..., float]) -> list[float]:
     """The geometric posterior mean of each weight; `evidence(*weights)` is a log-likelihood."""
+    weights, beliefs = _grid(priors, evidence)
+    return np.exp(np.exp(log_softmax(beliefs)) @ np.log(weights)).tolist()
+
+
+def marginal_likelihood(priors: Sequence[Prior], evidence: Callable[..., float]) -> float:
+    """Its logarithm, up to a constant."""
+    return float(np.logaddexp.reduce(_grid(priors, evidence)[1]))
+
+
+def _grid(priors: Sequence[Prior], evidence: Callable[..., float]) -> tuple[np.ndarray, np.ndarray]:
     medians, spreads = np.array(priors).T
     axis = np.linspace(-3, 3, _GRID_POINTS[len(priors) - 1])
     points = np.array(list(itertools.product(axis, repeat=len(priors))))
-    belief = np.array([evidence(*medians * np.exp(spreads * point)) for point in points])
-    belief = np.exp(log_softmax(belief - (points**2).sum(1) / 2))
-    return (medians * np.exp(spreads * (belief @ points))).tolist()
+    weights = medians * np.exp(spreads * points)
+    return weights, np.array([evidence(*one) for one in weights]) - (points**2).sum(1) / 2
 
 
 def sharpening(

@@ -1,10 +1,6 @@
-"""Prototypes of the text alone, from a sentence encoder. Used in classification only.
-
-Axes: N texts, C labels, D encoder width.
-"""
+"""Prototypes of the text alone, from a sentence encoder. Used in classification only."""
 
 import dataclasses
-import functools
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple, Self
 
@@ -22,91 +18,24 @@ from ufo_jax.predictors.base import (
     Teaching,
     identify,
 )
+from ufo_jax.predictors.class_means import ClassMeans, TextPrototypes
+from ufo_jax.predictors.familiarity import Familiarity
+from ufo_jax.predictors.self_training import Unlabelled
 from ufo_jax.runtime.encoder_spec import EncoderSpec, older_spec, unit
 from ufo_jax.runtime.sentences import SentenceEncoder
 from ufo_jax.tasks import Classification, Task
 
-# Chosen on cuts of training sets.
-_FOLDS = 8
-_NAME_WEIGHT = 2.5  # A label's hypothesis counts as this many examples.
-_SHRINKAGE = 3.0  # A direction counts half once the noise along it adds up to this many examples.
 _BAR_FROM_TEXTS = 500  # Fewer are done before a progress bar could be read.
 
 
-class TextPrototypes(NamedTuple):
-    centre: np.ndarray  # [D]
-    directions: np.ndarray  # [C, D], of length 1 or less; zero with no example or wording.
+class Scaling(NamedTuple):
+    """From similarities to logits."""
 
-    def similarity(self, windows: np.ndarray) -> np.ndarray:
-        """How far the text points each label's way, in the window where it is furthest: → [C]."""
-        return (unit(windows - self.centre) @ self.directions.T).max(0)
+    scale: float = 1.0
+    offset: float = 0.0  # Matters only with several labels a text.
 
-
-def discriminants(signal: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """Linear discriminant analysis: [C, D] class means, and [N, D] examples less their means.
-
-    Examples of one label differ in topic and style, and those directions are damped. With few
-    examples this is near `unit(signal)`; with hundreds it tells close labels apart much better.
-    """
-    if len(noise) < noise.shape[1]:  # The same result from a smaller system.
-        overlap = _SHRINKAGE * np.eye(len(noise)) + noise @ noise.T
-        damped = signal - np.linalg.solve(overlap, noise @ signal.T).T @ noise
-    else:
-        scatter = np.eye(noise.shape[1]) + noise.T @ noise / _SHRINKAGE
-        damped = np.linalg.solve(scatter, signal.T).T
-    return damped / np.sqrt(np.maximum((damped * signal).sum(1, keepdims=True), 1e-12))
-
-
-@dataclasses.dataclass(frozen=True)
-class ClassMeans:
-    """`membership` [N, C] marks each example's labels; `names` [C, D] is zero without a wording."""
-
-    vectors: np.ndarray
-    membership: np.ndarray
-    names: np.ndarray
-    places: np.ndarray | None = None  # Copies of one example have the same, and share a fold.
-
-    def prototypes(self, used: np.ndarray | slice = slice(None)) -> TextPrototypes:
-        """Each label's direction from the centre: its examples, plus its hypothesis.
-
-        Hypotheses share a template and so lie close together. What sets each apart from the
-        others is scaled to an example's length first, or a single example would drown it.
-        """
-        vectors, membership = self.vectors[used], self.membership[used]
-        worded = np.asarray(self.names.any(1))
-        sums, counts = membership.T @ vectors, membership.sum(0)
-        shared = self.names[worded].mean(0) if worded.sum() > 1 else np.zeros_like(self.names[0])
-        sizes = counts + _NAME_WEIGHT * worded
-        means = (sums + _NAME_WEIGHT * self.names)[sizes > 0] / sizes[sizes > 0, None]
-        centre = means.mean(0) if len(means) > 1 else np.zeros_like(shared)
-        seen = counts > 0
-        typical = (sums[seen] / counts[seen, None]).mean(0) if seen.sum() > 1 else centre
-        wording = unit(self.names - shared) * worded[:, None]
-        offsets = vectors - typical
-        if len(offsets):  # Encoders differ severalfold in how far apart they put texts.
-            offsets = offsets / max(np.linalg.norm(offsets, axis=1).mean(), 1e-6)
-        signal = (membership.T @ offsets + _NAME_WEIGHT * wording) / np.maximum(sizes, 1)[:, None]
-        directions = discriminants(signal, noise=offsets - membership @ signal)
-        return TextPrototypes(centre.astype(np.float32), directions.astype(np.float32))
-
-    @functools.cached_property
-    def held_out_similarity(self) -> np.ndarray:
-        """[N, C], each example against prototypes made without it.
-
-        A fold leaves out a share of every class. Leaving out one example alone would weaken only
-        the right prototype, and make similarity look worse than it is.
-        """
-        first_label = np.where(self.membership.any(1), self.membership.argmax(1), -1)
-        folds = np.zeros(len(first_label), int)
-        places = np.arange(len(folds)) if self.places is None else self.places
-        for label in np.unique(first_label):
-            _, ranks = np.unique(places[first_label == label], return_inverse=True)
-            folds[first_label == label] = ranks % _FOLDS
-        similarity = np.zeros(self.membership.shape)
-        for fold in np.unique(folds):
-            centre, directions = self.prototypes(folds != fold)
-            similarity[folds == fold] = unit(self.vectors[folds == fold] - centre) @ directions.T
-        return similarity
+    def logits(self, similarity: np.ndarray) -> np.ndarray:
+        return self.scale * similarity + self.offset
 
 
 def bar_name(name: str, texts: int, progress: bool) -> str | None:
@@ -115,7 +44,7 @@ def bar_name(name: str, texts: int, progress: bool) -> str | None:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class PrototypePredictor:
-    """Its logits are similarities. `means` is what a fit needs, and is not saved."""
+    """A blend's second opinion, and by itself the fast model. `means` is not saved."""
 
     name: ClassVar[str] = "prototypes"
     most_pairs: ClassVar[int] = 1
@@ -124,6 +53,10 @@ class PrototypePredictor:
     prototypes: TextPrototypes
     means: ClassMeans | None = None
     progress: bool = False
+    scaling: Scaling = Scaling()
+    log_prior: np.ndarray | float = 0.0  # [C]
+    familiarity: Familiarity | None = None
+    unlabelled: Unlabelled | None = None
 
     @classmethod
     def of(cls, task: Classification, encoder: SentenceEncoder, progress: bool = False) -> Self:
@@ -143,18 +76,26 @@ class PrototypePredictor:
         vectors = self.encoder.vectors([lesson.pairs[0].premise for lesson in lessons], bar)
         membership = np.array([lesson.right for lesson in lessons], np.float32)
         places = np.array([lesson.place for lesson in lessons])
-        means = ClassMeans(vectors, membership, self.means.names, places)
-        return type(self)(self.encoder, means.prototypes(), means)
+        return self.made_of(ClassMeans(vectors, membership, self.means.names, places))
+
+    def made_of(self, means: ClassMeans) -> Self:
+        return dataclasses.replace(
+            self, prototypes=means.prototypes(), means=means, familiarity=Familiarity.of(means)
+        )
 
     def judge(self, task: Task, queries: Sequence[Query]) -> list[Judgement]:
         embeddings = self.encoder.embed([query.pairs[0].premise for query in queries])
         return [
-            Judgement(task.answers(item), self.prototypes.similarity(one.windows), embedding=one)
-            for (item, _), one in zip(queries, embeddings, strict=True)
+            Judgement(
+                task.answers(query.item),
+                self.scaling.logits(self.prototypes.similarity(one.windows)) + self.log_prior,
+                embedding=one,
+            )
+            for query, one in zip(queries, embeddings, strict=True)
         ]
 
     def explain(self, judgement: Judgement) -> Json:
-        return {}  # The nearest examples are its reasons.
+        return {"hypotheses": [], "passage": None, "gate": None}
 
     def locate(self, judgement: Judgement) -> np.ndarray:
         assert judgement.embedding
@@ -166,8 +107,15 @@ class PrototypePredictor:
     def saved(self) -> Saved:
         encoder = self.encoder
         fields = {"encoder": identify(encoder.runner), "encoder_spec": encoder.spec._asdict()}
-        dense = {"dense": encoder.dense} if encoder.dense else {}
-        return Saved(fields, {"text": self.prototypes._asdict(), **dense})
+        arrays = {
+            "text": self.prototypes._asdict(),
+            "log_prior": np.asarray(self.log_prior, np.float32),
+            "dense": encoder.dense,
+            "familiarity": self.familiarity and self.familiarity._asdict(),
+            "unlabelled": self.unlabelled and self.unlabelled._asdict(),
+        }
+        present = {name: one for name, one in arrays.items() if isinstance(one, np.ndarray) or one}
+        return Saved(fields | {"scaling": self.scaling._asdict()}, present)
 
     @classmethod
     def restore(cls, task: Task, saved: Saved, opener: Opener) -> Self:
@@ -178,4 +126,11 @@ class PrototypePredictor:
         else:
             spec = older_spec(runner.backbone.location, fields["prefix"])
         encoder = SentenceEncoder(runner, spec, arrays.get("dense", {}))
-        return cls(encoder, TextPrototypes(**arrays["text"]))
+        return cls(
+            encoder,
+            TextPrototypes(**arrays["text"]),
+            scaling=Scaling(**fields.get("scaling", {})),
+            log_prior=arrays.get("log_prior", 0.0),
+            familiarity=Familiarity(**arrays["familiarity"]) if "familiarity" in arrays else None,
+            unlabelled=Unlabelled(**arrays["unlabelled"]) if "unlabelled" in arrays else None,
+        )

@@ -1,0 +1,50 @@
+"""`ufo-jax suggest`: the rows that are most worth labelling, ready to fill in."""
+
+from argparse import Namespace
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ufo_jax.cli import models, terminal
+from ufo_jax.cli.output_file import replacing
+from ufo_jax.cli.predict import output_path
+from ufo_jax.cli.row_notices import RowNotices
+from ufo_jax.cli.spreadsheet import DELIMITERS, Spreadsheet
+from ufo_jax.errors import notices
+from ufo_jax.experiments import flags
+from ufo_jax.files import ItemRow, open_items
+
+
+def run(args: Namespace) -> None:
+    out, saved_task = output_path(args), models.saved_task(args)
+    options = flags.reading(args, saved_task)
+    with open_items(args.file, labelled=False, **options) as stream:
+        task = saved_task or flags.zero_shot_task(args, stream.kind)
+        rows = list(stream)
+    with RowNotices(flags.file_name(args)) as unusable:
+        for row in rows:
+            if row.problem:
+                unusable.add(row.number, row.problem)
+    rows = [row for row in rows if not row.problem]
+    model = models.open_model(args, task, saved=saved_task is not None)
+    chosen = [rows[index] for index in model.suggest([row.item for row in rows], args.n)]
+    if out is not None:
+        named = (options["remembered"] or {}).get("label", "label")
+        _write(out, chosen, stream.header, stream.columns.get("label", [named]))
+        notices.info(
+            "Wrote %d rows to %s. Fill in their labels for `ufo-jax add`", len(chosen), out
+        )
+    for row in chosen:
+        fields = row.item if isinstance(row.item, Mapping) else {"text": row.item}
+        terminal.show_json({"row": row.number, "item": fields})
+
+
+def _write(out: str, rows: Sequence[ItemRow], header: list[str], labels: Sequence[str]) -> None:
+    header = list(dict.fromkeys([*header, *(name for row in rows for name in row.cells), *labels]))
+    records = [row.cells | dict.fromkeys(labels, "") for row in rows]
+    with replacing(out) as file:
+        if delimiter := DELIMITERS.get(Path(out).suffix.lower()):
+            sheet = Spreadsheet(file, delimiter, header, ())
+            for record in records:
+                sheet.add(record, {})
+        else:
+            file.writelines(terminal.json_text(record) + "\n" for record in records)

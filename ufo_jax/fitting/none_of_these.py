@@ -1,0 +1,66 @@
+"""Answering with a label of the user's for a text that belongs to no class."""
+
+import dataclasses
+import functools
+
+import numpy as np
+
+from ufo_jax.errors import InputError
+from ufo_jax.fitting.solver import Solver
+from ufo_jax.predictors.base import Json, Judgement
+from ufo_jax.predictors.familiarity import FAMILIAR
+from ufo_jax.predictors.text_prototypes import PrototypePredictor
+from ufo_jax.tasks.labels import Label, LabelIndex, single_label
+
+
+@dataclasses.dataclass(eq=False)
+class NoneOfThese:
+    """If `label` is one of the model's own, its examples mark what does not belong."""
+
+    solver: Solver
+    label: Label
+
+    def __post_init__(self) -> None:
+        prototypes = self.solver.prototypes
+        if prototypes is None or prototypes.familiarity is None:
+            raise InputError(
+                "--other (other=) sets a text against the examples of a classification with a "
+                "sentence encoder, and this model has none to go by; fit one, or fit this again"
+            )
+        self._prototypes: PrototypePredictor = prototypes
+        self._familiarity = prototypes.familiarity
+        labels = self.solver.task.answers(None)
+        self._place = LabelIndex(labels).find(single_label(self.label))
+        if self._place is not None:
+            if len(labels) == 1:
+                raise InputError(f"{self.label!r} is the model's only label; give --other another")
+            self.label = labels[self._place]
+
+    @functools.cached_property
+    def _is_other(self) -> np.ndarray:
+        """Of each example that the solver compares with."""
+        own = (self.label, [self.label])
+        return np.array([one.label in own for one in self.solver.compared], bool)
+
+    def record(self, judgement: Judgement, min_confidence: float) -> Json:
+        """`scores` are those of the classes, given that the text belongs to one."""
+        assert judgement.embedding
+        vector, lead = judgement.embedding.vector, None
+        if self._is_other.any() and not self._is_other.all():
+            cosines = self.solver.example_vectors @ vector
+            lead = cosines[~self._is_other].max() - cosines[self._is_other].max()
+        similarity = self._prototypes.prototypes.similarity(judgement.embedding.windows)
+        familiarity = float(self._familiarity(vector[None], similarity[None], self._place, lead)[0])
+        kept = [n for n in range(len(judgement.answers)) if n != self._place]
+        classes = judgement._replace(
+            answers=[judgement.answers[n] for n in kept], logits=judgement.logits[kept]
+        )
+        record = self.solver.record(classes, min_confidence) | {"familiarity": familiarity}
+        if familiarity >= FAMILIAR:
+            return record
+        label = [self.label] if self.solver.task.multi_label else self.label
+        confidence = 1 - familiarity
+        return record | {
+            "label": label if confidence >= min_confidence else None,
+            "confidence": confidence,
+        }

@@ -1,0 +1,61 @@
+"""A model's examples as JSON, with no more of each item than the task reads."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ufo_jax.fitting.examples import asked_of
+from ufo_jax.predictors.base import Remembered
+from ufo_jax.tasks import Classification, Entailment
+from ufo_jax.tasks.base import Item, Task
+
+_OLDER_LIMIT = 512  # Formats 1 and 2 kept no item, and a sample of this size.
+
+
+def to_json(task: Task, memory: Sequence[Remembered]) -> bytes:
+    return json.dumps(
+        [one._replace(item=_stored(task, one.item))._asdict() for one in memory]
+    ).encode()
+
+
+def from_json(task: Task, content: bytes) -> list[Remembered]:
+    records = json.loads(content)
+    for one in records if len(records) < _OLDER_LIMIT else ():
+        if type(task) is Classification:
+            one.setdefault("item", one["premise"])
+        elif type(task) is Entailment:
+            one.setdefault("item", [one["premise"], one["hypothesis"]])
+    return [Remembered(**one) for one in records]
+
+
+def _stored(task: Task, item: Item) -> Item:
+    """None for an item that would not come back the same."""
+
+    def meaning(one: Item) -> Any:
+        try:
+            return asked_of(task, one), task.answers(one)
+        except Exception:  # A user's task may raise anything for an item of another shape.
+            return None
+
+    wanted = meaning(item)
+    if hasattr(item, "_asdict"):
+        item = item._asdict()
+    elif hasattr(item, "items"):
+        item = dict(item.items())
+    for name in list(item) if isinstance(item, Mapping) else ():
+        fewer = {key: value for key, value in item.items() if key != name}
+        if meaning(fewer) == wanted:  # A data frame's other columns may be private.
+            item = fewer
+    try:
+        copy = json.loads(json.dumps(item, default=_as_list))
+    except (TypeError, ValueError):
+        return None
+    return copy if wanted is not None and meaning(copy) == wanted else None
+
+
+def _as_list(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise TypeError(type(value).__name__)

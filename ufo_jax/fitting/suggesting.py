@@ -1,0 +1,136 @@
+"""What to label next: items that the model is unsure of, and that stand for many others."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ufo_jax.errors import InputError, notices
+from ufo_jax.fitting.examples import asked_of
+from ufo_jax.fitting.solver import Solver
+from ufo_jax.predictors.base import Judgement
+from ufo_jax.runtime.encoder_spec import unit
+from ufo_jax.runtime.progress import progress_bar
+from ufo_jax.runtime.sentences import SentenceEncoder
+from ufo_jax.tasks.base import Item, Task
+from ufo_jax.tasks.items import read_fields, read_text
+from ufo_jax.tasks.labels import label_key
+
+MOST_CANDIDATES = 2000
+_NEAR_COPY = 0.5  # The share of their runs of three characters that two texts have in common
+_BAR_FROM_ITEMS = 100
+
+Asked = Sequence[str]
+
+
+def suggest(solver: Solver, items: Sequence[Item], count: int, seed: int, bar: bool) -> list[int]:
+    """Indices of `items`, best first."""
+    task = solver.task
+    fitted = [_asked(task, one.item) or [one.premise] for one in solver.memory]
+    asked = _candidates([_asked(task, item) for item in items], fitted, seed)
+    # The prototypes are unsure of the same texts as the blend, and several times faster.
+    judge = Solver(task, solver.prototypes or solver.predictor)
+    found = {}
+    with progress_bar(_bar_name(bar, asked), len(asked)) as shown:
+        for index, one in zip(asked, judge.judge([items[n] for n in asked]), strict=True):
+            if isinstance(one, Judgement):
+                found[index] = _vector(one), _doubt(judge, one)
+            shown.update()
+    vectors, doubts = ([one[part] for one in found.values()] for part in (0, 1))
+    return _choose({n: asked[n] for n in found}, np.array(vectors), np.array(doubts), count)
+
+
+def suggest_first(
+    encoder: SentenceEncoder, items: Sequence[Item], count: int, seed: int, bar: bool
+) -> list[int]:
+    """With no labels yet, every text is as doubtful as another."""
+    asked = _candidates([_text(item) for item in items], [], seed)
+    vectors = encoder.vectors([texts[0] for texts in asked.values()], _bar_name(bar, asked))
+    return _choose(asked, vectors, np.ones(len(asked)), count)
+
+
+def _choose(
+    asked: dict[int, Asked], vectors: np.ndarray, doubts: np.ndarray, count: int
+) -> list[int]:
+    """In turn, the item that brings the most doubt nearer to a chosen item (facility location)."""
+    indices = list(asked)
+    chosen: list[int] = []
+    runs = [[_runs(text) for text in texts] for texts in asked.values()]
+    open_, covered = np.ones(len(indices), bool), np.zeros(len(indices), np.float32)
+    if indices:
+        vectors = unit(vectors - vectors.mean(0))
+        nearness = np.maximum(vectors @ vectors.T, 0) ** 2
+    while open_.any() and len(chosen) < count:
+        gains = doubts * (np.maximum(nearness - covered, 0) @ doubts.astype(np.float32))
+        best = int(np.where(open_, gains, -1).argmax())
+        chosen.append(indices[best])
+        covered = np.maximum(covered, nearness[best])
+        copies = [n for n in np.flatnonzero(open_) if _are_near_copies(runs[best], runs[n])]
+        open_[copies], covered[copies] = False, 1
+    if len(chosen) < count:
+        notices.warning(
+            "%d of the %d asked for: the other rows are unusable, examples already, or near-copies",
+            *(len(chosen), count),
+        )
+    return chosen
+
+
+def _candidates(asked: Sequence[Asked], fitted: Sequence[Asked], seed: int) -> dict[int, Asked]:
+    seen, new = {_key(texts) for texts in fitted} | {()}, {}
+    for index, texts in enumerate(asked):
+        if (key := _key(texts)) not in seen:
+            seen.add(key)
+            new[index] = texts
+    if len(new) <= MOST_CANDIDATES:
+        return new
+    notices.warning("choosing among %d of %d rows, drawn at random", MOST_CANDIDATES, len(new))
+    drawn = np.random.default_rng(seed).choice(list(new), MOST_CANDIDATES, replace=False)
+    return {index: new[index] for index in sorted(drawn.tolist())}
+
+
+def _key(texts: Asked) -> tuple[str, ...]:
+    # A text that went through a spreadsheet of ours may have gained an apostrophe.
+    return tuple(label_key(text.lstrip("'")) for text in texts)
+
+
+def _asked(task: Task, item: Item) -> Asked:
+    try:
+        return [] if item is None else asked_of(task, item)
+    except InputError:
+        return []
+
+
+def _text(item: Item) -> Asked:
+    try:
+        return [read_text(read_fields(item, ("text",), ("head", "tail")), "text")]
+    except InputError:
+        return []
+
+
+def _bar_name(bar: bool, asked: dict[int, Asked]) -> str | None:
+    return "reading" if bar and len(asked) >= _BAR_FROM_ITEMS else None
+
+
+def _vector(judgement: Judgement) -> np.ndarray:
+    if judgement.embedding:
+        return judgement.embedding.vector
+    return np.mean([score.means for score in judgement.scores], 0).ravel()
+
+
+def _doubt(solver: Solver, judgement: Judgement) -> float:
+    """1 less the lead of the likeliest answer over the next."""
+    beliefs = solver.probabilities(judgement)
+    if solver.task.multi_label:
+        return float(1 - np.abs(2 * beliefs - 1).min())
+    return float(1 - np.ptp(np.sort(beliefs)[-2:]))
+
+
+def _runs(text: str) -> set[str]:
+    text = f"  {label_key(text)} "
+    return {text[n : n + 3] for n in range(len(text) - 2)}
+
+
+def _are_near_copies(one: Sequence[set[str]], other: Sequence[set[str]]) -> bool:
+    """A shared story, or a shared claim, does not make two items copies: all must be alike."""
+    return len(one) == len(other) and all(
+        len(a & b) >= _NEAR_COPY * len(a | b) for a, b in zip(one, other, strict=True)
+    )

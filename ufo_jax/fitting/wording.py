@@ -1,0 +1,71 @@
+"""Choosing a template by the examples, where the user gave none."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from ufo_jax.errors import InputError, notices
+from ufo_jax.fitting.examples import Examples
+from ufo_jax.predictors.blend_weights import ENTAILMENT_PRIOR, OFFSET_PRIOR
+from ufo_jax.predictors.calibration import log_likelihood, marginal_likelihood
+from ufo_jax.predictors.entailment import EntailmentPredictor
+from ufo_jax.tasks import Classification, Pair, Task
+from ufo_jax.tasks.base import entailment_log_odds
+from ufo_jax.tasks.classification import UnchosenTemplate
+
+# The default suits topics. These suit qualities, feelings and opinions.
+RIVALS = ("This text is {}.", "This text expresses {}.", "The sentiment of this text is {}.")
+_DEFAULTS_LEAD = 1.0  # In log-evidence: most labels are topics.
+_PAIRS = 96  # For each template
+_LABELS_ASKED = 4
+_OPENING = 2000  # Characters of a text that are read for this
+
+
+def best_worded(task: Task, examples: Examples, entailment: EntailmentPredictor, seed: int) -> Task:
+    """The task with the template under which entailment best foretells the examples' labels."""
+    if type(task) is not Classification or not isinstance(task.template, UnchosenTemplate):
+        return task
+    tasks = [task, *(dataclasses.replace(task, template=template) for template in RIVALS)]
+    worded = np.flatnonzero(task.meaningful)
+    if len(worded) < 2 or tasks[1].hypotheses == task.hypotheses:
+        return task
+    random, each = np.random.default_rng(seed), min(_LABELS_ASKED, len(worded))
+    texts, asked, right = [], [], []
+    for index in random.permutation(len(examples.items)):
+        own = np.intersect1d(task.positions(examples.labels[index]), worded)
+        if len(own) or task.multi_label:
+            texts.append(task.text(examples.items[index])[:_OPENING])
+            asked.append([*own, *random.permutation(np.setdiff1d(worded, own))][:each])
+            right.append(np.arange(each) < len(own))
+        if len(texts) == _PAIRS // each:
+            break
+    if not texts:
+        return task
+    evidence = [_evidence(one, texts, asked, np.array(right), entailment) for one in tasks]
+    evidence[0] += _DEFAULTS_LEAD
+    best = tasks[int(np.argmax(evidence))]
+    notices.info("Of %d templates, the examples favour %r", len(tasks), str(best.template))
+    return best
+
+
+def _evidence(
+    task: Classification,
+    texts: Sequence[str],
+    asked: Sequence[Sequence[int]],
+    right: np.ndarray,
+    entailment: EntailmentPredictor,
+) -> float:
+    questions = zip(texts, asked, strict=True)
+    groups = [[Pair(text, task.hypotheses[n]) for n in labels] for text, labels in questions]
+    log_probs = []
+    for scores in entailment.score_groups(groups):
+        if isinstance(scores, InputError):  # The hypothesis is too long for max_length.
+            return -np.inf
+        log_probs.append([score.log_probs for score in scores])
+    log_odds = entailment_log_odds(np.array(log_probs))
+
+    def evidence(weight: float, odds: float = 1.0) -> float:
+        return log_likelihood(weight * log_odds + np.log(odds), right, task.multi_label)
+
+    return marginal_likelihood([ENTAILMENT_PRIOR, *[OFFSET_PRIOR] * task.multi_label], evidence)
