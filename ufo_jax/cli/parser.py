@@ -161,10 +161,12 @@ def _add_task(parser: argparse.ArgumentParser, title: str) -> None:
     add = group.add_argument
     add("--task", choices=list(KINDS), metavar="KIND", help=f"{', '.join(KINDS)}; else inferred")
     add("--label", action="append", metavar="LABEL", help="declare a label; repeat for each")
-    add("--template", metavar="T", help="a label's hypothesis, as in 'This text is about {}.'")
+    add("--template", metavar="T", help="a label's hypothesis, as in 'The {aspect} is {label}.'")
     _add_pairs(group, "--describe", "LABEL=TEXT", "give a label its own hypothesis")
     add("--descriptions", metavar="FILE", help="the same, as JSON or a label,description table")
     add("--multi-label", action="store_true", default=None, help="texts have several labels")
+    add("--ordinal", action="store_true", default=None, help="the labels are a scale, as stars are")
+    add("--symmetric", action="store_true", default=None, help="a pair has no direction")
     add("--encoder", metavar="NAME", help="classification's sentence encoder, or none")
     add("--positive", metavar="LABEL", help="of two pair labels, the one that means entailment")
     add("--none-label", metavar="LABEL", help="the label that means no relation")

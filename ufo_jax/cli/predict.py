@@ -16,7 +16,7 @@ from ufo_jax.cli.spreadsheet import DELIMITERS, Spreadsheet
 from ufo_jax.errors import InputError, notices
 from ufo_jax.experiments import flags
 from ufo_jax.files import ItemRow, open_items
-from ufo_jax.tasks import Task
+from ufo_jax.tasks import Classification, Task
 
 if TYPE_CHECKING:
     from ufo_jax import UFOEntail
@@ -37,7 +37,7 @@ def run(args: Namespace) -> None:
         quiet = not sys.stderr.isatty() or (out is None and sys.stdout.isatty())
         model, count = None, 0
         with (
-            _writing(out, stream.header, _extra_keys(args)) as write,
+            _writing(out, stream.header, _extra_keys(args, task)) as write,
             RowNotices(flags.file_name(args)) as unusable,
             tqdm(desc="predicting", unit=" rows", disable=quiet, leave=False) as bar,
         ):
@@ -88,8 +88,13 @@ def _answers(model: "UFOEntail", chunk: list[ItemRow], args: Namespace) -> Itera
         }
 
 
-def _extra_keys(args: Namespace) -> list[str]:
-    return ["familiarity"] * (args.other is not None) + ["explanation"] * args.explain
+def _extra_keys(args: Namespace, task: Task) -> list[str]:
+    wanted = {
+        "expected_value": isinstance(task, Classification) and task.ordinal,
+        "familiarity": args.other is not None,
+        "explanation": args.explain,
+    }
+    return [key for key in wanted if wanted[key]]
 
 
 def _rounded(value: object) -> object:

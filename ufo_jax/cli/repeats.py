@@ -34,11 +34,11 @@ def report_seen(
     examples: FileExamples, task: Task, trained: Iterable[tuple[str, str]], file: str
 ) -> None:
     """`trained` holds a premise and a hypothesis for each of the model's examples."""
-    by_text = isinstance(task, Classification)
+    by_text = isinstance(task, Classification) and not task.columns
     known = {_key(premise) if by_text else _key(premise, claim) for premise, claim in trained}
 
     def is_known(item: Item) -> bool:
-        if isinstance(task, Classification):
+        if by_text and isinstance(task, Classification):
             return _key(task.text(item)) in known
         return any(_key(pair.premise, pair.hypothesis) in known for pair in task.pairs(item))
 

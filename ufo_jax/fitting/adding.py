@@ -7,7 +7,7 @@ from ufo_jax.errors import InputError, notices
 from ufo_jax.fitting import examples as rules
 from ufo_jax.fitting.examples import Examples
 from ufo_jax.fitting.solver import Solver
-from ufo_jax.tasks import Classification, Entailment, Relation, Task
+from ufo_jax.tasks import Classification, Entailment, Relation, Task, scales
 from ufo_jax.tasks.labels import LabelIndex, labels_seen, listing, sorted_labels
 
 
@@ -44,25 +44,20 @@ def with_more(solver: Solver, items: Any, labels: Any, seed: int) -> tuple[Task,
 
 
 def _with_new_labels(task: Task, labels: list[Any]) -> Task:
-    if not isinstance(task, Classification | Relation | Entailment) or task.labels is None:
+    if not isinstance(task, Classification | Relation | Entailment):
         return task
-    old, new = tuple(task.labels), []
+    if isinstance(task, Entailment) and not task.needs_examples():  # Its classes are closed.
+        return task
+    old = every = tuple(task.labels or ())
     known = LabelIndex(old)
     for _, label in labels_seen(labels, multi_label=task.multi_label):
-        if known.find(label) is None and not _is_alias(task, label):
-            new.append(label)
-            known = LabelIndex([*old, *new])
-    if not new:
+        if known.find(label) is None:
+            known = LabelIndex(every := (*every, label))
+    if every == old:
         return task
-    notices.warning("new to the model: %s", listing(new))
-    # Labels that a fit found are sorted, and scikit-learn needs them to stay so.
-    every = sorted_labels([*old, *new]) if old == sorted_labels(old) else (*old, *new)
+    notices.warning("new to the model: %s", listing(every[len(old) :]))
+    if isinstance(task, Classification) and task.ordinal:
+        every = scales.in_order(every)
+    elif old == sorted_labels(old):  # As a fit finds them, and as scikit-learn needs them.
+        every = sorted_labels(every)
     return dataclasses.replace(task, labels=every)
-
-
-def _is_alias(task: Task, label: Any) -> bool:
-    """Such as "entails" for "entailment"."""
-    try:
-        return isinstance(task, Entailment) and task.resolve(None, label) is not None
-    except InputError:
-        return False

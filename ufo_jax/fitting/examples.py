@@ -9,8 +9,8 @@ import numpy as np
 from ufo_jax.errors import InputError, ItemError, notices
 from ufo_jax.fitting.solver import pairs_of, task_pairs
 from ufo_jax.predictors.base import Query
-from ufo_jax.tasks import Classification
 from ufo_jax.tasks.base import Answer, Item, Task, as_task
+from ufo_jax.tasks.classification import by_text_alone
 from ufo_jax.tasks.items import is_absent
 from ufo_jax.tasks.labels import is_label_set, is_missing, label_key, listing
 
@@ -101,7 +101,7 @@ def prepare(
             continue
         try:
             # Any text can be classified, and a pair for each of thousands of labels is slow.
-            (task.text if type(task) is Classification else task.pairs)(item)
+            (task.text if by_text_alone(task) else task.pairs)(item)
             answers.append(task.resolve(item, label))
         except InputError as error:
             raise ItemError(place, str(error)) from None
@@ -125,7 +125,7 @@ def label_members(label: Any) -> list[Any]:
 
 def asked_of(task: Task, item: Item) -> list[str]:
     """The texts that tell an item from others."""
-    if type(task) is Classification:
+    if by_text_alone(task):
         return [task.text(item)]
     return [text for pair in task_pairs(task, item) for text in pair[:2]]
 

@@ -11,8 +11,8 @@ from ufo_jax.fitting.solver import OnDemand, Solver, pairs_of, task_pairs
 from ufo_jax.models.family import Architecture
 from ufo_jax.predictors.base import Lesson, Remembered, Teaching, json_label
 from ufo_jax.runtime.scoring import Scorer
-from ufo_jax.tasks import Classification
 from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT, Answer, Item, Task, task_name
+from ufo_jax.tasks.classification import by_text_alone
 from ufo_jax.training.adapt import adapt
 from ufo_jax.training.loop import LoopOptions
 from ufo_jax.training.recipes import Recipe, default_recipe
@@ -66,7 +66,7 @@ def lessons_of(task: Task, examples: Examples) -> list[Lesson]:
 
 
 def _lesson(task: Task, item: Item, label: Answer, place: int) -> Lesson:
-    if type(task) is Classification:  # A subclass may word its own pairs.
+    if by_text_alone(task):
         marked = np.zeros(len(task.hypotheses), bool)
         marked[task.positions(label)] = True
         classes = OnDemand(len(marked), lambda n: ENTAILMENT if marked[n] else NOT_ENTAILMENT)

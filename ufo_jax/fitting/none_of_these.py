@@ -51,11 +51,10 @@ class NoneOfThese:
             lead = cosines[~self._is_other].max() - cosines[self._is_other].max()
         similarity = self._prototypes.prototypes.similarity(judgement.embedding.windows)
         familiarity = float(self._familiarity(vector[None], similarity[None], self._place, lead)[0])
-        kept = [n for n in range(len(judgement.answers)) if n != self._place]
-        classes = judgement._replace(
-            answers=[judgement.answers[n] for n in kept], logits=judgement.logits[kept]
-        )
+        is_class = np.arange(len(judgement.logits)) != self._place
+        classes = judgement._replace(logits=np.where(is_class, judgement.logits, -np.inf))
         record = self.solver.record(classes, min_confidence) | {"familiarity": familiarity}
+        record["scores"].pop(self.label, None)
         if familiarity >= FAMILIAR:
             return record
         label = [self.label] if self.solver.task.multi_label else self.label

@@ -22,7 +22,7 @@ from ufo_jax.predictors.entailment import EntailmentPredictor
 from ufo_jax.predictors.self_training import Unlabelled
 from ufo_jax.runtime.activation_cache import MemoryCache
 from ufo_jax.runtime.scoring import Scorer
-from ufo_jax.tasks import Task
+from ufo_jax.tasks import Entailment, Task
 from ufo_jax.tasks.labels import listing
 from ufo_jax.training.adapt import source_pool
 from ufo_jax.training.loop import LoopOptions
@@ -52,10 +52,8 @@ def fit_anew(task: Task, examples: Examples, unlabelled: Any, settings: Settings
     with _caching(settings.scorer()) as scorer:
         task = best_worded(task, examples, EntailmentPredictor(scorer), seed)
         others = () if unlabelled is None else unlabelled_queries(task, unlabelled, examples, seed)
-        # Fine-tuning gains by setting an item's pairs against each other, unless prototypes do so.
-        gains = pairs_per_pass(task, examples) > len(examples.items) and not has_prototypes(task)
         train = None
-        if gains if settings.steps is None else settings.steps:
+        if _gains_by_tuning(task, examples) if settings.steps is None else settings.steps:
             recipe = recipe_for(task, examples, scorer.runner.architecture).updated(
                 steps=settings.steps, trainable_layers=settings.trainable_layers
             )
@@ -84,6 +82,13 @@ def fit_again(old: Solver, task: Task, examples: Examples, settings: Settings) -
             start.predictor = dataclasses.replace(blend, prototypes=prototypes)
         teaching = Teaching(keep if tuned.adaptation else None, True, settings.seed)
         return _finished(start, examples, teaching, settings.fast)
+
+
+def _gains_by_tuning(task: Task, examples: Examples) -> bool:
+    """Fine-tuning sets an item's pairs against each other. Text prototypes do that already."""
+    if has_prototypes(task) or isinstance(task, Entailment):  # A pair's two directions agree.
+        return False
+    return pairs_per_pass(task, examples) > len(examples.items)
 
 
 @contextlib.contextmanager

@@ -10,6 +10,7 @@ import numpy as np
 from ufo_jax.predictors.base import Json, Judgement, Lesson, Predictor, Query, Teaching, json_label
 from ufo_jax.predictors.blend import BlendPredictor
 from ufo_jax.predictors.calibration import folds_of, probabilities
+from ufo_jax.predictors.entailment import EntailmentPredictor
 from ufo_jax.predictors.text_prototypes import PrototypePredictor
 from ufo_jax.tasks.base import Answer, Task
 
@@ -111,6 +112,8 @@ def _cross_validated(
 
 
 def _logits(task: Task, predictor: Predictor, lessons: Sequence[Lesson]) -> list[np.ndarray]:
+    if task.needs_examples() and isinstance(predictor, EntailmentPredictor) and not predictor.probe:
+        return [np.zeros(len(lesson.right)) for lesson in lessons]
     found = predictor.judge(task, [Query(lesson.item, lesson.pairs) for lesson in lessons])
     return [
         one.logits if isinstance(one, Judgement) else np.zeros(len(lesson.right))

@@ -16,6 +16,7 @@ from ufo_jax.predictors.calibration import probabilities
 from ufo_jax.predictors.text_prototypes import PrototypePredictor
 from ufo_jax.tasks import Classification
 from ufo_jax.tasks.base import Answer, Item, Pair, Task, task_name
+from ufo_jax.tasks.classification import by_text_alone
 from ufo_jax.tasks.items import plain
 from ufo_jax.text.language import looks_foreign
 
@@ -130,6 +131,7 @@ class Solver:
             "confidence": confidence,
             "scores": scores,
             "truncated": judgement.truncated,
+            **self.task.extra_fields(probabilities),
         }
 
     @functools.cached_property
@@ -159,7 +161,7 @@ class Solver:
 
 
 def pairs_of(task: Task, item: Item) -> Sequence[Pair]:
-    if type(task) is not Classification:  # A subclass may word its own pairs.
+    if not by_text_alone(task):
         return task_pairs(task, item)
     text, hypotheses = task.text(item), task.hypotheses
     return OnDemand(len(hypotheses), lambda n: Pair(text, hypotheses[n]))

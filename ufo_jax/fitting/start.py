@@ -24,7 +24,7 @@ def zero_shot_scorer(
 
 
 def has_prototypes(task: Task) -> bool:
-    return isinstance(task, Classification) and task.encoder is not None
+    return isinstance(task, Classification) and task.encoder is not None and not task.columns
 
 
 def zero_shot_solver(

@@ -8,8 +8,9 @@ import numpy as np
 
 from ufo_jax.fitting.examples import asked_of
 from ufo_jax.predictors.base import Remembered
-from ufo_jax.tasks import Classification, Entailment
+from ufo_jax.tasks import Entailment
 from ufo_jax.tasks.base import Item, Task
+from ufo_jax.tasks.classification import by_text_alone
 
 _OLDER_LIMIT = 512  # Formats 1 and 2 kept no item, and a sample of this size.
 
@@ -23,7 +24,7 @@ def to_json(task: Task, memory: Sequence[Remembered]) -> bytes:
 def from_json(task: Task, content: bytes) -> list[Remembered]:
     records = json.loads(content)
     for one in records if len(records) < _OLDER_LIMIT else ():
-        if type(task) is Classification:
+        if by_text_alone(task):
             one.setdefault("item", one["premise"])
         elif type(task) is Entailment:
             one.setdefault("item", [one["premise"], one["hypothesis"]])

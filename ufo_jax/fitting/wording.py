@@ -12,7 +12,7 @@ from ufo_jax.predictors.calibration import log_likelihood, marginal_likelihood
 from ufo_jax.predictors.entailment import EntailmentPredictor
 from ufo_jax.tasks import Classification, Pair, Task
 from ufo_jax.tasks.base import entailment_log_odds
-from ufo_jax.tasks.classification import UnchosenTemplate
+from ufo_jax.tasks.classification import UnchosenTemplate, by_text_alone
 
 # The default suits topics. These suit qualities, feelings and opinions.
 RIVALS = ("This text is {}.", "This text expresses {}.", "The sentiment of this text is {}.")
@@ -24,7 +24,7 @@ _OPENING = 2000  # Characters of a text that are read for this
 
 def best_worded(task: Task, examples: Examples, entailment: EntailmentPredictor, seed: int) -> Task:
     """The task with the template under which entailment best foretells the examples' labels."""
-    if type(task) is not Classification or not isinstance(task.template, UnchosenTemplate):
+    if not by_text_alone(task) or not isinstance(task.template, UnchosenTemplate):
         return task
     tasks = [task, *(dataclasses.replace(task, template=template) for template in RIVALS)]
     worded = np.flatnonzero(task.meaningful)
