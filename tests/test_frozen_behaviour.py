@@ -4,8 +4,10 @@ A change that is meant to alter them writes them anew: python -m tests.test_froz
 """
 
 import json
+import os
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -67,8 +69,9 @@ def before_and_after(model, encoder, name):
     task, items, labels = cases(encoder)[name]
     steps = None if name.endswith("way") else 6  # Single pairs are for the probe alone.
     estimator = UFOEntail(task, model, steps=steps, trainable_layers=2, progress=False)
-    before = np.concatenate(estimator.predict_proba(items))
-    after = np.concatenate(estimator.fit(items, labels).predict_proba(items))
+    with mock.patch.dict(os.environ, UFO_JAX_ENCODER=str(encoder)):
+        before = np.concatenate(estimator.predict_proba(items))
+        after = np.concatenate(estimator.fit(items, labels).predict_proba(items))
     return [before.tolist(), after.tolist()]
 
 

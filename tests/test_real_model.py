@@ -6,6 +6,7 @@ import pytest
 
 from ufo_jax import UFOEntail, tasks
 from ufo_jax.files import read_examples
+from ufo_jax.runtime.scoring import SEARCH_ENCODER
 
 TICKETS = Path(__file__).parents[1] / "examples" / "tickets"
 FILLER = [
@@ -32,3 +33,14 @@ def test_adapting_helps_and_nonsense_is_less_sure_than_a_clear_text(small_model)
     texts = ["I was charged twice on my last invoice.", "asdf qwer"]
     clear, nonsense = fitted.predict_details(texts, min_confidence=0.8)
     assert (clear["label"], nonsense["label"]) == ("billing", None)
+
+
+def test_claims_on_a_report_are_judged_on_their_own_sentences(small_model, download):
+    download(SEARCH_ENCODER)
+    report = (TICKETS.parent / "report" / "report.txt").read_text()
+    claims = ["Fares went up this year.", "The chief engineer trained in the navy."]
+    model = UFOEntail(tasks.Entailment(), small_model)
+    other_words, distant = model.predict_details([(report, one) for one in claims], explain=True)
+    assert (other_words["label"], distant["label"]) == ("contradiction", "entailment")
+    assert "prices were frozen" in other_words["explanation"]["passage"]
+    assert ["Halloran" in one for one in distant["explanation"]["sentences"]] == [True, True]

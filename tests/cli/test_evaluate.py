@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from ufo_jax.cli import models
+from ufo_jax.evaluation.display import markup
 
 
 def test_figures_agree_with_predict_and_with_zero_shot(cli, fitted, tiny_model):
@@ -80,3 +81,12 @@ def test_training_texts_are_named_by_row(cli, fitted):
     rows = [{"text": "new", "label": "billing"}, seen | {"text": seen["text"].upper()}]
     result = cli("evaluate", fitted, "-", stdin=json.dumps(rows))
     assert "fitted on 1 of these 2 rows (row 2)" in result.err
+
+
+def test_the_report_cites_what_was_read_of_a_long_premise(cli, tiny_model):
+    item = {"premise": Path("report/report.txt").read_text(), "hypothesis": "Dogs are barred."}
+    rows = json.dumps([item | {"label": label} for label in ("yes", "maybe", "no")])
+    answer, *_ = cli("predict", tiny_model, "-", "--explain", stdin=rows).json
+    assert cli("evaluate", tiny_model, "-", "--report", "r.html", stdin=rows).status == 0
+    cited = " […] ".join(map(markup, answer["explanation"]["sentences"]))
+    assert f"(cited)</small> {cited}<br>" in Path("r.html").read_text()

@@ -1,5 +1,6 @@
 """`ufo-jax evaluate`: a model's figures on a labelled file, beside zero-shot."""
 
+import functools
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
@@ -51,7 +52,10 @@ def run(args: Namespace) -> None:
 
     if args.report is not None:
         with replacing(args.report) as page:
-            page.write(render_report(summary, model=args.model, file=file, adapted=adapted))
+            cite = functools.partial(_cited, model)
+            page.write(
+                render_report(summary, model=args.model, file=file, adapted=adapted, cite=cite)
+            )
         notices.info("Wrote the report to %s", args.report)
     if args.json:
         terminal.show_json({**summary.to_json(), "skipped": labelled.examples.skipped})
@@ -65,6 +69,12 @@ def run(args: Namespace) -> None:
         "",
         *terminal.aligned(tables.by_threshold(summary)),
     )
+
+
+def _cited(model: "UFOEntail", item: object) -> list[str]:
+    (answer,) = model.predict_details([item], explain=True)
+    found = answer.get("explanation", {})
+    return found.get("sentences") or list(filter(None, [found.get("passage")]))
 
 
 def _read_for_zero_shot(args: Namespace) -> tuple[Labelled, Task]:

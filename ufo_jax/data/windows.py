@@ -27,6 +27,7 @@ class Reading(NamedTuple):
     passages: list[str]
     sequences: list[np.ndarray]
     truncated: bool
+    sentences: Sequence[str] = ()  # Those that a search chose
 
 
 def split_into_windows(tokenizer: Tokenizer, text: str, size: int) -> list[Window]:

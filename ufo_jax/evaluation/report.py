@@ -1,6 +1,6 @@
 """One self-contained HTML page: no script, and nothing fetched."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import resources
 from string import Template
 
@@ -11,9 +11,13 @@ from ufo_jax.evaluation.summary import NO_ANSWER, Outcome, Summary
 _ERRORS_SHOWN = 25
 _CONFUSIONS_SHOWN = 10
 _FIELD_LENGTH = 600
+_DOCUMENTS = ("premise", "context", "text")
+Cite = Callable[[object], Sequence[str]]  # An item → the passages that its answer rests on
 
 
-def render_report(summary: Summary, *, model: str, file: str, adapted: bool) -> str:
+def render_report(
+    summary: Summary, *, model: str, file: str, adapted: bool, cite: Cite = lambda _: ()
+) -> str:
     page = resources.files("ufo_jax.evaluation").joinpath("report.html").read_text("utf-8")
     cards = (
         f"<div><span>{name}</span><strong>{figure}</strong><small>{remark}</small></div>"
@@ -27,7 +31,7 @@ def render_report(summary: Summary, *, model: str, file: str, adapted: bool) -> 
         confusion=_confusion(summary),
         reliability=plots.reliability_plot(summary.reliability),
         thresholds=_table(tables.by_threshold(summary)),
-        errors=_errors(summary.errors),
+        errors=_errors(summary.errors, cite),
     )
 
 
@@ -59,11 +63,11 @@ def _confusion(summary: Summary) -> str:
     )
 
 
-def _errors(errors: list[Outcome]) -> str:
+def _errors(errors: list[Outcome], cite: Cite) -> str:
     if not errors:
         return "<p>Every row is right.</p>"
     rows = "".join(
-        f'<tr><td class="number">{error.row}</td><td class="item">{_item(error)}</td>'
+        f'<tr><td class="number">{error.row}</td><td class="item">{_item(error.item, cite)}</td>'
         f"<td>{markup(error.truth)}</td>"
         f"<td>{NO_ANSWER if error.answer is None else markup(error.answer)}</td>"
         f'<td class="number">{error.confidence:.2f}</td></tr>'
@@ -77,11 +81,14 @@ def _errors(errors: list[Outcome]) -> str:
     )
 
 
-def _item(outcome: Outcome) -> str:
-    fields = item_fields(outcome.item)
-    if len(fields) == 1:
-        return markup(next(iter(fields.values())), _FIELD_LENGTH)
-    return "<br>".join(
-        f"<small>{markup(role)}</small> {markup(value, _FIELD_LENGTH)}"
-        for role, value in fields.items()
-    )
+def _item(item: object, cite: Cite) -> str:
+    """A text too long to show gives way to the passages that decided the answer."""
+    fields = item_fields(item)
+    shown = {role: markup(value, _FIELD_LENGTH) for role, value in fields.items()}
+    role = next((role for role in _DOCUMENTS if len(str(fields.get(role))) > _FIELD_LENGTH), None)
+    if role and (cited := cite(item)):
+        passages = (markup(passage, 4 * _FIELD_LENGTH) for passage in cited)
+        shown[role] = f"<small>(cited)</small> {' […] '.join(passages)}"
+    if len(shown) == 1:
+        return next(iter(shown.values()))
+    return "<br>".join(f"<small>{markup(role)}</small> {text}" for role, text in shown.items())

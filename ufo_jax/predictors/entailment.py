@@ -26,12 +26,25 @@ from ufo_jax.predictors.base import (
 from ufo_jax.predictors.probe import Probe, Seen, supporting_pairs
 from ufo_jax.runtime.scoring import Adaptation, PairScore, Scorer
 from ufo_jax.runtime.sentences import unit
-from ufo_jax.tasks.base import ENTAILMENT, NLI_CLASSES, NOT_ENTAILMENT, Item, Pair, Task, task_name
+from ufo_jax.tasks import Entailment
+from ufo_jax.tasks.base import (
+    ENTAILMENT,
+    NLI_CLASSES,
+    NOT_ENTAILMENT,
+    Claim,
+    Item,
+    Pair,
+    Task,
+    task_name,
+)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class EntailmentPredictor:
-    """Without a probe, the task's scores are multiplied by `scale`."""
+    """Without a probe, the task's scores are multiplied by `scale`.
+
+    `of_claims` says that the remembered examples are claims, whose long premises are searched.
+    """
 
     name: ClassVar[str] = "entailment"
     most_pairs: ClassVar[None] = None
@@ -39,6 +52,7 @@ class EntailmentPredictor:
     scorer: Scorer
     scale: float = 1.0
     probe: Probe | None = None
+    of_claims: bool = False
 
     @property
     def models(self) -> Models:
@@ -52,6 +66,7 @@ class EntailmentPredictor:
             notices.warning("these labels are not classes of entailment, so only the probe learns")
             teaching = teaching._replace(train=None, weigh=True)
         trained = self.trained(lessons, teaching)
+        trained = dataclasses.replace(trained, of_claims=isinstance(task, Entailment))
         used = within_reach(task, lessons, teaching.seed) if teaching.weigh else []
         if not used:
             return trained
@@ -138,7 +153,7 @@ class EntailmentPredictor:
     def explain(self, judgement: Judgement) -> Json:
         """`gate` is the block's λ for the winning pair; with no block, the probe's like of it."""
         hypotheses = [
-            {"hypothesis": pair.hypothesis, "passage": score.passage, **self._by_class(score)}
+            {"hypothesis": pair.hypothesis, **_cited(score), **self._by_class(score)}
             for pair, score in zip(judgement.pairs, judgement.scores, strict=True)
         ]
         winner = _winner(judgement) if hypotheses else None
@@ -147,7 +162,7 @@ class EntailmentPredictor:
             share = winner.lean
         return {
             "hypotheses": hypotheses,
-            "passage": winner and winner.passage,
+            **(_cited(winner) if winner else {"passage": None}),
             "gate": None if share is None else {"source": share, "target": 1 - share},
         }
 
@@ -161,7 +176,8 @@ class EntailmentPredictor:
         return unit(_winner(judgement).features)
 
     def locate_examples(self, examples: Sequence[Remembered]) -> np.ndarray:
-        scores = self.scorer.score([Pair(one.premise, one.hypothesis) for one in examples])
+        pairs = [Pair(one.premise, one.hypothesis) for one in examples]
+        scores = self.scorer.score(list(map(Claim.of, pairs)) if self.of_claims else pairs)
         return unit(np.array([score.features for score in scores]))
 
     def saved(self) -> Saved:
@@ -170,6 +186,7 @@ class EntailmentPredictor:
             "base_model": identify(scorer.runner) | {"role": scorer.runner.backbone.role},
             "max_length": scorer.max_length,
             "cut": scorer.cut,
+            "search": scorer.search_encoder,
             "scale": self.scale,
             "adaptation": None,
         }
@@ -202,10 +219,16 @@ class EntailmentPredictor:
             )
         runner = opener(fields["base_model"], fields["base_model"]["role"])
         scorer = Scorer(runner, fields["max_length"], fields["cut"], adaptation)
+        scorer = dataclasses.replace(scorer, search=fields.get("search"))  # Not in formats 1 and 2
         solved = None
         if "probe" in arrays:
             solved = Probe(**arrays["probe"], answers=fields["probe_answers"])
-        return cls(scorer, float(fields["scale"]), solved)
+        return cls(scorer, float(fields["scale"]), solved, isinstance(task, Entailment))
+
+
+def _cited(score: PairScore) -> Json:
+    sought = {"sentences": list(score.sentences)} if score.sentences else {}
+    return {"passage": score.passage, **sought}
 
 
 def _task_scores(task: Task, item: Item, scores: Sequence[PairScore]) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,14 +10,19 @@ import jax
 import numpy as np
 
 from ufo_jax.data import windows
-from ufo_jax.errors import InputError
+from ufo_jax.data.search import Searcher, read_claims
+from ufo_jax.errors import InputError, notices
 from ufo_jax.models.family import Params
 from ufo_jax.models.features import taps_of
 from ufo_jax.models.heads import Head, HeadOutput
 from ufo_jax.runtime.activation_cache import Cache
+from ufo_jax.runtime.encoder_spec import MULTILINGUAL_ENCODER
 from ufo_jax.runtime.runner import Runner, Summaries, Weights
+from ufo_jax.runtime.sentences import SentenceEncoder
 from ufo_jax.tasks.base import Pair
 
+# An eighth of the cost of classification's encoder, as it reads every sentence of a document.
+SEARCH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _HEAD_BATCHES = (4, 64)
 _SHORTEST_LIMIT = 16
 
@@ -41,6 +47,7 @@ class PairScore(NamedTuple):
     passage: str
     tokens: np.ndarray
     truncated: bool
+    sentences: Sequence[str] = ()  # Those that a search chose
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
@@ -48,15 +55,24 @@ def _apply_head(head: Head, bfloat16: bool, block: Params, *arrays: jax.Array) -
     return head.apply(block, *arrays, bfloat16=bfloat16)
 
 
+@functools.lru_cache(maxsize=1)
+def _searcher_for(name: str, bfloat16: bool) -> Searcher:
+    return Searcher(SentenceEncoder.load(name, bfloat16).vectors)
+
+
 @dataclasses.dataclass(frozen=True)
 class Scorer:
-    """Without an adaptation it scores zero-shot. `cut` truncates long pairs as the paper does."""
+    """Without an adaptation it scores zero-shot. `cut` truncates long pairs as the paper does.
+
+    `search` names the sentence encoder that finds a claim's evidence. With None nothing is sought.
+    """
 
     runner: Runner
     max_length: int = 512
     cut: bool = False
     adaptation: Adaptation | None = None
     cache: Cache | None = None
+    search: str | None = "default"
 
     def __post_init__(self) -> None:
         most = self.runner.architecture.max_length
@@ -70,9 +86,29 @@ class Scorer:
     def _weights(self) -> Weights | None:
         return self.runner.place(self.adaptation.params) if self.adaptation else None
 
+    @property
+    def search_encoder(self) -> str | None:
+        if self.search != "default":
+            return self.search
+        multilingual = self.runner.backbone.tokenizer.multilingual
+        usual = MULTILINGUAL_ENCODER if multilingual else SEARCH_ENCODER
+        return os.environ.get("UFO_JAX_ENCODER") or usual
+
+    @functools.cached_property
+    def _searcher(self) -> Searcher | None:
+        if not (name := self.search_encoder):
+            return None
+        try:
+            return _searcher_for(name, self.runner.architecture.bfloat16)
+        except InputError as error:
+            notices.warning("evidence is chosen without its encoder, and less well: %s", error)
+            return None
+
     def read(self, pairs: Sequence[Pair]) -> list[windows.Reading]:
-        reader = windows.cut_pairs if self.cut else windows.read_pairs
-        return reader(self.runner.backbone.tokenizer, pairs, self.max_length)
+        tokenizer = self.runner.backbone.tokenizer
+        if self.cut:
+            return windows.cut_pairs(tokenizer, pairs, self.max_length)
+        return read_claims(tokenizer, pairs, self.max_length, lambda: self._searcher)
 
     def score(
         self, pairs: Sequence[Pair], readings: Sequence[windows.Reading] | None = None
@@ -93,6 +129,7 @@ class Scorer:
                     reading.passages[best],
                     reading.sequences[best],
                     reading.truncated,
+                    reading.sentences,
                 )
             )
             start += len(reading.sequences)

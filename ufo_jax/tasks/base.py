@@ -30,6 +30,25 @@ class Pair(NamedTuple):
     partial: bool = False
 
 
+class Claim(Pair):
+    """A pair that a few sentences of a document decide. `premise` is read where none are sought.
+
+    Attributes:
+        document: the text to search.
+        sentences: how many to take. None takes those that bear on the hypothesis, and only from a
+            premise that is too long to read whole.
+    """
+
+    document: str
+    sentences: int | None
+
+    @classmethod
+    def of(cls, pair: Pair, document: str | None = None, sentences: int | None = None) -> "Claim":
+        claim = cls(*pair)
+        claim.document, claim.sentences = document or pair.premise, sentences
+        return claim
+
+
 def entailment_log_odds(log_probs: np.ndarray) -> np.ndarray:
     """log p(e) − log(p(n) + p(c)): [..., 3] → [...]."""
     return log_probs[..., 0] - np.logaddexp(log_probs[..., 1], log_probs[..., 2])

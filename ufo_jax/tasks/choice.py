@@ -11,6 +11,7 @@ from ufo_jax.errors import InputError
 from ufo_jax.tasks.base import (
     ENTAILMENT,
     NOT_ENTAILMENT,
+    Claim,
     Item,
     Pair,
     Ranking,
@@ -77,10 +78,11 @@ class MultipleChoice(Task):
         sentences = split_sentences(context)
         if self.sentences is None or len(sentences) <= self.sentences:
             return [Pair(context, statement) for statement in statements]
-        return [
-            Pair(_evidence(sentences, statement, self.sentences), statement, partial=True)
+        pairs = (
+            Pair(_by_words(sentences, statement, self.sentences), statement, partial=True)
             for statement in statements
-        ]
+        )
+        return [Claim.of(pair, context, self.sentences) for pair in pairs]
 
     def answers(self, item: Item) -> list[Label]:
         return _read_question(item).options
@@ -169,6 +171,7 @@ def _read_question(item: Item) -> Question:
     return Question(context, question, options, statements)
 
 
-def _evidence(sentences: Sequence[str], statement: str, count: int) -> str:
+def _by_words(sentences: Sequence[str], statement: str, count: int) -> str:
+    """The premise for a model that has no encoder to search with."""
     best = np.argsort(-relevance(sentences, statement), kind="stable")[:count]
     return " ".join(sentences[index] for index in sorted(best))

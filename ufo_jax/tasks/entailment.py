@@ -16,6 +16,7 @@ from ufo_jax.tasks.base import (
     NEUTRAL,
     NLI_CLASSES,
     NOT_ENTAILMENT,
+    Claim,
     Item,
     Pair,
     Ranking,
@@ -84,9 +85,9 @@ class Entailment(Task):
     def pairs(self, item: Item) -> list[Pair]:
         fields = read_fields(item, ("premise", "hypothesis"))
         first, second = (read_text(fields, name).strip() for name in ("premise", "hypothesis"))
-        if self.symmetric:  # Sorted, so that a swapped item is the same item in every later step.
-            return sorted([Pair(first, second), Pair(second, first)])
-        return [Pair(first, second)]
+        pairs = [Pair(first, second), Pair(second, first)][: 1 + self.symmetric]
+        # Sorted, so that a swapped item is the same item in every later step.
+        return [Claim.of(pair) for pair in sorted(pairs)]
 
     def answers(self, item: Item = None) -> tuple[Label, ...]:
         return self._answers

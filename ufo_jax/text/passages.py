@@ -49,10 +49,10 @@ def split_sentences(text: str) -> list[str]:
 
 def relevance(passages: Sequence[str], query: str) -> np.ndarray:
     """For each passage, the summed rarity among `passages` of the words it shares with `query`."""
-    wanted = _stems(query)
+    wanted = stems(query)
     holders: dict[str, list[int]] = {}
     for index, passage in enumerate(passages):
-        for stem in wanted & _stems(passage):
+        for stem in wanted & stems(passage):
             holders.setdefault(stem, []).append(index)
     scores = np.zeros(len(passages))
     for stem in sorted(holders):  # A fixed order of sums breaks ties alike in every process.
@@ -62,8 +62,8 @@ def relevance(passages: Sequence[str], query: str) -> np.ndarray:
 
 def mentions(text: str, name: str) -> bool:
     """Whether `text` holds the words of `name`, whatever their case, order and endings."""
-    wanted = _stems(name)
-    return wanted <= _stems(text) if wanted else name.casefold() in text.casefold()
+    wanted = stems(name)
+    return wanted <= stems(text) if wanted else name.casefold() in text.casefold()
 
 
 def _ends_sentence(text: str, boundary: regex.Match[str]) -> bool:
@@ -80,11 +80,11 @@ def _ends_sentence(text: str, boundary: regex.Match[str]) -> bool:
     return not _ABBREVIATION.search(text, *window)
 
 
-def _stems(text: str) -> set[str]:
+def stems(text: str) -> set[str]:
     """The words without their English endings; where words run on, letters and pairs of them."""
     text = unicodedata.normalize("NFKC", text).casefold()
     words = [word for word in set(_WORD.findall(text)) if not _FUNCTION_WORD.fullmatch(word)]
-    stems = set(Stemmer("english").stemWords(words))  # One stemmer cannot serve two threads.
+    found = set(Stemmer("english").stemWords(words))  # One stemmer cannot serve two threads.
     for letter, following in _LETTER_AND_NEXT.findall(text):
-        stems |= {letter, letter + following}
-    return stems
+        found |= {letter, letter + following}
+    return found
