@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from benchmarks import loop
 from benchmarks.classification import table as classification
 from benchmarks.classification.records import SYSTEMS, read_records
 from benchmarks.experiments import ROOT, SWEEPS, read_runs
@@ -124,6 +125,7 @@ _TABLES: dict[str, Callable[[], str]] = {
     "defaults": lambda: defaults(lambda run: run["score"], (0, 1, 3, 10)),
     "calibration": lambda: defaults(lambda run: run["metrics"]["ece"], (10,)).replace(" F1", ""),
     "relabelled": relabelled,
+    "loop": loop.table,
     "conversions": conversions,
     "relations": relations,
     "classification": lambda: classification.render(

@@ -2,7 +2,7 @@
 
 import csv
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 TEMPLATES = {
@@ -14,6 +14,7 @@ TEMPLATES = {
 SEEDS = (42, 16, 32)
 SHOTS = (2, 8)
 TEST_ROWS = 500
+UNLABELLED_ROWS = {"sst2": 1000, "cr": 1000, "agnews": 1000, "banking77": 3000}
 
 Row = tuple[str, str]
 
@@ -29,6 +30,8 @@ class Problem:
     train_labels: list[str]
     test_texts: list[str]
     test_labels: list[str]
+    # Training rows whose labels only `benchmarks.loop` reads. They are no part of the fingerprint.
+    pool: list[Row] = field(default_factory=list, repr=False)
 
     @property
     def label_names(self) -> list[str]:
@@ -54,6 +57,7 @@ def load_problem(data_dir: Path, dataset: str, k: int, seed: int | None) -> Prob
         train_labels=[label for _, label in examples],
         test_texts=[text for text, _ in test],
         test_labels=[label for _, label in test],
+        pool=_shuffled(train, 7)[: UNLABELLED_ROWS[dataset]],
     )
 
 

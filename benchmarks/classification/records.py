@@ -7,7 +7,11 @@ from typing import Any
 RESULTS_DIR = Path("results/classification")
 SYSTEMS = (
     "ufo_small",
+    "ufo_small_unlabelled",
+    "ufo_small_fast",
     "ufo_large",
+    "ufo_deberta-large",
+    "ufo_deberta-large_unlabelled",
     "setfit",
     "setfit_templated",
     "setfit_e5",

@@ -5,6 +5,7 @@ python -m benchmarks.classification.run --data-dir DIR --system setfit
 
 import argparse
 import itertools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -39,6 +40,8 @@ def main() -> None:
             "precision": options.precision,
             "machine": describe_machine(),
         } | measure(_build_system(options), problem)
+        if options.untimed:
+            record = {key: record[key] for key in record if not re.search("second|machine", key)}
         append_record(options.results_dir, record)
         print(record, flush=True)
 
@@ -53,13 +56,14 @@ def _parse_options() -> argparse.Namespace:
     parser.add_argument("--precision", choices=("bfloat16", "float32"), default="float32")
     parser.add_argument("--max-steps", type=int, default=150, help="SetFit's cap; 0 lifts it")
     parser.add_argument("--one-seed-seconds", type=float, default=ONE_SEED_SECONDS)
+    parser.add_argument("--untimed", action="store_true", help="for a busy machine")
     parser.add_argument("--results-dir", type=Path, default=RESULTS_DIR)
     return parser.parse_args()
 
 
 def _runs(options: argparse.Namespace) -> Iterator[tuple[str, int, int | None]]:
     datasets = options.datasets or [
-        name for name in TEMPLATES if name != "banking77" or not options.system.endswith("large")
+        name for name in TEMPLATES if name != "banking77" or "large" not in options.system
     ]
     if options.system.startswith("pipeline"):
         return ((dataset, 0, None) for dataset in datasets)
@@ -78,6 +82,8 @@ def _is_wanted(options: argparse.Namespace, dataset: str, k: int, seed: int | No
 
 def _seconds(record: Record) -> float:
     """The run's length, less any time that it spent waiting for a core."""
+    if "fit_seconds" not in record:
+        return 0.0
     wall = record["fit_seconds"] + record["predict_seconds"]
     return min(wall, record["fit_cpu_seconds"] + record["predict_cpu_seconds"])
 

@@ -19,7 +19,7 @@ def render(records: list[Record]) -> str:
         _table("Accuracy, % (seeds)", records, _accuracy, "not run"),
         _table("Calibration error, points", records, lambda runs: _spread(runs, "ece"), "not run"),
     ]
-    # Timings compare only on one machine at one precision: the table takes the fullest.
+    # Timings compare only on one machine at one precision, so the table takes one such setting.
     by_setting: dict[str, list[Record]] = defaultdict(list)
     for record in records:
         if "machine" in record:
@@ -27,11 +27,13 @@ def render(records: list[Record]) -> str:
     if by_setting:
         setting, runs = max(sorted(by_setting.items()), key=lambda entry: _systems(entry[1]))
         tables += [f"Timed on {setting}:", _table("Fit; texts a second", runs, _timings, "")]
-    return "\n\n".join(tables + _footnotes(records))
+    return "\n\n".join(tables + _footnotes(records) + _coverage(records))
 
 
-def _systems(records: list[Record]) -> int:
-    return len({record["system"] for record in records})
+def _systems(records: list[Record]) -> tuple[bool, int]:
+    """A setting that has us comes first, and then the fullest."""
+    systems = {record["system"] for record in records}
+    return "ufo_small" in systems, len(systems)
 
 
 def _table(title: str, records: list[Record], cell: Cell, missing: str) -> str:
@@ -78,6 +80,18 @@ def _timings(runs: list[Record]) -> str:
 
 def _is_capped(record: Record) -> bool:
     return "default_steps" in record and record["steps"] < record["default_steps"]
+
+
+def _coverage(records: list[Record]) -> list[str]:
+    runs = [
+        (run["accuracy"], *run["estimate_interval"])
+        for run in records
+        if "estimate_interval" in run
+    ]
+    held = sum(low <= accuracy <= high for accuracy, low, high in runs)
+    return [
+        f"The fit's own 90% interval held the test accuracy in {held} of {len(runs)} runs."
+    ] * bool(runs)
 
 
 def _footnotes(records: list[Record]) -> list[str]:

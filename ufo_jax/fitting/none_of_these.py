@@ -9,7 +9,6 @@ from ufo_jax.errors import InputError
 from ufo_jax.fitting.solver import Solver
 from ufo_jax.predictors.base import Json, Judgement
 from ufo_jax.predictors.familiarity import FAMILIAR
-from ufo_jax.predictors.text_prototypes import PrototypePredictor
 from ufo_jax.tasks.labels import Label, LabelIndex, single_label
 
 
@@ -27,7 +26,6 @@ class NoneOfThese:
                 "--other (other=) sets a text against the examples of a classification with a "
                 "sentence encoder, and this model has none to go by; fit one, or fit this again"
             )
-        self._prototypes: PrototypePredictor = prototypes
         self._familiarity = prototypes.familiarity
         labels = self.solver.task.answers(None)
         self._place = LabelIndex(labels).find(single_label(self.label))
@@ -45,15 +43,15 @@ class NoneOfThese:
     def record(self, judgement: Judgement, min_confidence: float) -> Json:
         """`scores` are those of the classes, given that the text belongs to one."""
         assert judgement.embedding
-        vector, lead = judgement.embedding.vector, None
+        vector, lead = judgement.embedding.vector, np.inf
         if self._is_other.any() and not self._is_other.all():
             cosines = self.solver.example_vectors @ vector
             lead = cosines[~self._is_other].max() - cosines[self._is_other].max()
-        similarity = self._prototypes.prototypes.similarity(judgement.embedding.windows)
-        familiarity = float(self._familiarity(vector[None], similarity[None], self._place, lead)[0])
+        familiarity = float(self._familiarity(vector[None], self._place, lead)[0])
         is_class = np.arange(len(judgement.logits)) != self._place
         classes = judgement._replace(logits=np.where(is_class, judgement.logits, -np.inf))
-        record = self.solver.record(classes, min_confidence) | {"familiarity": familiarity}
+        record = self.solver.record(classes, min_confidence)
+        record["familiarity"] = familiarity
         record["scores"].pop(self.label, None)
         if familiarity >= FAMILIAR:
             return record

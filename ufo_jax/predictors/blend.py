@@ -201,7 +201,7 @@ class BlendPredictor:
         means, vectors = prototypes.means, unlabelled.vectors
         assert means and prototypes.familiarity
         similarity = prototypes.prototypes.similarities(vectors)
-        kept = prototypes.familiarity(vectors, similarity) >= FAMILIAR
+        kept = prototypes.familiarity(vectors) >= FAMILIAR
         kept |= task.multi_label  # There a text of no class is an example like any other.
         if not kept.any():
             return dataclasses.replace(self, prototypes=prototypes)
