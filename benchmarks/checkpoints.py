@@ -3,4 +3,5 @@
 CHECKPOINTS = {
     "small": "cross-encoder/nli-MiniLM2-L6-H768",
     "large": "FacebookAI/roberta-large-mnli",
+    "deberta": "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
 }

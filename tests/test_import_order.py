@@ -5,7 +5,7 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "ufo_jax"
 WITHOUT_JAX = ["errors", "paths", "text", "tasks", "files", "data"]
-ORDER = [*WITHOUT_JAX, "models", "runtime", "training", "predictors", "fitting", "saving"]
+ORDER = [*WITHOUT_JAX, "models", "graphs", "runtime", "training", "predictors", "fitting", "saving"]
 ORDER += ["pickling", "scikit", "estimator", "evaluation", "experiments", "cli"]
 
 

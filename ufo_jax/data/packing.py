@@ -47,20 +47,29 @@ def row_cost(length: int) -> float:
 
 def pack(lengths: Sequence[int], shortest_row: int) -> list[Row]:
     """Start each row with the longest sequence left, and fill it as fully as the rest allow."""
+    waiting, rows = _by_length(lengths), []
+    while waiting:
+        rows.append(_take_row(waiting, max(shortest_row, row_length(next(iter(waiting))))))
+    return rows
+
+
+def _by_length(lengths: Sequence[int]) -> dict[int, list[int]]:
+    """The sequences of each length, longest first."""
     waiting: dict[int, list[int]] = defaultdict(list)
     for index in sorted(range(len(lengths)), key=lambda index: (-lengths[index], -index)):
         waiting[lengths[index]].append(index)
-    rows = []
-    while waiting:
-        longest = next(iter(waiting))
-        length = max(shortest_row, row_length(longest))
-        members = [waiting[longest].pop()]
-        members += [waiting[size].pop() for size in _fullest_subset(waiting, length - longest)]
-        rows.append(Row(length, members))
-        for size in {lengths[member] for member in members}:
-            if not waiting[size]:
-                del waiting[size]
-    return rows
+    return waiting
+
+
+def _take_row(waiting: dict[int, list[int]], length: int) -> Row:
+    longest = next(iter(waiting))
+    members = [waiting[longest].pop()]
+    sizes = _fullest_subset(waiting, length - longest)
+    members += [waiting[size].pop() for size in sizes]
+    for size in {longest, *sizes}:
+        if not waiting[size]:
+            del waiting[size]
+    return Row(length, members)
 
 
 def _fullest_subset(waiting: dict[int, list[int]], room: int) -> list[int]:
@@ -114,4 +123,16 @@ def batches(lengths: Sequence[int], batch_tokens: int = BATCH_TOKENS) -> list[La
                 tokens = sum(lengths[member] for member in row.members)
                 shape = (1, row_length(tokens, _SHORT_ROWS + ROW_LENGTHS))
                 layouts.append(lay_out([row], lengths, shape))
+    return layouts
+
+
+def tight_batches(lengths: Sequence[int], batch_tokens: int) -> list[Layout]:
+    """Pack for a runtime that takes any shape: rows are as long as a batch's longest sequence."""
+    waiting, layouts = _by_length(lengths), []
+    while waiting:
+        length = next(iter(waiting))
+        rows = [_take_row(waiting, length)]
+        while waiting and (len(rows) + 1) * length <= batch_tokens:
+            rows.append(_take_row(waiting, length))
+        layouts.append(lay_out(rows, lengths, (len(rows), length)))
     return layouts

@@ -66,7 +66,9 @@ class MPNetLayer(Layer):
         self, query: jax.Array, key: jax.Array, relative: Params | None
     ) -> tuple[jax.Array, jax.Array | None]:
         assert relative is not None
-        return query, relative["bias"].T[:, distance_buckets(query.shape[1])]
+        length = query.shape[1]
+        buckets = distance_buckets(self.architecture.table_length(length))
+        return query, relative["bias"].T[:, jax.lax.slice(buckets, (0, 0), (length, length))]
 
 
 def distance_buckets(length: int, buckets: int = 32, reach: int = 128) -> np.ndarray:

@@ -22,7 +22,7 @@ from ufo_jax.models.family import (
     layer_norm,
     module_weights,
 )
-from ufo_jax.models.layers import einsum, exact_gelu
+from ufo_jax.models.layers import einsum, exact_gelu, normalise
 
 
 class Embeddings(nn.Module):
@@ -42,14 +42,21 @@ class DebertaLayer(Layer):
         """Token i scores token j by (q_i·k_j + q_i·K(i − j) + k_j·Q(i − j)) / √(3K)."""
         assert relative is not None
         model, (_, length, heads, head_width) = self.architecture, query.shape
-        distances = np.arange(length, -length, -1)  # The first is spare: see `_by_distance`.
+        longest = model.table_length(length)
+        distances = np.arange(longest, -longest, -1)  # The first is spare: see `_by_distance`.
         rows = distance_rows(distances, model.buckets, model.positions)
-        norm = nn.LayerNorm(model.epsilon, use_fast_variance=False, parent=None)
-        table = jnp.asarray(norm.apply({"params": relative["norm"]}, relative["table"][rows]))
-        keys, queries = (f(table).reshape(-1, heads, head_width) for f in (self.key, self.query))
+        table = normalise(relative["table"][rows], **relative["norm"], epsilon=model.epsilon)
+        keys, queries = (
+            f(table).reshape(-1, heads, head_width) * (3 * head_width) ** -0.5
+            for f in (self.key, self.query)
+        )
+        keys, queries = (
+            jax.lax.slice_in_dim(whole, longest - length, longest + length)
+            for whole in (keys, jnp.roll(queries[::-1], 1, 0))
+        )
         to_position = _by_distance(query, keys)
-        from_position = _by_distance(key, jnp.roll(queries[::-1], 1, 0)).swapaxes(2, 3)
-        return query * 3**-0.5, (to_position + from_position) * (3 * head_width) ** -0.5
+        from_position = _by_distance(key, queries).swapaxes(2, 3)
+        return query * 3**-0.5, to_position + from_position
 
 
 def _by_distance(tokens: jax.Array, table: jax.Array) -> jax.Array:
@@ -59,8 +66,8 @@ def _by_distance(tokens: jax.Array, table: jax.Array) -> jax.Array:
     """
     products = einsum("rlhk,phk->rhlp", tokens, table)
     *outer, length, _ = products.shape
-    flat = products.reshape(*outer, -1)[..., length:]
-    return flat.reshape(*outer, length, 2 * length - 1)[..., :length]
+    flat = jax.lax.slice_in_dim(products.reshape(*outer, -1), length, None, axis=-1)
+    return jax.lax.slice_in_dim(flat.reshape(*outer, length, -1), 0, length, axis=-1)
 
 
 def distance_rows(distances: np.ndarray, buckets: int, reach: int) -> np.ndarray:

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ufo_jax.models.layers import Array, Linear, attend, exact_gelu
+from ufo_jax.models.layers import Array, LayerNorm, Linear, attend, exact_gelu
 
 Params = dict[str, Any]  # Flax's tree of arrays. Its top-level keys are called parts.
 Config = Mapping[str, Any]  # A checkpoint's config.json.
@@ -55,6 +55,10 @@ class Architecture:
     def max_length(self) -> int:
         """The most tokens that one sequence may have."""
         return min(self.positions - self.first_position, 512)
+
+    def table_length(self, length: Any) -> int:
+        """The row length to make a table of distances for. In an ONNX graph it is a symbol."""
+        return length if isinstance(length, int) else self.max_length
 
 
 class Layer(nn.Module):
@@ -147,8 +151,8 @@ def layer_name(index: int) -> str:
     return f"layer_{index}"
 
 
-def layer_norm(architecture: Architecture, name: str | None = None) -> nn.LayerNorm:
-    return nn.LayerNorm(epsilon=architecture.epsilon, use_fast_variance=False, name=name)
+def layer_norm(architecture: Architecture, name: str | None = None) -> LayerNorm:
+    return LayerNorm(architecture.epsilon, name=name)
 
 
 def module_weights(ours: str, theirs: str, *shape: int) -> Iterator[Weight]:

@@ -3,6 +3,7 @@
 Axes: R rows, L tokens in a row, N sequences, D model width.
 """
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -30,6 +31,11 @@ class Mode(NamedTuple):
 
     architecture: Architecture
     dropout: float
+
+
+@functools.cache
+def compiled(stage: Stage) -> Stage:
+    return jax.jit(stage, static_argnums=0)
 
 
 def forward(
@@ -120,10 +126,11 @@ def head_logits(mode: Mode, params: Params, feature: jax.Array) -> jax.Array:
 
 def token_means(mode: Mode, packed: Packed) -> jax.Array:
     """Each sequence's mean state, and that of its second text alone: → [N, 2, D]."""
-    owner = jax.nn.one_hot(packed.segments, len(packed.starts))
-    counted = jnp.stack([owner, owner * packed.sides[..., None]], -1)
-    sums = einsum("rlnp,rld->npd", counted, packed.values)
-    return sums / jnp.maximum(counted.sum((0, 1)), 1)[..., None]
+    owned = jnp.arange(packed.starts.shape[0])[:, None] == packed.segments.reshape(-1)
+    second = owned & (packed.sides.reshape(-1) > 0)
+    counted = jnp.stack([owned, second], 1).astype(jnp.float32)
+    sums = einsum("npt,td->npd", counted, packed.values.reshape(-1, packed.values.shape[-1]))
+    return sums / jnp.maximum(counted.sum(-1, keepdims=True), 1)
 
 
 def span_sums(hidden: Array, segments: Array, marks: Array, sequences: int) -> jax.Array:

@@ -105,7 +105,7 @@ class Head:
         key: jax.Array | None = None,
     ) -> HeadOutput:
         """`prototypes` is [6, D], or [Q, 6, D] where each query has its own."""
-        lean, sides = jnp.zeros(len(queries)), jnp.zeros((len(queries), 2, 3))
+        lean, sides = jnp.zeros(queries.shape[0]), jnp.zeros((queries.shape[0], 2, 3))
         if self.kind == "nearest":
             logits = _nearness(prototypes[..., 3:, :], queries, self.two_way)
         elif self.kind == "spans":

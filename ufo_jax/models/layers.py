@@ -1,4 +1,6 @@
-"""The dense layer and the attention that every model is made of.
+"""The dense layer, the norm and the attention that every model is made of.
+
+`graphs/operators.py` knows the jitted functions here by name, and makes each one ONNX operator.
 
 Axes: R rows, L tokens in a row, N sequences, H heads, K head width, D model width.
 """
@@ -19,8 +21,26 @@ MASKED = -1e30
 einsum = functools.partial(jnp.einsum, precision="highest")
 
 
+@jax.jit
 def exact_gelu(x: jax.Array) -> jax.Array:
     return 0.5 * x * (1 + jax.lax.erf(x * 0.5**0.5))
+
+
+@jax.jit
+def normalise(x: Array, scale: Array, bias: Array, epsilon: float) -> jax.Array:
+    centred = x - jnp.mean(x, -1, keepdims=True)
+    variance = jnp.square(centred).mean(-1, keepdims=True)
+    return centred * (jax.lax.rsqrt(variance + epsilon) * scale) + bias
+
+
+class LayerNorm(nn.Module):
+    epsilon: float
+
+    @nn.compact
+    def __call__(self, x: Array) -> jax.Array:
+        scale = self.param("scale", nn.initializers.ones, x.shape[-1:])
+        bias = self.param("bias", nn.initializers.zeros, x.shape[-1:])
+        return normalise(x, scale, bias, self.epsilon)
 
 
 @jax.custom_vjp
@@ -75,6 +95,11 @@ def project(x: Array, weight: Array, bfloat16: bool = False) -> jax.Array:
     return product.reshape(*x.shape[:-1], weight.shape[0])
 
 
+@functools.partial(jax.jit, static_argnums=3)
+def dense(x: Array, weight: Array, bias: Array, bfloat16: bool) -> jax.Array:
+    return project(x, weight, bfloat16) + bias
+
+
 class Linear(nn.Module):
     """A dense layer whose weight is [out, in], as in checkpoints, so loading copies nothing.
 
@@ -93,7 +118,7 @@ class Linear(nn.Module):
 
     def __call__(self, x: Array) -> jax.Array:
         if not self.has_variable("params", "kernel"):
-            return project(x, self.weight, self.bfloat16) + self.bias
+            return dense(x, self.weight, self.bias, self.bfloat16)
         kernel: jax.Array = self.get_variable("params", "kernel")
         return jnp.dot(x.astype(kernel.dtype), kernel, preferred_element_type=x.dtype) + self.bias
 
@@ -104,6 +129,7 @@ def as_bfloat16_kernel(weight: jax.Array) -> jax.Array:
     return weight.T.astype(jnp.bfloat16)
 
 
+@functools.partial(jax.jit, static_argnums=5)
 def attend(
     query: jax.Array,
     key: jax.Array,

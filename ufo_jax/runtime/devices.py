@@ -20,7 +20,7 @@ from ufo_jax.paths import cache_root
 
 Tree = TypeVar("Tree")
 AXIS = "devices"
-PRECISIONS = ("auto", "float32", "bfloat16")
+PRECISIONS = ("auto", "float32", "bfloat16", "int8")
 _UNREADABLE_ENTRY = re.compile(r"Error reading persistent compilation cache entry for '(.+?)'")
 _first_process: int | None = None  # A fork inherits it.
 
@@ -37,10 +37,17 @@ def refuse_after_fork() -> None:
         )
 
 
-def uses_bfloat16(precision: str) -> bool:
+def chosen_precision(precision: str) -> str:
+    """What "auto" means here; any other precision as it is."""
     if precision not in PRECISIONS:
         raise InputError(f"precision is {precision!r}; use one of {', '.join(PRECISIONS)}")
-    return precision == "bfloat16" or (precision == "auto" and jax.default_backend() != "cpu")
+    if precision != "auto":
+        return precision
+    return "float32" if jax.default_backend() == "cpu" else "bfloat16"
+
+
+def uses_bfloat16(precision: str) -> bool:
+    return chosen_precision(precision) == "bfloat16"
 
 
 @functools.cache

@@ -7,7 +7,7 @@ import dataclasses
 import functools
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -15,7 +15,7 @@ import numpy as np
 from ufo_jax.data import packing
 from ufo_jax.models.backbone import Backbone
 from ufo_jax.models.family import Packed, Params, layer_name
-from ufo_jax.models.forward import Outputs, Stage, forward
+from ufo_jax.models.forward import Outputs, compiled, forward
 from ufo_jax.models.layers import as_bfloat16_kernel
 from ufo_jax.runtime import devices
 from ufo_jax.runtime.activation_cache import Cache
@@ -41,25 +41,21 @@ class Summaries(NamedTuple):
     means: np.ndarray  # [N, T, 2, D]
 
 
-@functools.cache
-def compiled(stage: Stage) -> Stage:
-    return jax.jit(stage, static_argnums=0)
-
-
 class Placed(Mapping[str, Params]):
     """Host parameters whose parts move to `device` when first used. `rest` has the other parts."""
 
     def __init__(
         self, params: Params, device: jax.Device, kernels: set[str], rest: Mapping[str, Params]
     ) -> None:
-        self._params, self._device, self._kernels, self._rest = params, device, kernels, rest
+        self.params, self._device, self._kernels, self._rest = params, device, kernels, rest
         self._placed: Params = {}
+        self.sessions: dict[object, Any] = {}  # Their int8 graphs, which live as long as they do.
 
     def __getitem__(self, part: str) -> Params:
-        if part not in self._params:
+        if part not in self.params:
             return self._rest[part]
         if part not in self._placed:
-            placed = jax.device_put(self._params[part], self._device)
+            placed = jax.device_put(self.params[part], self._device)
             for name, module in placed.items() if part in self._kernels else ():
                 if "weight" in module:
                     kernel = as_bfloat16_kernel(module["weight"])
@@ -68,7 +64,7 @@ class Placed(Mapping[str, Params]):
         return self._placed[part]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(dict.fromkeys([*self._rest, *self._params]))
+        return iter(dict.fromkeys([*self._rest, *self.params]))
 
     def __len__(self) -> int:
         return len(list(iter(self)))
@@ -84,6 +80,7 @@ class Runner:
         devices.keep_compilations()
         self.backbone = backbone
         self.architecture = dataclasses.replace(backbone.architecture, bfloat16=bfloat16)
+        self.precision = "bfloat16" if bfloat16 else "float32"
         self.weights: Weights = ()
         self.weights = self.place(backbone.params)
         # Zero-shot scoring caches activations here, where adapted models will look for them.
@@ -160,8 +157,7 @@ class Runner:
     ) -> list[np.ndarray]:
         """Compute each distinct sequence once, and only if the cache lacks it."""
         name, revision, _ = self.backbone.location
-        bfloat16 = self.architecture.bfloat16
-        scope = f"{name} {revision} {self.backbone.fingerprint} {bfloat16} {stage}"
+        scope = f"{name} {revision} {self.backbone.fingerprint} {self.precision} {stage}"
         distinct = {tokens.tobytes(): tokens for tokens in sequences}
         found = {}
         if cache is not None:
@@ -190,11 +186,7 @@ class Runner:
         width, found = self.architecture.width, {}
         inputs = sequences if frozen is None else [one.states for one in frozen]
         sides = [self.backbone.tokenizer.sides(tokens) for tokens in sequences]
-        pending: deque[tuple[packing.Layout, Outputs]] = deque()
-
-        def collect() -> None:
-            layout, on_device = pending.popleft()
-            outputs = jax.device_get(on_device)
+        for layout, outputs in self._passes(inputs, sides, first, stop, taps, weights):
             for slot, (member, start) in enumerate(zip(layout.members, layout.starts, strict=True)):
                 if stop is None:
                     rows = [np.pad(outputs.logits[slot], (0, width - 3)), outputs.feature[slot]]
@@ -202,8 +194,20 @@ class Runner:
                     rows = [outputs.states.reshape(-1, width)[start : start + len(sides[member])]]
                 rows += [frozen[member].means.reshape(-1, width)] if frozen else []
                 found[member] = np.vstack(rows + [means[slot] for means in outputs.means.values()])
+        return [found[index] for index in range(len(sequences))]
 
-        layouts = packing.batches([len(tokens) for tokens in sequences], self._batch_tokens)
+    def _passes(
+        self,
+        inputs: Sequences,
+        sides: Sequences,
+        first: int | None,
+        stop: int | None,
+        taps: Sequence[int],
+        weights: Weights,
+    ) -> Iterator[tuple[packing.Layout, Any]]:
+        """Each batch, with its `Outputs` on the host."""
+        pending: deque[tuple[packing.Layout, Outputs]] = deque()
+        layouts = packing.batches([len(one) for one in sides], self._batch_tokens)
         for number, layout in enumerate(layouts):
             turn = number % len(weights)
             packed = jax.device_put(_packed(layout, inputs, sides), jax.local_devices()[turn])
@@ -212,10 +216,9 @@ class Runner:
             )
             pending.append((layout, outputs))
             if len(pending) >= _BATCHES_IN_FLIGHT * len(weights):
-                collect()
-        while pending:
-            collect()
-        return [found[index] for index in range(len(sequences))]
+                layout, outputs = pending.popleft()
+                yield layout, jax.device_get(outputs)
+        yield from ((layout, jax.device_get(outputs)) for layout, outputs in pending)
 
 
 def _packed(layout: packing.Layout, inputs: Sequences, sides: Sequences) -> Packed:

@@ -18,8 +18,9 @@ from ufo_jax.runtime.encoder_spec import (
     read_spec,
     unit,
 )
+from ufo_jax.runtime.precision import runner_at
 from ufo_jax.runtime.progress import progress_bar
-from ufo_jax.runtime.runner import Runner, runner_for
+from ufo_jax.runtime.runner import Runner
 
 _WHOLE_TEXT_TOKENS = 254  # A longer text is read in windows, so that one sentence can decide.
 _SHORTEST_WINDOW = 4
@@ -43,10 +44,14 @@ class SentenceEncoder:
 
     @classmethod
     def load(cls, name: str, bfloat16: bool, max_length: int = 512) -> "SentenceEncoder":
+        return cls.at(name, "bfloat16" if bfloat16 else "float32", max_length)
+
+    @classmethod
+    def at(cls, name: str, precision: str, max_length: int = 512) -> "SentenceEncoder":
         backbone = load_backbone(name, "sentence")
         spec, dense = read_spec(backbone)
         spec = spec._replace(max_length=min(spec.max_length, max_length))
-        return cls(runner_for(backbone, bfloat16), spec, dense)
+        return cls(runner_at(backbone, precision), spec, dense)
 
     @classmethod
     def beside(cls, nli: Runner, name: str, max_length: int) -> "SentenceEncoder":
@@ -54,7 +59,7 @@ class SentenceEncoder:
         if name == "default":
             usual = MULTILINGUAL_ENCODER if nli.backbone.tokenizer.multilingual else DEFAULT_ENCODER
             name = os.environ.get("UFO_JAX_ENCODER") or usual
-        return cls.load(name, nli.architecture.bfloat16, max_length)
+        return cls.at(name, nli.precision, max_length)
 
     def vectors(self, texts: Sequence[str], progress: str | None = None) -> np.ndarray:
         return np.array([embedding.vector for embedding in self.embed(texts, progress)])
