@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [
     "docs/cli.md",
     "docs/python.md",
+    "docs/improving.md",
     *(f"docs/tasks/{page.name}" for page in sorted(ROOT.glob("docs/tasks/*.md"))),
     "README.md",
 ]
@@ -31,9 +32,9 @@ def sandbox(tmp_path, monkeypatch, tiny_model):
         monkeypatch.setitem(hub.ALIASES, alias, str(tiny_model))
     fit = UFOEntail.fit
 
-    def fit_briefly(self, items, labels):
+    def fit_briefly(self, items, labels, **options):
         self.steps = 0  # Compiling the step for each page would take minutes; other tests train.
-        return fit(self, items, labels)
+        return fit(self, items, labels, **options)
 
     monkeypatch.setattr(UFOEntail, "fit", fit_briefly)
 
@@ -71,7 +72,7 @@ def test_links_lead_to_files(page):
     ] == []
 
 
-@pytest.mark.parametrize("command", ["check", "fit", "predict", "evaluate", "sweep"])
+@pytest.mark.parametrize("command", ["check", "fit", "add", "suggest", "predict", "evaluate", "sweep"])
 def test_every_flag_is_documented(command, capsys):
     with pytest.raises(SystemExit):
         main([command, "--help"])

@@ -38,7 +38,7 @@ def with_more(solver: Solver, items: Any, labels: Any, seed: int) -> tuple[Task,
     replaced = {rules.key_of(task, item) for item in new.items} & answers.keys()
     if replaced:
         notices.warning("%d of the model's examples take the label given now", len(replaced))
-    places = {key: ~place for place, key in enumerate(answers)}
+    places = {key: place - len(answers) for place, key in enumerate(answers)}
     kept = [(*one, places[key]) for one, key in zip(old, keys, strict=True) if key not in replaced]
     return task, Examples(*map(list, zip(*kept, *zip(*new, strict=True), strict=True)))
 

@@ -16,7 +16,6 @@ from ufo_jax.tasks.classification import UnchosenTemplate, by_text_alone
 
 # The default suits topics. These suit qualities, feelings and opinions.
 RIVALS = ("This text is {}.", "This text expresses {}.", "The sentiment of this text is {}.")
-_DEFAULTS_LEAD = 1.0  # In log-evidence: most labels are topics.
 _PAIRS = 96  # For each template
 _LABELS_ASKED = 4
 _OPENING = 2000  # Characters of a text that are read for this
@@ -43,7 +42,6 @@ def best_worded(task: Task, examples: Examples, entailment: EntailmentPredictor,
     if not texts:
         return task
     evidence = [_evidence(one, texts, asked, np.array(right), entailment) for one in tasks]
-    evidence[0] += _DEFAULTS_LEAD
     best = tasks[int(np.argmax(evidence))]
     notices.info("Of %d templates, the examples favour %r", len(tasks), str(best.template))
     return best
