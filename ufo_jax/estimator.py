@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import inspect
 import os
+import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 
 # Columns in the task's order, columns sorted, or predictions as rows of 0 and 1.
 Output = Literal["declared", "sorted", "indicator"]
+_OPENING = threading.RLock()
 
 
 class UFOEntail:
@@ -55,7 +57,7 @@ class UFOEntail:
         trainable_layers: how many of the encoder's top layers train; -1 is all.
         source: the NLI pairs that training replays: "builtin", "mnli" or a file.
         max_length: the most tokens in a pair; a longer premise is read in windows.
-        precision: "float32", "bfloat16", or "auto" for bfloat16 on accelerators only.
+        precision: "float32", "bfloat16", "int8", or "auto" for bfloat16 on accelerators only.
         progress: whether `fit` draws a progress bar on standard error.
         fast: in classification, whether a fitted model answers from the sentence encoder alone.
     """
@@ -106,6 +108,12 @@ class UFOEntail:
     @property
     def _solver(self) -> Solver:
         refuse_after_fork()
+        if isinstance(self._loaded, Solver):
+            return self._loaded
+        with _OPENING:  # Threads that arrive together open the model once.
+            return self._open()
+
+    def _open(self) -> Solver:
         if isinstance(self._loaded, Dormant):
             self._loaded = self._loaded.wake(self.precision)
         solver = self._loaded or zero_shot_solver(self._task, self._scorer())

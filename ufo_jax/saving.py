@@ -31,8 +31,8 @@ from ufo_jax.predictors.base import Json, Opener, Predictor, Remembered, Saved
 from ufo_jax.predictors.blend import BlendPredictor
 from ufo_jax.predictors.entailment import EntailmentPredictor
 from ufo_jax.predictors.text_prototypes import PrototypePredictor
-from ufo_jax.runtime.devices import uses_bfloat16
-from ufo_jax.runtime.runner import Runner, runner_for
+from ufo_jax.runtime.precision import runner_at
+from ufo_jax.runtime.runner import Runner
 from ufo_jax.tasks import Classification, Task, registry
 from ufo_jax.tasks.base import as_given, as_task, task_name
 
@@ -255,7 +255,7 @@ def _saved_task(folder: Path, manifest: Json, given: Task | None) -> Task:
 
 def opener(folder: Path | None, precision: str) -> Opener:
     """For the model saved in `folder`; None stands for a pickled estimator."""
-    bfloat16, holder = uses_bfloat16(precision), folder or "the pickled estimator"
+    holder = folder or "the pickled estimator"
 
     def open_base(identity: Json, role: Role) -> Runner:
         name = str(folder) if identity["name"] == "." else identity["name"]
@@ -269,7 +269,7 @@ def opener(folder: Path | None, precision: str) -> Opener:
                 f"the base model {identity['name']} is not the one that {holder} was fitted on; "
                 "restore that one, or fit again"
             )
-        return runner_for(backbone, bfloat16)
+        return runner_at(backbone, precision)
 
     return open_base
 

@@ -153,7 +153,7 @@ def _add_compute(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="tokens in a pair; a longer text is read in windows",
     )
-    add("--precision", choices=("auto", "float32", "bfloat16"), help="default: auto")
+    add("--precision", choices=("auto", "float32", "bfloat16", "int8"), help="default: auto")
 
 
 def _add_task(parser: argparse.ArgumentParser, title: str) -> None:

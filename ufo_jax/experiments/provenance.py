@@ -46,7 +46,7 @@ def settings_used(solver: Solver, recipe: Recipe | None) -> Json:
     return {
         "base_model": without_folders(identify(scorer.runner)),
         "encoder": encoder and without_folders(identify(encoder.runner)),
-        "precision": "bfloat16" if scorer.runner.architecture.bfloat16 else "float32",
+        "precision": scorer.runner.precision,
         "max_length": scorer.max_length,
         "task": without_folders(registry.to_settings(task)) if registry.is_builtin(task) else None,
         "training": training,

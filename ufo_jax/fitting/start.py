@@ -8,8 +8,7 @@ from ufo_jax.models.backbone import Role, load_backbone
 from ufo_jax.predictors.blend import BlendPredictor
 from ufo_jax.predictors.entailment import EntailmentPredictor
 from ufo_jax.predictors.text_prototypes import PrototypePredictor
-from ufo_jax.runtime.devices import uses_bfloat16
-from ufo_jax.runtime.runner import runner_for
+from ufo_jax.runtime.precision import runner_at
 from ufo_jax.runtime.scoring import Scorer
 from ufo_jax.runtime.sentences import SentenceEncoder
 from ufo_jax.tasks import Classification, Relation, Task
@@ -18,8 +17,7 @@ from ufo_jax.tasks import Classification, Relation, Task
 def zero_shot_scorer(
     model: str | os.PathLike[str], precision: str, max_length: int | None, role: Role = "nli"
 ) -> Scorer:
-    bfloat16 = uses_bfloat16(precision)
-    runner = runner_for(load_backbone(model, role), bfloat16)
+    runner = runner_at(load_backbone(model, role), precision)
     return Scorer(runner, runner.architecture.max_length if max_length is None else max_length)
 
 
