@@ -1,8 +1,23 @@
 """The error for mistakes that a user can mend, and the channel for notices."""
 
+import contextlib
+import contextvars
 import logging
+from collections.abc import Iterator
 
 notices = logging.getLogger("ufo_jax")
+_speaking = contextvars.ContextVar("speaking", default=True)
+notices.addFilter(lambda _: _speaking.get())
+
+
+@contextlib.contextmanager
+def without_notices() -> Iterator[None]:
+    """For trials of our own, whose notices would say nothing of the user's input."""
+    token = _speaking.set(False)
+    try:
+        yield
+    finally:
+        _speaking.reset(token)
 
 
 class InputError(ValueError):

@@ -21,9 +21,12 @@ def run(args: Namespace) -> None:
         )
     examples, out = read_examples(args.file, **flags.reading(args, task)), args.out or args.model
     check_destination(out)
+    manifest = models.manifest_of(args).read_bytes()
     model = models.open_model(args, task, saved=True)
     model._rows_checked, before = True, model._loaded
     with naming_rows(args, examples):
         model.partial_fit(examples.items, examples.labels)
+    if not args.out and models.manifest_of(args).read_bytes() != manifest:
+        raise InputError(f"{args.model} was saved anew meanwhile, and is left so; run add again")
     rows = () if model._loaded is before else examples.row_numbers
     save_and_report(args, model, out, rows, keep_examples=True)

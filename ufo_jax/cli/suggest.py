@@ -29,7 +29,7 @@ def run(args: Namespace) -> None:
     chosen = [rows[index] for index in model.suggest([row.item for row in rows], args.n)]
     if out is not None:
         named = (options["remembered"] or {}).get("label", "label")
-        _write(out, chosen, stream.header, stream.columns.get("label", [named]))
+        _write(out, chosen, stream.header, stream.columns.get("label", named.split(",")))
         notices.info(
             "Wrote %d rows to %s. Fill in their labels for `ufo-jax add`", len(chosen), out
         )

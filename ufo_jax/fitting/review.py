@@ -1,22 +1,22 @@
 """How good a fit is, judged by its examples alone: each is answered by a fit that lacks it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import NormalDist
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from ufo_jax.errors import without_notices
 from ufo_jax.predictors.base import Json, Judgement, Lesson, Predictor, Query, Teaching, json_label
 from ufo_jax.predictors.blend import BlendPredictor
 from ufo_jax.predictors.calibration import folds_of, probabilities
-from ufo_jax.predictors.entailment import EntailmentPredictor
 from ufo_jax.predictors.text_prototypes import PrototypePredictor
 from ufo_jax.tasks.base import Answer, Task
 
 _LEVEL = 0.9
 _FOLDS = 5
-_ZERO_SHOT_EXAMPLES = 100  # Bounds the time.
+_MOST_EXAMPLES, _ZERO_SHOT_EXAMPLES = 2000, 100  # They bound memory and time.
 _DOUBT = 0.15  # Of an example's own label, below which it looks wrong.
 _LISTED = 5
 
@@ -53,29 +53,21 @@ class Review(NamedTuple):
         return cls(estimate, fields["zero_shot"], fields["examples"], confused, doubtful)
 
 
+@without_notices()
 def review(
     task: Task, start: Predictor, fitted: Predictor, lessons: Sequence[Lesson], seed: int
 ) -> Review | None:
     """Fine-tuning is left out, since repeating it would multiply the time of a fit."""
-    if isinstance(fitted, BlendPredictor):
-        means = fitted.prototypes.means
-        assert means and fitted.held_out_log_odds is not None
-        folds = means.folds
-        logits = list(fitted.logits(fitted.held_out_log_odds, means.held_out_similarity))
-    elif isinstance(fitted, PrototypePredictor):
-        assert fitted.means
-        folds = fitted.means.folds
-        logits = list(fitted.scaling.logits(fitted.means.held_out_similarity))
-    else:
+    if not isinstance(fitted, BlendPredictor | PrototypePredictor):
         from ufo_jax.predictors.probe_fitting import within_reach
 
         if not (lessons := within_reach(task, lessons, seed)):
             return None
-        folds, logits = _cross_validated(task, start, lessons, seed)
+    folds, logits = _held_out(task, start, fitted, lessons, seed)
     firsts = np.unique([lesson.place for lesson in lessons], return_index=True)[1]
-    lessons, beliefs = [lessons[n] for n in firsts], [_beliefs(task, logits[n]) for n in firsts]
-    sample = [lessons[n] for n in np.random.default_rng(seed).permutation(len(lessons))]
-    sample = sample[:_ZERO_SHOT_EXAMPLES]
+    drawn = np.random.default_rng(seed).permutation(firsts)[:_MOST_EXAMPLES].tolist()
+    lessons, beliefs = [lessons[n] for n in drawn], [_beliefs(task, logits(n)) for n in drawn]
+    sample = lessons[:_ZERO_SHOT_EXAMPLES]
     unaided = [_beliefs(task, one) for one in _logits(task, start, sample)]
     zero_shot = _accuracy(task, sample, unaided)
     left_out = np.bincount(folds).max() / len(folds)
@@ -96,9 +88,18 @@ def estimate(accuracy: float, count: int, zero_shot: float, left_out: float) -> 
     return Estimate(accuracy, (max(0.0, float(low)), min(1.0, float(high))))
 
 
-def _cross_validated(
-    task: Task, start: Predictor, lessons: Sequence[Lesson], seed: int
-) -> tuple[np.ndarray, list[np.ndarray]]:
+def _held_out(
+    task: Task, start: Predictor, fitted: Predictor, lessons: Sequence[Lesson], seed: int
+) -> tuple[np.ndarray, Callable[[int], np.ndarray]]:
+    """Each example's fold, and a function from its index to its logits."""
+    if isinstance(fitted, PrototypePredictor):
+        means = fitted.means
+        assert means
+        return means.folds, lambda n: fitted.scaling.logits(means.held_out_similarity[n])
+    if isinstance(fitted, BlendPredictor):
+        log_odds, blended = fitted.held_out_log_odds, fitted.prototypes.means
+        assert blended and log_odds is not None
+        return blended.folds, lambda n: fitted.logits(log_odds[n], blended.held_out_similarity[n])
     has_classes = task.fixed_answers() is not None
     groups = np.array([lesson.right.argmax() * has_classes for lesson in lessons])
     folds = folds_of(groups, np.array([lesson.place for lesson in lessons]), _FOLDS)
@@ -108,12 +109,10 @@ def _cross_validated(
         rest = [lessons[n] for n in _marked(folds != fold)]
         without = start.fit(task, rest, Teaching(None, True, seed)) if rest else start
         logits.update(zip(held, _logits(task, without, [lessons[n] for n in held]), strict=True))
-    return folds, [logits[n] for n in range(len(lessons))]
+    return folds, logits.__getitem__
 
 
 def _logits(task: Task, predictor: Predictor, lessons: Sequence[Lesson]) -> list[np.ndarray]:
-    if task.needs_examples() and isinstance(predictor, EntailmentPredictor) and not predictor.probe:
-        return [np.zeros(len(lesson.right)) for lesson in lessons]
     found = predictor.judge(task, [Query(lesson.item, lesson.pairs) for lesson in lessons])
     return [
         one.logits if isinstance(one, Judgement) else np.zeros(len(lesson.right))
@@ -164,6 +163,6 @@ def _mistakes(
             doubts.append(Doubt(int(lesson.place), label, likelier, float(own)))
     return [
         (json_label(classes[one]), json_label(classes[other]), count)
-        for (one, other), count in confused.most_common(_LISTED)
+        for (one, other), count in sorted(confused.items(), key=lambda x: (-x[1], x[0]))[:_LISTED]
         if classes
     ], sorted(doubts, key=lambda doubt: doubt.probability)[:_LISTED]

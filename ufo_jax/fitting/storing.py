@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ufo_jax.errors import without_notices
 from ufo_jax.fitting.examples import asked_of
 from ufo_jax.predictors.base import Remembered
 from ufo_jax.tasks import Entailment
@@ -15,6 +16,7 @@ from ufo_jax.tasks.classification import by_text_alone
 _OLDER_LIMIT = 512  # Formats 1 and 2 kept no item, and a sample of this size.
 
 
+@without_notices()
 def to_json(task: Task, memory: Sequence[Remembered]) -> bytes:
     return json.dumps(
         [one._replace(item=_stored(task, one.item))._asdict() for one in memory]
