@@ -72,7 +72,9 @@ def test_links_lead_to_files(page):
     ] == []
 
 
-@pytest.mark.parametrize("command", ["check", "fit", "add", "suggest", "predict", "evaluate", "sweep"])
+@pytest.mark.parametrize(
+    "command", ["check", "fit", "add", "suggest", "predict", "evaluate", "sweep"]
+)
 def test_every_flag_is_documented(command, capsys):
     with pytest.raises(SystemExit):
         main([command, "--help"])
