@@ -19,7 +19,7 @@ from ufo_jax.models.family import (
     layer_norm,
     module_weights,
 )
-from ufo_jax.models.layers import MASKED, Array, einsum
+from ufo_jax.models.layers import MASKED, Array, einsum, parameter
 
 _TOKEN_TYPES = "embeddings.token_type_embeddings.weight"
 _DISTANCES = "encoder.relative_attention_bias.weight"
@@ -31,8 +31,8 @@ class Embeddings(nn.Module):
     @nn.compact
     def __call__(self, packed: Packed) -> jax.Array:
         model, init = self.architecture, nn.initializers.normal(0.02)
-        words = self.param("words", init, (model.vocabulary, model.width))
-        places = self.param("positions", init, (model.positions, model.width))
+        words = parameter(self, "words", init, model.vocabulary, model.width)
+        places = parameter(self, "positions", init, model.positions, model.width)
         summed = words[packed.values] + places[packed.positions + model.first_position]
         if self.has_variable("params", "token_types"):
             # Only BERT itself marks a pair's second text.

@@ -22,7 +22,7 @@ from ufo_jax.models.family import (
     layer_norm,
     module_weights,
 )
-from ufo_jax.models.layers import einsum, exact_gelu, normalise
+from ufo_jax.models.layers import einsum, exact_gelu, normalise, parameter
 
 
 class Embeddings(nn.Module):
@@ -31,7 +31,9 @@ class Embeddings(nn.Module):
     @nn.compact
     def __call__(self, packed: Packed) -> jax.Array:
         model = self.architecture
-        words = self.param("words", nn.initializers.normal(0.02), (model.vocabulary, model.width))
+        words = parameter(
+            self, "words", nn.initializers.normal(0.02), model.vocabulary, model.width
+        )
         return layer_norm(model, "norm")(words[packed.values])
 
 

@@ -89,17 +89,21 @@ def _known_to_lack(location: Location, file: str) -> bool:
 
 
 def _cached(name: str, revision: str | None) -> Path | None:
-    from huggingface_hub import try_to_load_from_cache
+    """By the cache's documented layout, since importing the hub's client slows every start."""
+    from huggingface_hub.constants import HF_HUB_CACHE
 
     with _naming(name):
-        config = try_to_load_from_cache(name, "config.json", revision=revision)
-        if not isinstance(config, str):
-            return None
-        folder, weights = Path(config).parent, ["model.safetensors"]
+        model, revision = (
+            Path(HF_HUB_CACHE, f"models--{name.replace('/', '--')}"),
+            revision or "main",
+        )
+        if (model / "refs" / revision).is_file():
+            revision = (model / "refs" / revision).read_text().strip()
+        folder, weights = model / "snapshots" / revision, ["model.safetensors"]
         index = folder / "model.safetensors.index.json"
         if index.is_file() and not (folder / weights[0]).is_file():
             weights = list(json.loads(index.read_bytes())["weight_map"].values())
-    whole = all((folder / file).is_file() for file in {"tokenizer.json", *weights})
+    whole = all((folder / file).is_file() for file in {"config.json", "tokenizer.json", *weights})
     return folder if whole else None
 
 

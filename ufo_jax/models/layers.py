@@ -16,6 +16,7 @@ from ufo_jax.errors import notices
 
 Array = jax.Array | np.ndarray
 MASKED = -1e30
+_FEW_ROWS = 64
 
 # A GPU or TPU rounds the inputs of a float32 product unless it is told not to.
 einsum = functools.partial(jnp.einsum, precision="highest")
@@ -33,13 +34,22 @@ def normalise(x: Array, scale: Array, bias: Array, epsilon: float) -> jax.Array:
     return centred * (jax.lax.rsqrt(variance + epsilon) * scale) + bias
 
 
+def parameter(
+    module: nn.Module, name: str, init: nn.initializers.Initializer, *shape: int
+) -> jax.Array:
+    """`module.param`, without tracing `init` to check a loaded weight, which slows every start."""
+    if module.has_variable("params", name):
+        return module.get_variable("params", name)
+    return module.param(name, init, shape)
+
+
 class LayerNorm(nn.Module):
     epsilon: float
 
     @nn.compact
     def __call__(self, x: Array) -> jax.Array:
-        scale = self.param("scale", nn.initializers.ones, x.shape[-1:])
-        bias = self.param("bias", nn.initializers.zeros, x.shape[-1:])
+        scale = parameter(self, "scale", nn.initializers.ones, x.shape[-1])
+        bias = parameter(self, "bias", nn.initializers.zeros, x.shape[-1])
         return normalise(x, scale, bias, self.epsilon)
 
 
@@ -68,6 +78,10 @@ _bfloat16_product.defvjp(_bfloat16_forward, _bfloat16_backward)
 
 @jax.custom_vjp
 def _float32_product(x: jax.Array, weight: jax.Array) -> jax.Array:
+    if isinstance(rows := x.shape[0], int) and rows <= _FEW_ROWS and jax.default_backend() == "cpu":
+        # XLA repacks the right-hand matrix at every call, which for few rows costs the most.
+        apart = jax.lax.optimization_barrier
+        return apart(jnp.dot(weight, apart(x.T), precision="highest")).T
     return _float32_forward(x, weight)[0]
 
 
@@ -113,8 +127,8 @@ class Linear(nn.Module):
 
     def setup(self) -> None:
         if not self.has_variable("params", "kernel"):
-            self.weight = self.param("weight", self.weight_init, (self.outputs, self.inputs))
-        self.bias = self.param("bias", nn.initializers.zeros, (self.outputs,))
+            self.weight = parameter(self, "weight", self.weight_init, self.outputs, self.inputs)
+        self.bias = parameter(self, "bias", nn.initializers.zeros, self.outputs)
 
     def __call__(self, x: Array) -> jax.Array:
         if not self.has_variable("params", "kernel"):
