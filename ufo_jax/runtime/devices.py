@@ -20,7 +20,6 @@ from ufo_jax.paths import cache_root
 
 Tree = TypeVar("Tree")
 AXIS = "devices"
-PRECISIONS = ("auto", "float32", "bfloat16", "int8")
 _UNREADABLE_ENTRY = re.compile(r"Error reading persistent compilation cache entry for '(.+?)'")
 _first_process: int | None = None  # A fork inherits it.
 
@@ -35,19 +34,6 @@ def refuse_after_fork() -> None:
             "after a fork; start the workers with multiprocessing.get_context('spawn'), or load "
             "the model in each worker and not before the fork"
         )
-
-
-def chosen_precision(precision: str) -> str:
-    """What "auto" means here; any other precision as it is."""
-    if precision not in PRECISIONS:
-        raise InputError(f"precision is {precision!r}; use one of {', '.join(PRECISIONS)}")
-    if precision != "auto":
-        return precision
-    return "float32" if jax.default_backend() == "cpu" else "bfloat16"
-
-
-def uses_bfloat16(precision: str) -> bool:
-    return chosen_precision(precision) == "bfloat16"
 
 
 @functools.cache

@@ -4,7 +4,6 @@ Axes: N sequences, T taps, D model width.
 """
 
 import dataclasses
-import functools
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -229,9 +228,3 @@ def _packed(layout: packing.Layout, inputs: Sequences, sides: Sequences) -> Pack
     return Packed(
         layout.fill(inputs), layout.segments, layout.positions, layout.fill(sides), starts
     )
-
-
-@functools.lru_cache(maxsize=3)
-def runner_for(backbone: Backbone, bfloat16: bool) -> Runner:
-    """One runner a checkpoint, so that estimators share its weights on the devices."""
-    return Runner(backbone, bfloat16)
