@@ -6,7 +6,7 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "ufo_jax"
 WITHOUT_JAX = ["errors", "paths", "text", "tasks", "files", "data"]
 ORDER = [*WITHOUT_JAX, "models", "graphs", "runtime", "training", "predictors", "fitting", "saving"]
-ORDER += ["pickling", "scikit", "estimator", "evaluation", "experiments", "cli"]
+ORDER += ["pickling", "export", "scikit", "estimator", "evaluation", "experiments", "cli"]
 
 
 def imports(part):

@@ -85,6 +85,11 @@ class Tokenizer:
         second = int(np.argmax(tokens == self._end)) + len(self._between)
         return (np.arange(len(tokens)) >= second).astype(np.int32)
 
+    def markers(self) -> dict[str, object]:
+        """What a program needs beside the saved file to make the same ids."""
+        ends = {"start": self._start, "between": self._between, "end": self._end}
+        return ends | {"spelt": self._spelt}
+
     def save(self, folder: Path) -> None:
         self._backend.save(str(folder / "tokenizer.json"))
 

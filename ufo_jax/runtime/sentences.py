@@ -1,6 +1,7 @@
 """A sentence encoder: texts → unit vectors."""
 
 import dataclasses
+import functools
 import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -36,6 +37,15 @@ class Embedding(NamedTuple):
         return unit(self.windows.mean(0))
 
 
+class Prompt(NamedTuple):
+    """What stands before each text."""
+
+    words: str
+    ids: list[int]
+    room: int  # The tokens left for a text that is read whole
+    unpooled: int  # The first states, which a text's vector leaves out
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class SentenceEncoder:
     runner: Runner
@@ -69,8 +79,7 @@ class SentenceEncoder:
         tokenizer, layers = self.runner.backbone.tokenizer, self.runner.architecture.layers
         pieces = list(self._windows(texts))
         sequences = [tokenizer.single(ids) for parts in pieces for ids in parts[:MOST_WINDOWS]]
-        (prefix,) = tokenizer.encode([self._cased(self.spec.prefix)])
-        unpooled = 1 + len(prefix) if prefix and not self.spec.pools_prefix else 0
+        unpooled = self.prompt.unpooled
         pooled: list[np.ndarray] = []
         with progress_bar(progress, len(sequences)) as bar:
             for first in range(0, len(sequences), _SEQUENCES_AT_ONCE):
@@ -89,12 +98,13 @@ class SentenceEncoder:
     def _cased(self, text: str) -> str:
         return text.lower() if self.spec.lower_case else text
 
-    def _windows(self, texts: Sequence[str]) -> Iterator[list[list[int]]]:
-        """The ids of each text's windows, with the prefix."""
-        tokenizer, apart = self.runner.backbone.tokenizer, self.spec.prefix_apart
-        words, texts = self._cased(self.spec.prefix), [self._cased(text) for text in texts]
+    @functools.cached_property
+    def prompt(self) -> Prompt:
+        tokenizer, words = self.runner.backbone.tokenizer, self._cased(self.spec.prefix)
         # A window brings its own leading space.
-        (prefix,) = tokenizer.encode([words if apart else words.rstrip()])
+        whole, prefix = tokenizer.encode(
+            [words, words if self.spec.prefix_apart else words.rstrip()]
+        )
         limit = min(self.spec.max_length, self.runner.architecture.max_length)
         room = min(_WHOLE_TEXT_TOKENS, limit - 2 - len(prefix))
         if room < _SHORTEST_WINDOW:
@@ -102,7 +112,14 @@ class SentenceEncoder:
                 f"the encoder's prompt {words!r} leaves no room for a text in {limit} tokens; "
                 "raise max_length (--max-length)"
             )
-        if apart:
+        unpooled = 1 + len(whole) if whole and not self.spec.pools_prefix else 0
+        return Prompt(words, prefix, room, unpooled)
+
+    def _windows(self, texts: Sequence[str]) -> Iterator[list[list[int]]]:
+        """The ids of each text's windows, with the prefix."""
+        tokenizer, texts = self.runner.backbone.tokenizer, [self._cased(text) for text in texts]
+        words, prefix, room, _ = self.prompt
+        if self.spec.prefix_apart:
             wholes = [[*prefix, *ids] for ids in tokenizer.encode(texts)]
         else:
             wholes = tokenizer.encode([words + text for text in texts])
