@@ -17,6 +17,7 @@ PAGES = [
     "docs/cli.md",
     "docs/python.md",
     "docs/improving.md",
+    "docs/export.md",
     *(f"docs/tasks/{page.name}" for page in sorted(ROOT.glob("docs/tasks/*.md"))),
     "README.md",
 ]

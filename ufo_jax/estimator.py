@@ -57,7 +57,7 @@ class UFOEntail:
         trainable_layers: how many of the encoder's top layers train; -1 is all.
         source: the NLI pairs that training replays: "builtin", "mnli" or a file.
         max_length: the most tokens in a pair; a longer premise is read in windows.
-        precision: "float32", "bfloat16", "int8", or "auto" for bfloat16 on accelerators only.
+        precision: "float32", "bfloat16", "int8", or "auto" for bfloat16 where hardware has it.
         progress: whether `fit` draws a progress bar on standard error.
         fast: in classification, whether a fitted model answers from the sentence encoder alone.
     """
@@ -382,6 +382,12 @@ class UFOEntail:
         if solver.predictor.models.scorer is None:  # A fast model needs it again to add examples.
             settings["teacher"] = {"model": _named(self.model), "max_length": self.max_length}
         saving.save(solver, settings | own, path)
+
+    def export(self, path: str | os.PathLike[str], *, precision: str = "float32") -> None:
+        """Write a folder that answers with ONNX Runtime, in "float32" or "int8", and check it."""
+        from ufo_jax.export.folder import export
+
+        export(self._solver, self._columns, path, precision)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.signature(UFOEntail).parameters}

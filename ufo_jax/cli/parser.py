@@ -43,6 +43,7 @@ def build_parser() -> argparse.ArgumentParser:
         ("suggest", "choose the rows of a file that are most worth labelling", _suggest),
         ("predict", "answer each row of a file", _predict),
         ("evaluate", "score a model on a labelled file", _evaluate),
+        ("export", "write a saved model as ONNX, to answer without JAX", _export),
         ("sweep", "run an experiment over methods, k and seeds", _sweep),
     ):
         add_arguments(
@@ -109,6 +110,13 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
     _add_model_and_file(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--report", metavar="FILE.html", help="also write a self-contained page")
+
+
+def _export(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="DIR", help="a folder that fit saved")
+    add("--out", required=True, metavar="DIR", help="a new folder, or an earlier export")
+    add("--precision", choices=("float32", "int8"), default="float32", help="default: float32")
 
 
 def _sweep(parser: argparse.ArgumentParser) -> None:
