@@ -28,10 +28,10 @@ from ufo_jax.runtime.devices import refuse_after_fork
 from ufo_jax.runtime.runner import TRAINABLE_LAYERS
 from ufo_jax.runtime.scoring import Scorer
 from ufo_jax.runtime.sentences import SentenceEncoder
-from ufo_jax.tasks import Classification, Entailment, Relation, Task
+from ufo_jax.tasks import Classification, Entailment, Relation, Task, registry
 from ufo_jax.tasks.base import as_given, as_task
 from ufo_jax.tasks.items import plain
-from ufo_jax.tasks.labels import sorted_labels
+from ufo_jax.tasks.labels import single_label, sorted_labels
 from ufo_jax.tasks.wording import report_meaningless
 from ufo_jax.training.recipes import check_settings
 
@@ -203,18 +203,25 @@ class UFOEntail:
         Args:
             X: as for `fit`.
             y: as for `fit`.
-            classes: scikit-learn's; it is not needed, since a class may come at any time.
+            classes: on the first call, the labels, for a task that declares none.
         """
         if not self._fitted:
+            if classes is not None and getattr(self.task, "labels", ()) is None:
+                self.task = _with_fields(
+                    self.task, {"labels": sorted_labels(map(single_label, classes))}
+                )
             return self.fit(X, y)
         from ufo_jax.fitting.procedure import fit_again
 
         solver = self._solver
         if matrix := read_indicators(solver.task, y):
             y = matrix.labels
-        task, examples = with_more(solver, X, y, int(self.seed))
+        k = -1 if self.k == -1 else None  # Any other k has been spent on the first examples.
+        task, examples = with_more(solver, X, y, k, int(self.seed), self._output == "indicator")
         if examples:
             self._use_fit(fit_again(solver, task, examples, self._settings()))
+            if registry.is_builtin(self.task) and getattr(self.task, "labels", None):
+                self.task = self.task_  # A later fit must know the new classes too.
         return self
 
     def _settings(self) -> "Settings":

@@ -1,6 +1,7 @@
 """Estimating, suggesting, adding, unlabelled texts, the fast model and "none of these"."""
 
 import dataclasses
+import enum
 import json
 import pickle
 from pathlib import Path
@@ -14,6 +15,7 @@ import ufo_jax
 from ufo_jax import InputError, UFOEntail, tasks
 from ufo_jax.files import read_examples
 from ufo_jax.fitting.review import estimate
+from ufo_jax.fitting.suggesting import _are_near_copies, _runs
 from ufo_jax.predictors.base import Query
 from ufo_jax.predictors.entailment import EntailmentPredictor
 from ufo_jax.tasks.registry import KINDS
@@ -50,9 +52,10 @@ def test_the_interval_is_wilsons_with_room_for_the_examples_left_out():
     assert estimate(0.8, 20, 0.6, 0.2).interval[1] == pytest.approx(0.9569, abs=1e-3)
 
 
-def test_labels_that_mean_nothing_are_not_estimated_to_be_learnt(make):
+@pytest.mark.parametrize("copies", [1, 3])
+def test_labels_that_mean_nothing_are_not_estimated_to_be_learnt(make, copies):
     labels = [f"T{n}" for n in np.random.default_rng(0).permutation(len(TEST.items)) % 4]
-    assert make().fit(TEST.items, labels).estimate_.accuracy < 0.45
+    assert make().fit(TEST.items * copies, labels * copies).estimate_.accuracy < 0.45
 
 
 def test_the_estimate_is_saved_and_pickled(make, tickets, tmp_path):
@@ -109,10 +112,56 @@ def test_adding_needs_the_examples(tickets, tmp_path):
         reopened(tickets, tmp_path, examples=False).partial_fit(["Hello."], ["billing"])
 
 
-def test_a_misspelt_class_of_entailment_is_not_a_new_one(make):
-    model = make(tasks.Entailment()).fit([("a", "b"), ("c", "d")], ["entailment", "neutral"])
-    with pytest.raises(InputError, match="example 1"):
+def test_a_third_class_of_entailment_is_added_and_a_misspelt_one_refused(make):
+    model = make(tasks.Entailment()).fit([("a", "b"), ("c", "d")], ["entailment", "contradiction"])
+    with pytest.raises(InputError, match="nuetral"):
         model.partial_fit([("e", "f")], ["nuetral"])
+    model.partial_fit([("e", "f"), ("g", "h")], ["neutral", "entails"])
+    assert [one.label for one in model._solver.memory][2:] == ["neutral", "entailment"]
+
+
+def test_a_typo_is_named_and_goes_when_it_is_corrected(tickets, tmp_path, caplog):
+    model = reopened(tickets, tmp_path).partial_fit(["@shop, a bill please"], ["biling"])
+    assert "may be a typo for 'billing'" in caplog.text
+    model.partial_fit(["'@shop, a bill please"] * 2, ["returns", "billing"])
+    assert list(model.classes_) == list(tickets.classes_)
+    assert [one.label for one in model._solver.memory[len(TRAIN.items) :]] == ["billing"]
+
+
+def test_added_labels_take_the_models_type_and_the_first_call_may_declare_them(make):
+    model = make().partial_fit(["one", "two"], [0, 0], classes=np.array([0, 1]))
+    assert model.partial_fit(["three"], ["4"]).classes_.tolist() == [0, 1, 4]
+    assert model.fit(["a", "b", "c"], [0, 1, 4]).classes_.tolist() == [0, 1, 4]
+
+
+def test_a_users_task_adds_with_its_own_answers_and_all_its_fields(make, tmp_path):
+    tone = enum.Enum("Tone", "calm loud")
+
+    class Toned(tasks.Task):
+        def pairs(self, item):
+            return [tasks.Pair(item["text"], f"It is {one.name}.") for one in tone]
+
+        def answers(self, item):
+            return list(tone)
+
+        def scores(self, item, log_probs):
+            return item["gain"] * log_probs[:, 0]
+
+    items = [{"text": text, "gain": 2} for text in TRAIN.items[:3]]
+    make(Toned(), steps=0).fit(items[:2], list(tone)).save(tmp_path)
+    assert ufo_jax.load(tmp_path, Toned()).partial_fit(items[2:], [tone.loud]).review_.examples == 3
+
+
+def test_a_save_without_examples_names_no_answer(tickets, tmp_path):
+    assert tickets.review_.doubtful
+    assert not reopened(tickets, tmp_path, examples=False).review_.doubtful
+
+
+def test_unrelated_long_texts_are_not_near_copies():
+    words = " ".join(TEST.items + OFF_TOPIC).split()
+    one, other = (" ".join(np.random.default_rng(seed).choice(words, 2000)) for seed in (0, 1))
+    assert not _are_near_copies([_runs(one)], [_runs(other)])
+    assert _are_near_copies([_runs(one)], [_runs(one[40:])])
 
 
 def test_a_save_keeps_no_column_that_the_task_does_not_read(make, tmp_path):
@@ -142,7 +191,10 @@ def test_unlabelled_texts_count_once_are_saved_and_outlast_adding(make, tickets,
     assert_allclose(fitted(TRAIN.items).predict_proba(OFF_TOPIC), plain)
     loaded = reopened(model, tmp_path)
     assert_allclose(loaded.predict_proba(OFF_TOPIC), found, atol=1e-6)
-    loaded.partial_fit(["Are you hiring?"], ["jobs"])
+    guessed = model._solver.prototypes.means.self_training.vectors
+    index = int((model._solver.prototypes.unlabelled.vectors == guessed[0]).all(1).argmax())
+    loaded.partial_fit([TEST.items[index]], ["jobs"])
+    assert not (loaded._solver.prototypes.means.self_training.vectors == guessed[0]).all(1).any()
     assert loaded._solver.prototypes.unlabelled.log_odds.shape == (len(TEST.items), 5)
     assert reopened(model, tmp_path, examples=False)._solver.prototypes.unlabelled is None
 

@@ -28,11 +28,12 @@ def run(args: Namespace) -> None:
     model = models.open_model(args, task, saved=saved_task is not None)
     chosen = [rows[index] for index in model.suggest([row.item for row in rows], args.n)]
     if out is not None:
-        named = (options["remembered"] or {}).get("label", "label")
-        _write(out, chosen, stream.header, stream.columns.get("label", named.split(",")))
-        notices.info(
-            "Wrote %d rows to %s. Fill in their labels for `ufo-jax add`", len(chosen), out
-        )
+        named = (options["remembered"] or {}).get("label", "label").split(",")
+        marks = [name for name in stream.header if name in (task.fixed_answers() or ())]
+        labels = stream.columns.get("label") or (marks if task.multi_label and marks else named)
+        _write(out, chosen, stream.header, labels)
+        command = "add" if saved_task else "fit"
+        notices.info("Wrote %d rows to %s; label them for `ufo-jax %s`", len(chosen), out, command)
     for row in chosen:
         fields = row.item if isinstance(row.item, Mapping) else {"text": row.item}
         terminal.show_json({"row": row.number, "item": fields})

@@ -1,63 +1,128 @@
 """A fitted model's examples and some more → the task and the examples to fit it with anew."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 from ufo_jax.errors import InputError, notices
 from ufo_jax.fitting import examples as rules
 from ufo_jax.fitting.examples import Examples
 from ufo_jax.fitting.solver import Solver
+from ufo_jax.predictors.base import Remembered, json_label
 from ufo_jax.tasks import Classification, Entailment, Relation, Task, scales
-from ufo_jax.tasks.labels import LabelIndex, labels_seen, listing, sorted_labels
+from ufo_jax.tasks.base import Answer
+from ufo_jax.tasks.items import as_text
+from ufo_jax.tasks.labels import (
+    Label,
+    LabelIndex,
+    is_label_set,
+    is_missing,
+    labels_seen,
+    learn_labels,
+    listing,
+    sorted_labels,
+)
 
 
-def with_more(solver: Solver, items: Any, labels: Any, seed: int) -> tuple[Task, Examples | None]:
+def with_more(
+    solver: Solver, items: Any, labels: Any, k: int | None, seed: int, keep_order: bool
+) -> tuple[Task, Examples | None]:
     """No examples means that nothing is new. The model's own have places below 0."""
     if not solver.memory or any(one.item is None for one in solver.memory):
         raise InputError(
             "the model does not hold all its examples, which adding needs: it was saved without "
             "them, by an earlier version, or with too many; fit again, on the old and new together"
         )
-    task = _with_new_labels(solver.task, rules.as_rows(labels, "labels"))
+    task, labels = solver.task, rules.as_rows(labels, "labels")
+    if isinstance(task, Classification | Relation | Entailment):
+        labels = [_typed_like(task.answers(None), label) for label in labels]
+        task = _with_new_labels(task, labels, keep_order)
     task, given = rules.prepare(task, items, labels)
-    old = [(one.item, task.resolve(one.item, one.label)) for one in solver.memory]
-    keys = [rules.key_of(task, item) for item, _ in old]
-    answers = {key: label for key, (_, label) in zip(keys, old, strict=True)}
-    fresh = {}
-    for index, (item, label) in enumerate(zip(given.items, given.labels, strict=True)):
-        key = rules.key_of(task, item)
-        if key not in answers or not rules.same_answer(task, answers[key], label):
-            fresh[index] = key
-    if repeated := len(given.items) - len(fresh):
-        notices.warning("the model has %d of these examples already; each counts once", repeated)
-    if not fresh:
+    rules.report_contradictions(task, given)
+    old = [
+        (one.item, _answer(task, one), n - len(solver.memory))
+        for n, one in enumerate(solver.memory)
+    ]
+    keys = [rules.key_of(task, item) for item, _, _ in old]
+    answers = {key: label for key, (_, label, _) in zip(keys, old, strict=True)}
+    last = {rules.key_of(task, item): index for index, item in enumerate(given.items)}
+    corrected = {
+        key: index
+        for key, index in last.items()
+        if key in answers and not rules.same_answer(task, answers[key], given.labels[index])
+    }
+    fresh = given.take(sorted(index for key, index in last.items() if key not in answers))
+    if repeated := len(given.items) - len(fresh.items) - len(corrected):
+        notices.warning("%d of these examples are there already; each counts once", repeated)
+    if corrected:
+        notices.warning("%d of the model's examples take the label given now", len(corrected))
+    elif not fresh.items:
         return task, None
-    new = given.take(fresh)
-    rules.report_contradictions(task, new)
-    new = rules.draw(task, new, None, seed)
-    replaced = {rules.key_of(task, item) for item in new.items} & answers.keys()
-    if replaced:
-        notices.warning("%d of the model's examples take the label given now", len(replaced))
-    places = {key: place - len(answers) for place, key in enumerate(answers)}
-    kept = [(*one, places[key]) for one, key in zip(old, keys, strict=True) if key not in replaced]
-    return task, Examples(*map(list, zip(*kept, *zip(*new, strict=True), strict=True)))
+    rows = [one for one, key in zip(old, keys, strict=True) if key not in corrected]
+    for more in (given.take(corrected.values()), rules.draw(task, fresh, k, seed)):
+        rows += zip(*more, strict=True)
+    examples = Examples(*map(list, zip(*rows, strict=True)))
+    return _without_emptied(task, list(answers.values()), examples.labels), examples
 
 
-def _with_new_labels(task: Task, labels: list[Any]) -> Task:
-    if not isinstance(task, Classification | Relation | Entailment):
-        return task
-    if isinstance(task, Entailment) and not task.needs_examples():  # Its classes are closed.
-        return task
-    old = every = tuple(task.labels or ())
-    known = LabelIndex(old)
-    for _, label in labels_seen(labels, multi_label=task.multi_label):
+def _answer(task: Task, example: Remembered) -> Answer:
+    """A user's task may have answers, such as an Enum's, of which only the name was kept."""
+    own = (one for one in task.answers(example.item) if json_label(one) == example.label)
+    return task.resolve(example.item, next(own, example.label))
+
+
+def _typed_like(known: Sequence[Label], label: Any) -> Any:
+    """A file cannot say whether 4 is a number, or 1 is True."""
+    if is_label_set(label):
+        return [_typed_like(known, one) for one in label]
+    types, text = set(map(type, known)), as_text(label)
+    if is_missing(label) or len(types) > 1:
+        return label
+    if types == {bool}:
+        return {"0": False, "1": True}.get(text, label)
+    if types == {int}:
+        return int(text) if text.isdecimal() and str(int(text)) == text else label
+    return text if types == {str} and isinstance(label, int | float) else label
+
+
+def _with_new_labels(
+    task: Classification | Relation | Entailment, labels: list[Any], keep_order: bool
+) -> Task:
+    old = every = tuple(task.labels or task.answers(None))
+    known, seen = LabelIndex(old), labels_seen(labels, multi_label=task.multi_label)
+    for _, label in seen:
         if known.find(label) is None:
             known = LabelIndex(every := (*every, label))
     if every == old:
         return task
-    notices.warning("new to the model: %s", listing(every[len(old) :]))
+    new = every[len(old) :]
+    together = [*old * 3, *new]  # Three times, so that the old spellings stay.
+    if isinstance(task, Entailment) and not task.needs_examples():
+        # "entails" may be another spelling, and "neutral" a third class: decide as a fit would.
+        return dataclasses.replace(task, labels=None).with_labels(together)
+    notices.warning("new to the model: %s", listing(new))
+    learn_labels(None, list(enumerate(together)))  # It names likely typos.
     if isinstance(task, Classification) and task.ordinal:
-        every = scales.in_order(every)
-    elif old == sorted_labels(old):  # As a fit finds them, and as scikit-learn needs them.
+        try:
+            every = scales.in_order(every)
+        except InputError as error:
+            raise InputError(f"{error}, in a new fit on the old and new examples") from None
+    elif old == sorted_labels(old) and not keep_order:  # scikit-learn needs them to stay sorted.
         every = sorted_labels(every)
     return dataclasses.replace(task, labels=every)
+
+
+def _without_emptied(task: Task, before: Sequence[Answer], after: Sequence[Answer]) -> Task:
+    """A class whose last example was corrected goes, as it would from a new fit."""
+    if not isinstance(task, Classification) or task.multi_label:
+        return task
+    if task.descriptions or task.ordinal:  # The user has said what the labels are.
+        return task
+    emptied = set(before) - set(after)
+    kept = [label for label in task.answers() if label not in emptied]
+    if not emptied or len(kept) < 2:
+        return task
+    notices.warning(
+        "no example of %s is left, so the model drops it", listing(sorted_labels(emptied))
+    )
+    return dataclasses.replace(task, labels=kept)

@@ -132,7 +132,12 @@ def asked_of(task: Task, item: Item) -> list[str]:
 
 def key_of(task: Task, item: Item) -> str:
     """The same for items that ask the same, apart from case and spacing."""
-    return "\0".join(map(label_key, asked_of(task, item)))
+    return key_of_texts(asked_of(task, item))
+
+
+def key_of_texts(texts: Sequence[str]) -> str:
+    # A text that went through a spreadsheet of ours may have gained an apostrophe.
+    return "\0".join(label_key(text.lstrip("'")) for text in texts)
 
 
 def report_contradictions(task: Task, examples: Examples) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ufo_jax.data.episodes import ALLOWED, EpisodeSizes, Pool
 from ufo_jax.errors import InputError, notices
-from ufo_jax.fitting.examples import Examples, label_members
+from ufo_jax.fitting.examples import Examples, key_of, label_members
 from ufo_jax.fitting.solver import OnDemand, Solver, pairs_of, task_pairs
 from ufo_jax.models.family import Architecture
 from ufo_jax.predictors.base import Lesson, Remembered, Teaching, json_label
@@ -62,7 +62,12 @@ def fit(start: Solver, examples: Examples, teaching: Teaching) -> Solver:
 
 
 def lessons_of(task: Task, examples: Examples) -> list[Lesson]:
-    return [_lesson(task, *example) for example in zip(*examples, strict=True)]
+    """Copies of an example take the place of the first, so that they are held out together."""
+    places: dict[tuple[str, str], int] = {}
+    return [
+        _lesson(task, item, label, places.setdefault((key_of(task, item), repr(label)), place))
+        for item, label, place in zip(*examples, strict=True)
+    ]
 
 
 def _lesson(task: Task, item: Item, label: Answer, place: int) -> Lesson:

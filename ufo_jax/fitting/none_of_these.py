@@ -5,7 +5,7 @@ import functools
 
 import numpy as np
 
-from ufo_jax.errors import InputError
+from ufo_jax.errors import InputError, notices
 from ufo_jax.fitting.solver import Solver
 from ufo_jax.predictors.base import Json, Judgement
 from ufo_jax.predictors.familiarity import FAMILIAR
@@ -33,12 +33,18 @@ class NoneOfThese:
             if len(labels) == 1:
                 raise InputError(f"{self.label!r} is the model's only label; give --other another")
             self.label = labels[self._place]
+            if not self.solver.memory:
+                notices.warning(
+                    "the model was saved without its examples of %r, so they do not count",
+                    self.label,
+                )
+        if np.bincount(self._familiarity.owners + 1)[1:].max(initial=0) < 2:
+            notices.warning("no class has two examples, so familiarity says little; add more")
 
     @functools.cached_property
     def _is_other(self) -> np.ndarray:
-        """Of each example that the solver compares with."""
         own = (self.label, [self.label])
-        return np.array([one.label in own for one in self.solver.compared], bool)
+        return np.array([one.label in own for one in self.solver.memory], bool)
 
     def record(self, judgement: Judgement, min_confidence: float) -> Json:
         """`scores` are those of the classes, given that the text belongs to one."""

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ufo_jax.errors import without_notices
+from ufo_jax.errors import notices, without_notices
 from ufo_jax.predictors.base import Json, Judgement, Lesson, Predictor, Query, Teaching, json_label
 from ufo_jax.predictors.blend import BlendPredictor
 from ufo_jax.predictors.calibration import folds_of, probabilities
@@ -53,7 +53,6 @@ class Review(NamedTuple):
         return cls(estimate, fields["zero_shot"], fields["examples"], confused, doubtful)
 
 
-@without_notices()
 def review(
     task: Task, start: Predictor, fitted: Predictor, lessons: Sequence[Lesson], seed: int
 ) -> Review | None:
@@ -61,7 +60,9 @@ def review(
     if not isinstance(fitted, BlendPredictor | PrototypePredictor):
         from ufo_jax.predictors.probe_fitting import within_reach
 
-        if not (lessons := within_reach(task, lessons, seed)):
+        with without_notices():
+            lessons = within_reach(task, lessons, seed)
+        if not lessons:
             return None
     folds, logits = _held_out(task, start, fitted, lessons, seed)
     firsts = np.unique([lesson.place for lesson in lessons], return_index=True)[1]
@@ -72,6 +73,9 @@ def review(
     zero_shot = _accuracy(task, sample, unaided)
     left_out = np.bincount(folds).max() / len(folds)
     found = estimate(_accuracy(task, lessons, beliefs), len(lessons), zero_shot, left_out)
+    if left_out == 1:
+        notices.warning("no example has another to learn from, so the estimate is zero-shot's")
+        return Review(found, zero_shot, len(lessons), [], [])
     return Review(found, zero_shot, len(lessons), *_mistakes(task, lessons, beliefs))
 
 
@@ -88,6 +92,7 @@ def estimate(accuracy: float, count: int, zero_shot: float, left_out: float) -> 
     return Estimate(accuracy, (max(0.0, float(low)), min(1.0, float(high))))
 
 
+@without_notices()
 def _held_out(
     task: Task, start: Predictor, fitted: Predictor, lessons: Sequence[Lesson], seed: int
 ) -> tuple[np.ndarray, Callable[[int], np.ndarray]]:
@@ -112,6 +117,7 @@ def _held_out(
     return folds, logits.__getitem__
 
 
+@without_notices()
 def _logits(task: Task, predictor: Predictor, lessons: Sequence[Lesson]) -> list[np.ndarray]:
     found = predictor.judge(task, [Query(lesson.item, lesson.pairs) for lesson in lessons])
     return [

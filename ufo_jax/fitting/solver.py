@@ -23,7 +23,7 @@ from ufo_jax.text.language import looks_foreign
 CHUNK_ITEMS = 256  # Scored together: enough to pack well, few enough to bound memory.
 _CHUNK_CHARACTERS = 1_000_000
 _NEAREST = 3
-_COMPARED = 512  # The most examples that an item is compared with.
+_COMPARED = 512  # The most examples that an explanation compares an item with.
 
 T = TypeVar("T")
 
@@ -64,7 +64,8 @@ class Solver:
             bare = dataclasses.replace(self.prototypes, unlabelled=None)
             is_blend = isinstance(predictor, BlendPredictor)
             predictor = dataclasses.replace(predictor, prototypes=bare) if is_blend else bare  # type: ignore[type-var]
-        return dataclasses.replace(self, predictor=predictor, memory=())
+        review = self.review and self.review._replace(doubtful=[])  # An answer may be a text.
+        return dataclasses.replace(self, predictor=predictor, memory=(), review=review)
 
     def check_language(self, texts: Sequence[str]) -> None:
         """Say once if an English model is given another language."""
@@ -135,20 +136,23 @@ class Solver:
         }
 
     @functools.cached_property
-    def compared(self) -> Sequence[Remembered]:
-        return self.memory[:: 1 + max(0, len(self.memory) - 1) // _COMPARED]
+    def example_vectors(self) -> np.ndarray:
+        return self.predictor.locate_examples(self.memory)
 
     @functools.cached_property
-    def example_vectors(self) -> np.ndarray:
-        return self.predictor.locate_examples(self.compared)
+    def _compared(self) -> "Solver":
+        if len(self.memory) <= _COMPARED:
+            return self
+        return dataclasses.replace(self, memory=self.memory[:: 1 + len(self.memory) // _COMPARED])
 
     def explain(self, item: Item, judgement: Judgement) -> Json:
         nearest, words = [], {}
         if self.memory:
-            similarity = self.example_vectors @ self.predictor.locate(judgement)
+            similarity = self._compared.example_vectors @ self.predictor.locate(judgement)
             for index in np.argsort(-similarity, kind="stable")[:_NEAREST]:
-                shown = self.compared[index]._asdict() | {"similarity": float(similarity[index])}
-                nearest.append({name: value for name, value in shown.items() if name != "item"})
+                shown = self._compared.memory[index]._asdict()
+                del shown["item"]
+                nearest.append(shown | {"similarity": float(similarity[index])})
         if isinstance(self.task, Classification):
             query = Query(item, pairs_of(self.task, item))
             if isinstance(blend := self.predictor, BlendPredictor) and not judgement.scores:

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ufo_jax.errors import without_notices
+from ufo_jax.errors import InputError, without_notices
 from ufo_jax.fitting.examples import asked_of
 from ufo_jax.predictors.base import Remembered
 from ufo_jax.tasks import Entailment
 from ufo_jax.tasks.base import Item, Task
 from ufo_jax.tasks.classification import by_text_alone
+from ufo_jax.tasks.registry import is_builtin
 
 _OLDER_LIMIT = 512  # Formats 1 and 2 kept no item, and a sample of this size.
 
@@ -39,10 +40,12 @@ def _stored(task: Task, item: Item) -> Item:
     def meaning(one: Item) -> Any:
         try:
             return asked_of(task, one), task.answers(one)
-        except Exception:  # A user's task may raise anything for an item of another shape.
+        except InputError:
             return None
 
     wanted = meaning(item)
+    if not is_builtin(task):  # It may read anything, anywhere, so nothing is left out or changed.
+        return item if _survives(item) else None
     if hasattr(item, "_asdict"):
         item = item._asdict()
     elif hasattr(item, "items"):
@@ -56,6 +59,14 @@ def _stored(task: Task, item: Item) -> Item:
     except (TypeError, ValueError):
         return None
     return copy if wanted is not None and meaning(copy) == wanted else None
+
+
+def _survives(item: Item) -> bool:
+    """A tuple may come back as a list."""
+    try:
+        return bool(json.loads(json.dumps(item)) == (list(item) if type(item) is tuple else item))
+    except (TypeError, ValueError):
+        return False
 
 
 def _as_list(value: object) -> object:

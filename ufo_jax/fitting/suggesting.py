@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ufo_jax.errors import InputError, notices
-from ufo_jax.fitting.examples import asked_of
+from ufo_jax.fitting.examples import asked_of, key_of_texts
 from ufo_jax.fitting.solver import Solver
 from ufo_jax.predictors.base import Judgement
 from ufo_jax.runtime.encoder_spec import unit
@@ -16,7 +16,8 @@ from ufo_jax.tasks.items import read_fields, read_text
 from ufo_jax.tasks.labels import label_key
 
 MOST_CANDIDATES = 2000
-_NEAR_COPY = 0.5  # The share of their runs of three characters that two texts have in common
+_RUN = 5  # Characters. Any two long texts share most of their shorter runs.
+_NEAR_COPY = 0.5  # The share of their runs that two texts have in common
 _BAR_FROM_ITEMS = 100
 
 Asked = Sequence[str]
@@ -75,9 +76,9 @@ def _choose(
 
 
 def _candidates(asked: Sequence[Asked], fitted: Sequence[Asked], seed: int) -> dict[int, Asked]:
-    seen, new = {_key(texts) for texts in fitted} | {()}, {}
+    seen, new = {key_of_texts(texts) for texts in fitted} | {""}, {}
     for index, texts in enumerate(asked):
-        if (key := _key(texts)) not in seen:
+        if (key := key_of_texts(texts)) not in seen:
             seen.add(key)
             new[index] = texts
     if len(new) <= MOST_CANDIDATES:
@@ -85,11 +86,6 @@ def _candidates(asked: Sequence[Asked], fitted: Sequence[Asked], seed: int) -> d
     notices.warning("choosing among %d of %d rows, drawn at random", MOST_CANDIDATES, len(new))
     drawn = np.random.default_rng(seed).choice(list(new), MOST_CANDIDATES, replace=False)
     return {index: new[index] for index in sorted(drawn.tolist())}
-
-
-def _key(texts: Asked) -> tuple[str, ...]:
-    # A text that went through a spreadsheet of ours may have gained an apostrophe.
-    return tuple(label_key(text.lstrip("'")) for text in texts)
 
 
 def _asked(task: Task, item: Item) -> Asked:
@@ -125,8 +121,8 @@ def _doubt(solver: Solver, judgement: Judgement) -> float:
 
 
 def _runs(text: str) -> set[str]:
-    text = f"  {label_key(text)} "
-    return {text[n : n + 3] for n in range(len(text) - 2)}
+    text = f" {label_key(text)} "
+    return {text[n : n + _RUN] for n in range(max(1, len(text) - _RUN + 1))}
 
 
 def _are_near_copies(one: Sequence[set[str]], other: Sequence[set[str]]) -> bool:

@@ -1,14 +1,13 @@
 """Which words decided a classification: those without which its lead shrinks most."""
 
-import re
-
 import numpy as np
+import regex
 
 from ufo_jax.predictors.base import Json, Judgement, Predictor, Query
 from ufo_jax.predictors.blend import BlendPredictor
 from ufo_jax.tasks.base import Pair, Task
 
-_WORD = re.compile(r"\w+(?:['’-]\w+)*")
+_WORD = regex.compile(r"\w+(?:['’-]\w+)*")  # Unlike re's, this \w takes in vowel marks.
 _MOST_PHRASES = 12  # Each costs a prediction. In a longer text, neighbouring words go together.
 _SHOWN = 5
 

@@ -46,6 +46,7 @@ MULTI_LABEL_SHORTLIST = 12
 _REACH = 8.0
 _UNLISTED_LOG_ODDS = -3.0  # With several labels a text, one off the shortlist is unlikely.
 _CALIBRATION_PAIRS = 480  # Enough for three weights, and it bounds the time.
+_SAME_TEXT = 1e-8  # The squared distance that rounding leaves between two vectors of one text
 _UNLABELLED_PAIRS = 1000  # Entailment reads the unlabelled texts that are least clear, up to this.
 
 
@@ -197,12 +198,16 @@ class BlendPredictor:
         return Unlabelled(vectors, log_odds)
 
     def _self_trained(self, task: Task, unlabelled: Unlabelled) -> Self:
+        from scipy.spatial.distance import cdist  # Slow to import, and predicting needs none.
+
         prototypes = dataclasses.replace(self.prototypes, unlabelled=unlabelled)
         means, vectors = prototypes.means, unlabelled.vectors
         assert means and prototypes.familiarity
         similarity = prototypes.prototypes.similarities(vectors)
         kept = prototypes.familiarity(vectors) >= FAMILIAR
         kept |= task.multi_label  # There a text of no class is an example like any other.
+        # A text that has been labelled since must not count again, with a guess.
+        kept &= cdist(vectors, means.vectors, "sqeuclidean").min(1) > _SAME_TEXT
         if not kept.any():
             return dataclasses.replace(self, prototypes=prototypes)
         logits = functools.partial(self.logits, unlabelled.log_odds[kept])
