@@ -131,7 +131,7 @@ class EntailmentPredictor:
 
     def judge(self, task: Task, queries: Sequence[Query]) -> list[Judgement | InputError]:
         if task.needs_examples() and self.probe is None:
-            notices.warning("zero-shot, these labels all have the same score; fit them on examples")
+            notices.warning("zero-shot, these labels all score alike; only a fit tells them apart")
         found = self.score_groups([query.pairs for query in queries])
         return [
             scores if isinstance(scores, InputError) else self._judge(task, query, scores)
