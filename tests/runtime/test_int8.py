@@ -41,6 +41,16 @@ def test_it_is_near_float32_with_the_checkpoints_weights_and_with_trained_ones(b
     assert abs(found[0][0].logits - found[0][1].logits).max() > 0.1
 
 
+def test_batches_side_by_side_give_each_sequence_its_own_result(backbone, monkeypatch):
+    monkeypatch.setattr(int8, "usable_cores", lambda: 2)
+    monkeypatch.setattr(int8, "_BATCH_TOKENS", 1)
+    tokens = [backbone.tokenizer.pair(range(9, 9 + n), [n]) for n in (7, 30, 5, 12, 21)]
+    runner = Int8Runner(backbone)
+    alone = [runner.summaries([one]).logits[0] for one in tokens]
+    assert_allclose(runner.summaries(tokens).logits, alone, atol=1e-6)
+    assert len(runner.weights[0].sessions) == 2
+
+
 def test_training_reads_float32_activations(backbone, tokens):
     runners = Int8Runner(backbone), runner_at(backbone, "float32")
     assert_array_equal(*(runner.activations(tokens, 1)[0].states for runner in runners))

@@ -20,7 +20,7 @@ import onnxruntime
 import tokenizers
 
 Json = dict[str, Any]
-BATCH_TOKENS = 512
+BATCH_TOKENS = 256
 CHUNK_ROWS = 256
 DECIMALS = 6
 UNSEEN = {0xA0: " ", 0x202F: " ", 0x200B: None, 0xFEFF: None, 0: None}

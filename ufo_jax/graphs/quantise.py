@@ -18,8 +18,8 @@ from ufo_jax.graphs.graph import RUNTIME, Graph, Node
 from ufo_jax.graphs.sessions import open_session
 
 _STRENGTH = 0.7  # Of smoothing. At 1, all channels get the same range.
-_MOST_ERROR = 0.035  # Of a product, as a share of a typical token's output.
-_EXACT_CHANNELS = 16
+# How many channels stay in float32, and the most error then, as a share of a typical output.
+_CURES = ((0, 0.035), (16, 0.15))
 _QUIET = 0.9  # The share of channels whose own range in the sample is not relied on.
 _HEADROOM = 1.1  # For inputs beyond those of the sample.
 _KEPT_TOKENS = 128  # Of each batch.
@@ -99,8 +99,8 @@ def _best_coding(seen: Observed, weight: np.ndarray) -> Coding | None:
     sizes = np.square(seen.sample) @ power
     variance = seen.sample[sizes <= np.quantile(sizes, 0.75)].var(0)
     gains = power ** ((1 - _STRENGTH) / 2) / reach**_STRENGTH
-    for exact in (0, min(_EXACT_CHANNELS, len(gains) // 2)):
-        gains[np.argsort(-power * reach**2)[:exact]] = 0
+    for exact, most_error in _CURES:
+        gains[np.argsort(-power * reach**2)[: min(exact, len(gains) // 2)]] = 0
         low = min(((seen.low - centre) * gains).min(), 0) * _HEADROOM
         high = max(((seen.high - centre) * gains).max(), 1e-6) * _HEADROOM
         step = np.array((high - low) / 255, np.float32)
@@ -108,7 +108,7 @@ def _best_coding(seen: Observed, weight: np.ndarray) -> Coding | None:
         weight_steps = np.abs(weight * coding.factors).max(1) / 127
         noise = step**2 * (power @ coding.factors**2)
         noise += np.square(weight_steps).mean() * (variance @ gains**2)
-        if noise / 12 <= _MOST_ERROR**2 * (power @ variance):  # Rounding's variance is step² / 12.
+        if noise / 12 <= most_error**2 * (power @ variance):  # Rounding's variance is step² / 12.
             return coding
     return None
 

@@ -23,15 +23,20 @@ def require_onnx(purpose: str) -> None:
             )
 
 
-def open_session(model: Path | bytes) -> Session:
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def open_session(model: Path | bytes, one_core: bool = False) -> Session:
+    """With `one_core`, a run keeps to the thread that calls it."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
     # Idle threads would otherwise spin, and slow whichever model runs next.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    if hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) != os.cpu_count():
-        options.intra_op_num_threads = len(os.sched_getaffinity(0))  # It would ignore the limit.
+    if one_core or usable_cores() != os.cpu_count():  # By itself it would ignore such a limit.
+        options.intra_op_num_threads = 1 if one_core else usable_cores()
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 

@@ -18,7 +18,7 @@ import numpy as np
 from ufo_jax.data import packing
 from ufo_jax.data.source import load_source
 from ufo_jax.errors import notices
-from ufo_jax.graphs.sessions import Session, feed, open_session, require_onnx
+from ufo_jax.graphs.sessions import Session, feed, open_session, require_onnx, usable_cores
 from ufo_jax.models.backbone import Backbone
 from ufo_jax.models.family import Params
 from ufo_jax.models.forward import Outputs
@@ -29,8 +29,8 @@ from ufo_jax.runtime.runner import Placed, Runner, Sequences, Summaries, Weights
 if TYPE_CHECKING:
     from ufo_jax.graphs.graph import Graph
 
-BATCH_TOKENS = 512
-_BATCHES_AT_ONCE = 2
+_BATCH_TOKENS = 256
+_SAMPLE_BATCH_TOKENS = 512
 _MOST_CACHED_BYTES = 4 << 30
 _SHORT_SAMPLES = 30
 _SENTENCES_IN_LONG_SAMPLES = (4, 8, 24)  # Long texts reach values that short ones never do.
@@ -70,7 +70,10 @@ class Int8Runner(Runner):
         if not inputs or first is not None or stop not in (None, self.architecture.layers):
             yield from super()._passes(inputs, sides, first, stop, taps, weights)
             return
-        session = self._session(weights[0], stop, tuple(taps))
+        layouts = packing.tight_batches([len(tokens) for tokens in inputs], _BATCH_TOKENS)
+        # Given enough batches, a core for each beats sharing every operator among the cores.
+        side_by_side = len(layouts) >= 2 * usable_cores() > 2
+        session = self._session(weights[0], stop, tuple(taps), side_by_side)
         names = [output.name for output in session.get_outputs()]
 
         def run(layout: packing.Layout) -> tuple[packing.Layout, Outputs]:
@@ -78,21 +81,18 @@ class Int8Runner(Runner):
             means = {tap: found["means"][:, place] for place, tap in enumerate(taps)}
             return layout, Outputs(means, *map(found.get, ("states", "features", "logits")))
 
-        layouts = packing.tight_batches([len(tokens) for tokens in inputs], BATCH_TOKENS)
-        if len(layouts) == 1:
-            yield run(layouts[0])
-            return
-        # One batch's small operators, which use one core, overlap with another's products.
-        with ThreadPoolExecutor(_BATCHES_AT_ONCE) as pool:
-            yield from pool.map(run, layouts)
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            yield from (pool.map if side_by_side else map)(run, layouts)
 
-    def _session(self, weights: Placed, stop: int | None, taps: tuple[int, ...]) -> Session:
-        if (stop, taps) not in weights.sessions:
+    def _session(
+        self, weights: Placed, stop: int | None, taps: tuple[int, ...], one_core: bool
+    ) -> Session:
+        if (key := (stop, taps, one_core)) not in weights.sessions:
             with _opening:
-                if (stop, taps) not in weights.sessions:
+                if key not in weights.sessions:
                     trained = {} if weights is self.weights[0] else weights.params
-                    weights.sessions[stop, taps] = _open(self.backbone, trained, stop, taps)
-        return weights.sessions[stop, taps]
+                    weights.sessions[key] = _open(self.backbone, trained, *key)
+        return weights.sessions[key]
 
 
 def int8_graph(
@@ -118,12 +118,14 @@ def int8_graph(
             tokenizer.single(premise + claim) if alone else tokenizer.pair(premise, claim)
         )
     sides = [tokenizer.sides(tokens) for tokens in samples]
-    layouts = packing.tight_batches([len(tokens) for tokens in samples], BATCH_TOKENS)
+    layouts = packing.tight_batches([len(tokens) for tokens in samples], _SAMPLE_BATCH_TOKENS)
     graph = backbone_graph(backbone.architecture, backbone.params | trained, stop, taps)
     return quantise(graph, (feed(layout, samples, sides) for layout in layouts))
 
 
-def _open(backbone: Backbone, trained: Params, stop: int | None, taps: Sequence[int]) -> Session:
+def _open(
+    backbone: Backbone, trained: Params, stop: int | None, taps: Sequence[int], one_core: bool
+) -> Session:
     """From the cache on disk, since quantising takes up to a minute."""
     name, revision, place = backbone.location
     stamps = [file.stat().st_mtime_ns for file in sorted(place.glob("*.safetensors"))]
@@ -133,7 +135,7 @@ def _open(backbone: Backbone, trained: Params, stop: int | None, taps: Sequence[
         digest.update(np.ascontiguousarray(leaf).data)
     folder = cache_root() / "int8" / digest.hexdigest()[:32]
     with contextlib.suppress(Exception):  # Absent or damaged; ONNX Runtime raises many types.
-        session = open_session(folder / "model.onnx")
+        session = open_session(folder / "model.onnx", one_core)
         with contextlib.suppress(OSError):
             os.utime(folder)
         return session
@@ -149,8 +151,8 @@ def _open(backbone: Backbone, trained: Params, stop: int | None, taps: Sequence[
         )
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             graph.write(Path(scratch) / "model.onnx")
-            return open_session(Path(scratch) / "model.onnx")
-    return open_session(folder / "model.onnx")
+            return open_session(Path(scratch) / "model.onnx", one_core)
+    return open_session(folder / "model.onnx", one_core)
 
 
 def _keep(graph: "Graph", folder: Path) -> None:
