@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks import loop
+from benchmarks import documents, loop
 from benchmarks.classification import table as classification
 from benchmarks.classification.records import SYSTEMS, read_records
 from benchmarks.experiments import ROOT, SWEEPS, read_runs
@@ -126,6 +126,8 @@ _TABLES: dict[str, Callable[[], str]] = {
     "calibration": lambda: defaults(lambda run: run["metrics"]["ece"], (10,)).replace(" F1", ""),
     "relabelled": relabelled,
     "loop": loop.table,
+    "documents": documents.accuracy_table,
+    "document_times": documents.timing_table,
     "conversions": conversions,
     "relations": relations,
     "classification": lambda: classification.render(
