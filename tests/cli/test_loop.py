@@ -1,6 +1,7 @@
 """fit --json, suggest, add and --other, through the command."""
 
 import csv
+import json
 import shutil
 from pathlib import Path
 
@@ -42,3 +43,26 @@ def test_a_fast_fit_prints_its_estimate_and_answers_other(cli, tiny_model):
     assert own["familiarity"] > 0.5 > stranger["familiarity"]
     cli("predict", "m", "new.txt", "--other", "none", "--out", "out.csv")
     assert "familiarity" in Path("out.csv").read_text().splitlines()[0]
+
+
+def test_evaluate_scores_other_and_its_report_shows_the_words(cli, fitted):
+    own = "I forgot my password and the reset link never arrives."
+    Path("test.csv").write_text(f"text,label\n%%%%%%,None\n{own},account\n{own} <b>,none\n")
+    flags = ["--other", "none", "--json", "--report", "report.html"]
+    (figures,) = cli("evaluate", fitted, "test.csv", *flags).json
+    answers = [one["label"] for one in cli("predict", fitted, "test.csv", *flags[:2]).json]
+    assert answers == ["none", "account", "account"]
+    assert round(figures["accuracy"]) == 67
+    page = Path("report.html").read_text("utf-8")
+    assert "decided by</small> <mark>" in page and "<b>" not in page
+
+
+def test_labels_typed_into_a_suggested_export_are_the_ones_read(cli, fitted):
+    answer = [{"result": [{"from_name": "topic", "type": "choices", "value": {"choices": ["x"]}}]}]
+    rows = [{"id": n, "data": {"text": text}, "annotations": answer} for n, text in enumerate("ab")]
+    Path("export.json").write_text(json.dumps(rows))
+    cli("suggest", fitted, "export.json", "--out", "next.jsonl")
+    lines = Path("next.jsonl").read_text().splitlines()
+    filled = (json.loads(line) | {"label": label} for line, label in zip(lines, "yz", strict=True))
+    Path("next.jsonl").write_text("".join(json.dumps(row) + "\n" for row in filled))
+    assert cli("check", "next.jsonl", "--json").json[0]["labels"] == {"y": 1, "z": 1}

@@ -1,5 +1,6 @@
 """`ufo-jax evaluate`: a model's figures on a labelled file, beside zero-shot."""
 
+import dataclasses
 import functools
 from argparse import Namespace
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ from ufo_jax.experiments import flags
 from ufo_jax.files import Item, Labels, read_examples
 from ufo_jax.tasks import Classification, Entailment, Task
 from ufo_jax.tasks.classification import EXPECTED_VALUE
+from ufo_jax.tasks.labels import LabelIndex
 
 if TYPE_CHECKING:
     from ufo_jax import UFOEntail
@@ -40,11 +42,11 @@ def run(args: Namespace) -> None:
     if saved_task is None:
         labelled, asked = _read_for_zero_shot(args)
     else:
-        labelled, asked = read_labelled(args, saved_task), saved_task
+        labelled, asked = read_labelled(args, _with_other(saved_task, args.other)), saved_task
     model = models.open_model(args, asked, saved=adapted)
     if adapted:
         report_seen(labelled.examples, asked, models.training_pairs(args), file)
-    outcomes = list(_outcomes(model, labelled, file, adapted))
+    outcomes = list(_outcomes(model, labelled, file, adapted, args.other))
     values: dict[object, float] = {}
     if isinstance(asked, Classification) and asked.ordinal:
         values = dict(zip(asked.answers(), asked.values, strict=True))
@@ -52,10 +54,10 @@ def run(args: Namespace) -> None:
 
     if args.report is not None:
         with replacing(args.report) as page:
+            title = {"model": args.model, "file": file}
             cite = functools.partial(_cited, model)
-            page.write(
-                render_report(summary, model=args.model, file=file, adapted=adapted, cite=cite)
-            )
+            words = functools.partial(_words, model) if isinstance(asked, Classification) else None
+            page.write(render_report(summary, adapted=adapted, cite=cite, words=words, **title))
         notices.info("Wrote the report to %s", args.report)
     if args.json:
         terminal.show_json({**summary.to_json(), "skipped": labelled.examples.skipped})
@@ -69,6 +71,20 @@ def run(args: Namespace) -> None:
         "",
         *terminal.aligned(tables.by_threshold(summary)),
     )
+
+
+def _with_other(task: Task, other: str | None) -> Task:
+    """The task that the file's labels answer."""
+    if other is None or not isinstance(task, Classification):
+        return task
+    if LabelIndex(task.answers()).find(other) is not None:
+        return task
+    return dataclasses.replace(task, labels=[*task.answers(), other])
+
+
+def _words(model: "UFOEntail", item: object) -> list[str]:
+    (answer,) = model.predict_details([item], explain=True)
+    return [one["words"] for one in answer.get("explanation", {}).get("words", ())]
 
 
 def _cited(model: "UFOEntail", item: object) -> list[str]:
@@ -107,7 +123,7 @@ def _read_for_zero_shot(args: Namespace) -> tuple[Labelled, Task]:
 
 
 def _outcomes(
-    model: "UFOEntail", labelled: Labelled, file: str, adapted: bool
+    model: "UFOEntail", labelled: Labelled, file: str, adapted: bool, other: str | None
 ) -> Iterator[Outcome]:
     examples, task, truths = labelled
     rows = zip(examples.row_numbers, examples.items, truths, strict=True)
@@ -122,7 +138,7 @@ def _outcomes(
     ):
         for chunk in models.chunks(rows):
             items = [item for _, item, _ in chunk]
-            answers = model.predict_details(items)
+            answers = model.predict_details(items, other=other)
             baseline = answers if unadapted is None else unadapted.predict_details(items)
             for (row, item, truth), answer, before in zip(chunk, answers, baseline, strict=True):
                 if answer.get("notice"):

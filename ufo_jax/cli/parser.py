@@ -109,6 +109,7 @@ def _predict(parser: argparse.ArgumentParser) -> None:
 def _evaluate(parser: argparse.ArgumentParser) -> None:
     _add_model_and_file(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+    _add_other(parser)
     parser.add_argument("--report", metavar="FILE.html", help="also write a self-contained page")
 
 

@@ -12,6 +12,7 @@ from ufo_jax.cli.spreadsheet import DELIMITERS, Spreadsheet
 from ufo_jax.errors import notices
 from ufo_jax.experiments import flags
 from ufo_jax.files import ItemRow, open_items
+from ufo_jax.files.exports import holds_answers
 
 
 def run(args: Namespace) -> None:
@@ -40,8 +41,11 @@ def run(args: Namespace) -> None:
 
 
 def _write(out: str, rows: Sequence[ItemRow], header: list[str], labels: Sequence[str]) -> None:
-    header = list(dict.fromkeys([*header, *(name for row in rows for name in row.cells), *labels]))
-    records = [row.cells | dict.fromkeys(labels, "") for row in rows]
+    names = dict.fromkeys([*header, *(name for row in rows for name in row.cells), *labels])
+    header = [name for name in names if name in labels or not holds_answers(name)]
+    records = [
+        {name: "" if name in labels else row.cells.get(name) for name in header} for row in rows
+    ]
     with replacing(out) as file:
         if delimiter := DELIMITERS.get(Path(out).suffix.lower()):
             sheet = Spreadsheet(file, delimiter, header, ())

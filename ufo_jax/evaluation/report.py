@@ -10,13 +10,20 @@ from ufo_jax.evaluation.summary import NO_ANSWER, Outcome, Summary
 
 _ERRORS_SHOWN = 25
 _CONFUSIONS_SHOWN = 10
+_WORDS_SHOWN = 3
 _FIELD_LENGTH = 600
 _DOCUMENTS = ("premise", "context", "text")
-Cite = Callable[[object], Sequence[str]]  # An item → the passages that its answer rests on
+Cite = Callable[[object], Sequence[str]]  # An item → the passages or words that its answer rests on
 
 
 def render_report(
-    summary: Summary, *, model: str, file: str, adapted: bool, cite: Cite = lambda _: ()
+    summary: Summary,
+    *,
+    model: str,
+    file: str,
+    adapted: bool,
+    cite: Cite = lambda _: (),
+    words: Cite | None = None,
 ) -> str:
     page = resources.files("ufo_jax.evaluation").joinpath("report.html").read_text("utf-8")
     cards = (
@@ -31,7 +38,7 @@ def render_report(
         confusion=_confusion(summary),
         reliability=plots.reliability_plot(summary.reliability),
         thresholds=_table(tables.by_threshold(summary)),
-        errors=_errors(summary.errors, cite),
+        errors=_errors(summary.errors, cite, words),
     )
 
 
@@ -63,11 +70,12 @@ def _confusion(summary: Summary) -> str:
     )
 
 
-def _errors(errors: list[Outcome], cite: Cite) -> str:
+def _errors(errors: list[Outcome], cite: Cite, words: Cite | None) -> str:
     if not errors:
         return "<p>Every row is right.</p>"
     rows = "".join(
-        f'<tr><td class="number">{error.row}</td><td class="item">{_item(error.item, cite)}</td>'
+        f'<tr><td class="number">{error.row}</td><td class="item">{_item(error.item, cite)}'
+        f"{_deciding(words(error.item) if words else [])}</td>"
         f"<td>{markup(error.truth)}</td>"
         f"<td>{NO_ANSWER if error.answer is None else markup(error.answer)}</td>"
         f'<td class="number">{error.confidence:.2f}</td></tr>'
@@ -79,6 +87,11 @@ def _errors(errors: list[Outcome], cite: Cite) -> str:
         f'<th>Answer</th><th class="number">Confidence</th></tr></thead><tbody>{rows}</tbody>'
         "</table>"
     )
+
+
+def _deciding(words: Sequence[str]) -> str:
+    marked = (f"<mark>{markup(one, _FIELD_LENGTH)}</mark>" for one in words[:_WORDS_SHOWN])
+    return f"<br><small>decided by</small> {' '.join(marked)}" if words else ""
 
 
 def _item(item: object, cite: Cite) -> str:

@@ -126,7 +126,7 @@ def summarise(
 
 
 def _on_scale(outcomes: Sequence[Outcome], values: Mapping[object, float]) -> ScaleFigures | None:
-    answered = [one for one in outcomes if one.answer in values]
+    answered = [one for one in outcomes if one.answer in values and one.truth in values]
     if not answered:
         return None
     place = {label: n for n, label in enumerate(sorted(values, key=values.__getitem__))}

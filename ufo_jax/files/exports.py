@@ -57,6 +57,12 @@ def unpack_export(table: Table, origin: Origin) -> Table:
     return table._replace(header=header or table.header, records=map(unpacked, table.records))
 
 
+def holds_answers(column: str) -> bool:
+    """Whether a tool keeps its answers there, which would be read in place of a typed label."""
+    own = ("annotations", "completions", "responses", "accept", "_task_hash", "annotation_agent")
+    return column in own or column.endswith(".responses")
+
+
 def _recognise(table: Table) -> _Tool | None:
     names = set(table.header)
     first = table.first or {}
