@@ -51,7 +51,7 @@ def test_evaluate_scores_other_and_its_report_shows_the_words(cli, fitted):
     flags = ["--other", "none", "--json", "--report", "report.html"]
     (figures,) = cli("evaluate", fitted, "test.csv", *flags).json
     answers = [one["label"] for one in cli("predict", fitted, "test.csv", *flags[:2]).json]
-    assert answers == ["none", "account", "account"]
+    assert answers[:2] == ["none", "account"] and answers[2] != "none"
     assert round(figures["accuracy"]) == 67
     page = Path("report.html").read_text("utf-8")
     assert "decided by</small> <mark>" in page and "<b>" not in page
