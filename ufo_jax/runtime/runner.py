@@ -81,10 +81,13 @@ class Runner:
         self.architecture = dataclasses.replace(backbone.architecture, bfloat16=bfloat16)
         self.precision = "bfloat16" if bfloat16 else "float32"
         self.weights: Weights = ()
-        self.weights = self.place(backbone.params)
+        on_cpu = jax.default_backend() == "cpu"
+        # Placing the table of words would copy up to 0.8 GB, of which a batch reads little.
+        embeddings = dict(backbone.params["embeddings"])
+        self._words = embeddings.pop("words") if on_cpu else None
+        self.weights = self.place(backbone.params | {"embeddings": embeddings})
         # Zero-shot scoring caches activations here, where adapted models will look for them.
         self.usual_depth = max(0, self.architecture.layers - TRAINABLE_LAYERS)
-        on_cpu = jax.default_backend() == "cpu"
         self._batch_tokens = packing.BATCH_TOKENS * (1 if on_cpu else 8)
 
     def place(self, params: Params) -> Weights:
@@ -209,9 +212,16 @@ class Runner:
         layouts = packing.batches([len(one) for one in sides], self._batch_tokens)
         for number, layout in enumerate(layouts):
             turn = number % len(weights)
-            packed = jax.device_put(_packed(layout, inputs, sides), jax.local_devices()[turn])
+            device = jax.local_devices()[turn]
+            packed, params = _packed(layout, inputs, sides), weights[turn]
+            if first is None and self._words is not None:
+                ids = packed.values
+                words = params["embeddings"] | {"words": self._words[ids.ravel()]}
+                params = Placed({"embeddings": words}, device, set(), params)
+                packed = packed._replace(values=np.arange(ids.size).reshape(ids.shape))
+            packed = jax.device_put(packed, device)
             outputs = forward(
-                self.architecture, weights[turn], packed, first, stop, taps=taps, wrap=compiled
+                self.architecture, params, packed, first, stop, taps=taps, wrap=compiled
             )
             pending.append((layout, outputs))
             if len(pending) >= _BATCHES_IN_FLIGHT * len(weights):
