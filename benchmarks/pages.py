@@ -13,6 +13,7 @@ from benchmarks import documents, loop
 from benchmarks.classification import table as classification
 from benchmarks.classification.records import SYSTEMS, read_records
 from benchmarks.experiments import ROOT, SWEEPS, read_runs
+from benchmarks.speed import rounding
 from benchmarks.speed import table as speed
 from ufo_jax.experiments import tables
 from ufo_jax.experiments.paper_figures import TASKS
@@ -134,6 +135,7 @@ _TABLES: dict[str, Callable[[], str]] = {
         [one for system in SYSTEMS for one in read_records(RESULTS / "classification", system)]
     ),
     "speed": lambda: speed.render(json.loads((RESULTS / "speed.json").read_text())),
+    "rounding": rounding.render,
     "sweeps": lambda: markdown_table(
         ["Sweep", "Overrides"], [[f"`{name}`", f"`{flags}`"] for name, flags in SWEEPS.items()]
     ),

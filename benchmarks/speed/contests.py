@@ -8,7 +8,18 @@ from benchmarks.speed.pairs import rte_dev, training_job
 from benchmarks.speed.worker import Job
 
 OURS = "ufo-jax"
-ROWS = ("training", "scoring_small", "scoring_large", "short_pair", "whole_process")
+OURS_INT8 = f"{OURS}, int8"
+OURS_EXPORTED = f"{OURS}, exported"
+ROWS = (
+    "training",
+    "scoring_small",
+    "scoring_large",
+    "int8_small",
+    "int8_large",
+    "int8_deberta",
+    "short_pair",
+    "whole_process",
+)
 
 
 @dataclass(frozen=True)
@@ -18,6 +29,7 @@ class Contender:
     options: Job = field(default_factory=dict)
     warms_itself: bool = False  # in `prepare`, which spares it the whole of turn 0
     timed_once: bool = False
+    is_peer: bool = True  # and so runs in the peers' environment
 
 
 @dataclass(frozen=True)
@@ -28,14 +40,29 @@ class Contest:
     calls_per_turn: int = 1
 
 
-def build_contest(row: str, data_dir: Path, repeats: int, pairs: int) -> Contest:
+_FLOAT32 = Contender(OURS, "ours_scoring", is_peer=False)
+_INT8 = Contender(OURS_INT8, "ours_scoring", {"precision": "int8"}, is_peer=False)
+_CROSS_ENCODER = Contender("`CrossEncoder`", "cross_encoder", warms_itself=True)
+_ONNX = {
+    name: Contender(f"ONNX Runtime {name}", "onnx_runtime", {"precision": name}, warms_itself=True)
+    for name in ("float32", "int8")
+}
+
+
+def build_contest(
+    row: str, data_dir: Path, repeats: int, pairs: int, release: Path | None = None
+) -> Contest:
     if row == "training":
         return _training(data_dir, repeats)
     if row == "short_pair":
         return _short_pair(data_dir)
     if row == "whole_process":
-        return _whole_process(data_dir)
-    return _scoring(data_dir, row.removeprefix("scoring_"), pairs)
+        return _whole_process(data_dir, release)
+    kind, model = row.split("_")
+    contenders = [_FLOAT32, _CROSS_ENCODER, *_ONNX.values()]
+    if kind == "int8":
+        contenders = [_INT8, _CROSS_ENCODER if model == "deberta" else _ONNX["int8"]]
+    return _scoring(data_dir, model, pairs, contenders)
 
 
 def _training(data_dir: Path, repeats: int) -> Contest:
@@ -55,25 +82,14 @@ def _training(data_dir: Path, repeats: int) -> Contest:
     return Contest(
         "One training step, `large`, SciTail, 32 + 30 + 20 pairs",
         {"model": "large", **training_job(data_dir, repeats + 1)},
-        [Contender(OURS, "ours_training"), released, tuned],
+        [Contender(OURS, "ours_training", is_peer=False), released, tuned],
     )
 
 
-def _scoring(data_dir: Path, model: str, limit: int) -> Contest:
+def _scoring(data_dir: Path, model: str, limit: int, contenders: list[Contender]) -> Contest:
     pairs = rte_dev(data_dir, limit)
-    onnx = [
-        Contender(f"ONNX Runtime {name}", "onnx_runtime", {"precision": name}, warms_itself=True)
-        for name in ("float32", "int8")
-    ]
-    return Contest(
-        f"Scoring {len(pairs)} pairs of RTE dev, `{model}`",
-        {"model": model, "max_length": 512, "pairs": pairs},
-        [
-            Contender(OURS, "ours_scoring"),
-            Contender("`CrossEncoder`", "cross_encoder", warms_itself=True),
-            *onnx,
-        ],
-    )
+    job = {"model": model, "max_length": 512, "pairs": pairs}
+    return Contest(f"Scoring {len(pairs)} pairs of RTE dev, `{model}`", job, contenders)
 
 
 def _short_pair(data_dir: Path) -> Contest:
@@ -81,19 +97,25 @@ def _short_pair(data_dir: Path) -> Contest:
     return Contest(
         "One short pair, warm, `small`",
         {"model": "small", "max_length": 512, "pairs": [shortest]},
-        [Contender(OURS, "ours_scoring"), Contender("`transformers` pipeline", "pipeline_pair")],
+        [_FLOAT32, _INT8, _ONNX["float32"], Contender("`transformers` pipeline", "pipeline_pair")],
         calls_per_turn=20,
     )
 
 
-def _whole_process(data_dir: Path) -> Contest:
-    ours = ["-m", "ufo_jax", "predict", "small"]
-    script = ["-m", "benchmarks.speed.pipeline_script", CHECKPOINTS["small"]]
+def _whole_process(data_dir: Path, release: Path | None) -> Contest:
+    def command(name: str, *arguments: str, **options: object) -> Contender:
+        return Contender(name, "whole_process", {"arguments": arguments, **options}, is_peer=False)
+
+    predict = "-m", "ufo_jax", "predict", "small"
+    script = {"arguments": ["-m", "benchmarks.speed.pipeline_script", CHECKPOINTS["small"]]}
     return Contest(
-        "Predicting 10 rows, whole process, `small`",
+        "Predicting 10 rows, from start to first answer, `small`",
         {"model": "small", "max_length": 512, "pairs": rte_dev(data_dir, 10)},
         [
-            Contender(OURS, "whole_process", {"arguments": ours}),
-            Contender("a script using the pipeline", "whole_process", {"arguments": script}),
+            command(OURS, *predict, "--precision", "float32"),
+            command(OURS_INT8, *predict, "--precision", "int8"),
+            command(OURS_EXPORTED, exported=True),
+            *([command("our last release", *predict, folder=str(release))] if release else []),
+            Contender("a script using the pipeline", "whole_process", script, timed_once=True),
         ],
     )

@@ -16,7 +16,7 @@ def prepare(job: Job) -> Call:
         tasks.Entailment(),
         model=job["model"],
         max_length=job["max_length"],
-        precision="float32",
+        precision=job.get("precision", "float32"),
         progress=False,
     )
     pairs = [(premise, hypothesis) for premise, hypothesis, _ in job["pairs"]]

@@ -20,14 +20,19 @@ def rte_dev(data_dir: Path, limit: int) -> list[LabelledPair]:
     return [(premise, hypothesis, label) for _, premise, hypothesis, label in rows][: limit or None]
 
 
+def scitail(data_dir: Path, split: str) -> list[LabelledPair]:
+    rows = _read_tsv(data_dir / "scitail" / f"scitail_1.0_{split}.tsv")
+    return [
+        (premise, hypothesis, "entailment" if label == "entails" else "not_entailment")
+        for premise, hypothesis, label in rows
+    ]
+
+
 def training_job(data_dir: Path, turns: int) -> Job:
     """A SciTail episode at k = 10, with fresh source queries for each turn."""
     with (data_dir / "mnli" / "train_sample.jsonl").open(encoding="utf-8") as file:
         source = [(r["premise"], r["hypothesis"], r["label"]) for r in map(json.loads, file)]
-    target = [
-        (premise, hypothesis, "entailment" if label == "entails" else "not_entailment")
-        for premise, hypothesis, label in _read_tsv(data_dir / "scitail" / "scitail_1.0_train.tsv")
-    ]
+    target = scitail(data_dir, "train")
     generator = random.Random(42)
     generator.shuffle(source)
     generator.shuffle(target)

@@ -6,13 +6,14 @@ python -m benchmarks.speed.run --data-dir DIR --peer-python PYTHON
 import argparse
 import contextlib
 import json
+import re
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 from benchmarks.machine import describe_machine
-from benchmarks.speed.contests import OURS, ROWS, Contender, Contest, build_contest
+from benchmarks.speed.contests import ROWS, Contender, Contest, build_contest
 from benchmarks.speed.summary import Result, summarise
 from benchmarks.speed.table import RESULTS_FILE, render
 from benchmarks.speed.worker import start_worker
@@ -29,7 +30,9 @@ def main() -> None:
         if row in results and not options.again:
             print(f"{row}: kept from {options.out}; --again measures it anew", file=sys.stderr)
             continue
-        contest = build_contest(row, options.data_dir, options.repeats, options.pairs)
+        contest = build_contest(
+            row, options.data_dir, options.repeats, options.pairs, options.release
+        )
         results[row] = run_contest(contest, options.peer_python, options.repeats)
         _save(results, options.out)
     print(render(results))
@@ -45,7 +48,7 @@ def run_contest(contest: Contest, peer_python: str, repeats: int) -> Result:
         multiply = stack.enter_context(start_worker(sys.executable, "matmul", {}))
         workers = []
         for contender in contest.contenders:
-            python = sys.executable if contender.name == OURS else peer_python
+            python = peer_python if contender.is_peer else sys.executable
             worker = start_worker(python, contender.module, contest.job | contender.options)
             workers.append((contender, stack.enter_context(worker)))
         for turn in range(repeats + 1):
@@ -60,10 +63,21 @@ def run_contest(contest: Contest, peer_python: str, repeats: int) -> Result:
     return {
         "title": contest.title,
         "machine": describe_machine(),
+        "processor": _processor(),
         # The best, not the median: a slow product must not flatter our share of the rate.
         "matmul_gflops": max(product["flops"] / product["seconds"] for product in products) / 1e9,
         "contenders": summarise(contest.job, calls),
     }
+
+
+def _processor() -> str:
+    """Its name, and the instructions that decide the speed of int8 and bfloat16."""
+    file = Path("/proc/cpuinfo")
+    text = file.read_text() if file.exists() else ""
+    name = re.search(r"model name\s*: (.*)", text)
+    kinds = {"VNNI": "_vnni", "bfloat16": "_bf16"}
+    has = [kind if flag in text else f"no {kind}" for kind, flag in kinds.items()]
+    return ", ".join([re.sub(r"\(\w+\)| Processor", "", name[1]), *has]) if name else ""
 
 
 def _plays(contender: Contender, turn: int) -> bool:
@@ -86,6 +100,7 @@ def _parse_options() -> argparse.Namespace:
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS, help="of the table")
     parser.add_argument("--repeats", type=int, default=3, help="timed turns, after the warm-up")
     parser.add_argument("--pairs", type=int, default=0, help="score only this many of RTE dev")
+    parser.add_argument("--release", type=Path, help="a checkout of the last release, to start")
     parser.add_argument("--again", action="store_true", help="replace rows already measured")
     parser.add_argument("--out", type=Path, default=RESULTS_FILE)
     options = parser.parse_args()

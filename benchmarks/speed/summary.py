@@ -18,14 +18,17 @@ def summarise(job: Job, calls: dict[str, list[Result]]) -> dict[str, Result]:
     """Figures by contender, ours first. `calls` includes turn 0 for those that ran it."""
     timed = {name: [call for call in made if call["turn"]] for name, made in calls.items()}
     figures = {name: _timing(made) for name, made in timed.items()}
-    ours = figures[OURS]
-    ours["compile_seconds"] = calls[OURS][0]["seconds"] - ours["median_seconds"]
+    first = next(iter(calls))
+    ours = figures[first]
+    if first == OURS:
+        ours["compile_seconds"] = calls[OURS][0]["seconds"] - ours["median_seconds"]
     if "source_queries" in job:
         ours["gflops"], cached = _training_figures(job, timed[OURS])
         return {OURS: ours, OURS_CACHED: cached} | figures
-    ours["gflops"] = flops.scoring_flops(job) / ours["median_seconds"] / 1e9
+    if first == OURS:
+        ours["gflops"] = flops.scoring_flops(job) / ours["median_seconds"] / 1e9
     for name, made in timed.items():
-        figures[name] |= _answers(job, made[-1], timed[OURS][-1])
+        figures[name] |= _answers(job, made[-1], timed[first][-1])
     return figures
 
 
@@ -53,5 +56,5 @@ def _answers(job: Job, call: Result, our_call: Result) -> Result:
     return {
         "accuracy": 100 * float(((entailment > 0.5) == entailed).mean()),
         "largest_difference": float(np.abs(entailment - our_call["entailment"]).max()),
-        "batch_size": call.get("batch_size"),
+        "batch_size": call.get("batch_size") if len(entailed) > 1 else None,
     }

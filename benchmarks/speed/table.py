@@ -28,6 +28,7 @@ class Side(TypedDict):
 class TimedContest(TypedDict):
     title: str
     machine: str
+    processor: NotRequired[str]
     matmul_gflops: float
     contenders: dict[str, Side]
 
@@ -42,16 +43,21 @@ def render(results: dict[str, TimedContest]) -> str:
 
 
 def _contest_lines(contest: TimedContest) -> list[list[str]]:
-    ours = [side for name, side in contest["contenders"].items() if name.startswith(OURS)]
+    ours = {name: side for name, side in contest["contenders"].items() if name.startswith(OURS)}
+    first = next(iter(ours.values()))
+    processor = "; ".join(filter(None, [_processor(contest["machine"]), contest.get("processor")]))
     lines: list[list[str]] = []
     for name, side in contest["contenders"].items():
-        if name.startswith(OURS):
+        if name in ours:
             speed_up, notes = "", _our_notes(side, contest["matmul_gflops"])
         else:
-            ratios = (side["median_seconds"] / our["median_seconds"] for our in ours)
-            speed_up = "; cached ".join(f"{ratio:.2f}×" for ratio in ratios)
-            notes = _peer_notes(side, ours[0])
-        work = ["", ""] if lines else [contest["title"], _processor(contest["machine"])]
+            speed_up = "; ".join(
+                f"{form.split()[-1]} " * (our is not first)
+                + f"{side['median_seconds'] / our['median_seconds']:.2f}×"
+                for form, our in ours.items()
+            )
+            notes = _peer_notes(side, first)
+        work = ["", ""] if lines else [contest["title"], processor]
         seconds = f"{side['median_seconds']:.3g} ({len(side['seconds'])})"
         lines.append([*work, name, seconds, speed_up, f"{side['peak_gb']:.1f}", "; ".join(notes)])
     return lines
@@ -63,7 +69,9 @@ def _processor(machine: str) -> str:
 
 
 def _our_notes(side: Side, matmul_gflops: float) -> list[str]:
-    notes = [f"{side['gflops'] / matmul_gflops:.0%} of {matmul_gflops:.0f} GFLOP/s"]
+    notes = []
+    if "gflops" in side:
+        notes.append(f"{side['gflops'] / matmul_gflops:.0%} of {matmul_gflops:.0f} GFLOP/s")
     if "compile_seconds" in side:
         notes.append(f"compiles in {side['compile_seconds']:.1f} s")
     return notes
