@@ -165,12 +165,13 @@ def main() -> None:
     parser.add_argument("--data-dir", type=Path, required=True)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--datasets", nargs="+", choices=TEMPLATES, default=list(TEMPLATES))
+    parser.add_argument("--seeds", nargs="+", type=int, help="in place of each part's own")
     parser.add_argument("--results", type=Path, default=RESULTS)
     options = parser.parse_args()
     for part in options.parts:
         measure, datasets, seeds = PARTS[part]
         for dataset in (name for name in datasets if name in options.datasets):
-            for seed in seeds:
+            for seed in options.seeds or seeds:
                 run = {"part": part, "dataset": dataset, "seed": seed}
                 if not any(run.items() <= done.items() for done in _runs(options.results)):
                     found = measure(options.data_dir, dataset, seed)
