@@ -58,15 +58,15 @@ class DebertaLayer(Layer):
         )
         to_position = _by_distance(query, keys)
         from_position = _by_distance(key, queries).swapaxes(2, 3)
-        return query * 3**-0.5, to_position + from_position
+        return query * 3**-0.5, (to_position + from_position).swapaxes(0, 1)
 
 
 def _by_distance(tokens: jax.Array, table: jax.Array) -> jax.Array:
-    """[R, L, H, K] and [2L, H, K] → [R, H, L, L], where [i, j] is token i · table[L − i + j].
+    """[R, L, H, K] and [2L, H, K] → [H, R, L, L], where [i, j] is token i · table[L − i + j].
 
     Reading the products in rows that are one shorter shifts each by one, with no gather.
     """
-    products = einsum("rlhk,phk->rhlp", tokens, table)
+    products = einsum("rlhk,phk->hrlp", tokens, table)  # In this order it needs no transpose.
     *outer, length, _ = products.shape
     flat = jax.lax.slice_in_dim(products.reshape(*outer, -1), length, None, axis=-1)
     return jax.lax.slice_in_dim(flat.reshape(*outer, length, -1), 0, length, axis=-1)
