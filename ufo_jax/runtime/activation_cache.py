@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import io
 import os
+from collections import Counter
 from pathlib import Path
 from typing import Protocol
 
@@ -23,23 +24,27 @@ class Cache(Protocol):
 
 
 class MemoryCache:
-    """Keeps what comes first. A fit goes round its examples, so evicting would lose them all."""
+    """Keeps what comes first. A fit goes round its examples, so evicting would lose them all.
+
+    Each scope has the limit to itself, so that large states leave room for small summaries.
+    """
 
     def __init__(self, limit_bytes: int) -> None:
-        self._room, self.closed = limit_bytes, False
+        self._limit, self.closed = limit_bytes, False
+        self._used: Counter[str] = Counter()
         self._values: dict[tuple[str, bytes], np.ndarray] = {}
 
     def get(self, scope: str, tokens: np.ndarray) -> np.ndarray | None:
         return self._values.get((scope, tokens.tobytes()))
 
     def put(self, scope: str, tokens: np.ndarray, value: np.ndarray) -> None:
-        if value.nbytes <= self._room:
+        if self._used[scope] + value.nbytes <= self._limit:
             self._values[scope, tokens.tobytes()] = value
-            self._room -= value.nbytes
+            self._used[scope] += value.nbytes
 
     def close(self) -> None:
         """Free the memory, and keep nothing more."""
-        self._room, self.closed = 0, True
+        self._limit, self.closed = 0, True
         self._values.clear()
 
 
