@@ -15,7 +15,7 @@ import pytest
 import ufo_jax
 from ufo_jax import InputError, UFOEntail, tasks
 from ufo_jax.cli.main import main
-from ufo_jax.fitting import fit
+from ufo_jax.fitting import solver
 from ufo_jax.tasks import classification
 from ufo_jax.training import checkpoints
 
@@ -136,7 +136,7 @@ def test_after_a_fork_every_call_says_what_to_do(models, saved):
 
 def test_many_labels_show_progress_and_few_pairs_are_built(tiny_model, capsys, monkeypatch):
     labels, built = [f"topic {number}" for number in range(500)], []
-    for module in (fit, classification):
+    for module in (solver, classification):
         monkeypatch.setattr(module, "Pair", lambda *pair: built.append(1) or tasks.Pair(*pair))
     UFOEntail(tasks.Classification(), tiny_model, steps=0).fit(labels, labels)
     assert len(labels) <= len(built) < 10 * len(labels)

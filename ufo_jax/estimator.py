@@ -30,6 +30,7 @@ from ufo_jax.runtime.scoring import Scorer
 from ufo_jax.runtime.sentences import SentenceEncoder
 from ufo_jax.tasks import Classification, Entailment, Relation, Task, registry
 from ufo_jax.tasks.base import as_given, as_task
+from ufo_jax.tasks.classification import UnchosenTemplate, by_text_alone
 from ufo_jax.tasks.items import plain
 from ufo_jax.tasks.labels import single_label, sorted_labels
 from ufo_jax.tasks.wording import report_meaningless
@@ -130,6 +131,17 @@ class UFOEntail:
         return as_given(self._loaded.task) if self._loaded else self.task
 
     @property
+    def _chooses_template(self) -> bool:
+        return by_text_alone(self.task) and isinstance(self.task.template, UnchosenTemplate)
+
+    @property
+    def _unworded(self) -> Task:
+        """`task_`, without the template that a fit chose."""
+        if not self._chooses_template:
+            return self.task_
+        return _with_fields(self.task_, {"template": Classification.template})
+
+    @property
     def classes_(self) -> np.ndarray:
         """The labels, in the order of `predict_proba`'s columns."""
         classes = self._task.fixed_answers()
@@ -221,7 +233,7 @@ class UFOEntail:
         if examples:
             self._use_fit(fit_again(solver, task, examples, self._settings()))
             if registry.is_builtin(self.task) and getattr(self.task, "labels", None):
-                self.task = self.task_  # A later fit must know the new classes too.
+                self.task = self._unworded  # A later fit must know the new classes too.
         return self
 
     def _settings(self) -> "Settings":
@@ -365,7 +377,8 @@ class UFOEntail:
 
     def zero_shot(self) -> "UFOEntail":
         """The same task, labels and base model, without what `fit` learnt."""
-        twin = UFOEntail(**self.get_params()).set_params(task=self.task_)
+        task = self._unworded
+        twin = UFOEntail(**self.get_params()).set_params(task=task)
         twin._output = self._output
         if self._loaded is None:
             return twin
@@ -376,7 +389,7 @@ class UFOEntail:
             notices.warning("%s has no NLI head, so zero-shot means %s", self.model, stand_in)
             return twin.set_params(model=stand_in)
         unadapted = dataclasses.replace(scorer, adaptation=None)
-        return twin._use(zero_shot_solver(self._task, unadapted, encoder))
+        return twin._use(zero_shot_solver(as_task(task), unadapted, encoder))
 
     def save(self, path: str | os.PathLike[str], *, examples: bool = True) -> None:
         """Write the model to the folder `path`. A model already there is whole until replaced.
@@ -386,6 +399,7 @@ class UFOEntail:
         solver = self._solver if examples else self._solver.without_examples()
         settings = {name: plain(getattr(self, name)) for name in saving.SETTINGS}
         own = {"source": os.fspath(self.source), "columns": self._columns, "output": self._output}
+        settings["chooses_template"] = self._chooses_template
         if solver.predictor.models.scorer is None:  # A fast model needs it again to add examples.
             settings["teacher"] = {"model": _named(self.model), "max_length": self.max_length}
         saving.save(solver, settings | own, path)
@@ -483,7 +497,10 @@ def load(
     columns, output = settings.pop("columns"), settings.pop("output")
     if teacher := settings.pop("teacher"):
         settings |= teacher | {"fast": True}
-    estimator = UFOEntail(as_given(solver.task), precision=precision, **settings)
+    task = as_given(solver.task)
+    if settings.pop("chooses_template"):
+        task = _with_fields(task, {"template": Classification.template})
+    estimator = UFOEntail(task, precision=precision, **settings)
     if scorer := solver.predictor.models.scorer:
         estimator.model = scorer.runner.backbone.location.name
         estimator.max_length = scorer.max_length

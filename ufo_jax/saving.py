@@ -48,6 +48,7 @@ _OPTIONAL_SETTINGS: Json = {
     "columns": {},
     "output": "declared",
     "teacher": None,
+    "chooses_template": False,
 }
 StrPath = str | os.PathLike[str]
 

@@ -129,7 +129,8 @@ def test_encoding_is_named(cli):
     "work",
     [
         "try: press()\n    except KeyboardInterrupt: raise ImportError('half loaded')",
-        "type('Finalised', (), {'__del__': lambda _: press()})(); time.sleep(30)",
+        "type('Finalised', (), {'__del__': lambda _: press()})()\n"
+        "    for _ in range(600): time.sleep(0.05)",
     ],
 )
 def test_ctrl_c_is_one_line_wherever_it_lands(work):

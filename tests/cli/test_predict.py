@@ -71,7 +71,8 @@ def test_answers_below_min_confidence_are_null(cli, fitted):
 
 def test_explain_shows_the_hypothesis(cli, fitted):
     answer = cli("predict", fitted, "tickets/new.csv", "--explain").json[0]
-    assert f"This text is about {answer['label']}." in json.dumps(answer["explanation"])
+    template = json.loads((fitted / "manifest.json").read_text())["task"]["template"]
+    assert template.format(answer["label"]) in json.dumps(answer["explanation"])
 
 
 def test_zero_shot_takes_labels_from_flags_or_descriptions(cli, tiny_model):

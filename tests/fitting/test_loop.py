@@ -107,6 +107,14 @@ def test_a_model_of_format_2_takes_more_examples_and_keeps_its_tuned_layers(monk
     assert model._solver.predictor.models.scorer.adaptation is tuned
 
 
+def test_zero_shot_and_a_new_fit_do_not_inherit_the_chosen_template(make, tmp_path):
+    model = make(tasks.Classification()).fit(TRAIN.items, TRAIN.labels)
+    loaded, default = reopened(model, tmp_path), tasks.Classification().template
+    assert loaded.task_.template == model.task_.template != default
+    assert loaded.zero_shot().task_.template == loaded.task.template == default
+    assert loaded.fit(TRAIN.items, TRAIN.labels).task_ == model.task_
+
+
 def test_adding_needs_the_examples(tickets, tmp_path):
     with pytest.raises(InputError, match="fit again, on the old and new together"):
         reopened(tickets, tmp_path, examples=False).partial_fit(["Hello."], ["billing"])

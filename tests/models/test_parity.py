@@ -62,5 +62,8 @@ def test_token_ids_and_logits(download, model, bfloat16, tolerance):
 def test_sentence_embeddings(download, model):
     rows = rows_for(download(model))
     embeddings = SentenceEncoder.load(rows[0]["model"], False).embed([r["text"] for r in rows])
+    if "multilingual" in model:  # It spells the last text in over 254 tokens, so reads it in parts.
+        assert len(embeddings.pop().windows) > 1
+        rows = rows[:-1]
     found = np.array([embedding.vector[:12] for embedding in embeddings])
     assert_allclose(found, [row["first_values"] for row in rows], atol=1e-5)
