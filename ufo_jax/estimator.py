@@ -58,7 +58,7 @@ class UFOEntail:
         trainable_layers: how many of the encoder's top layers train; -1 is all.
         source: the NLI pairs that training replays: "builtin", "mnli" or a file.
         max_length: the most tokens in a pair; a longer premise is read in windows.
-        precision: "float32", "bfloat16", "int8", or "auto" for bfloat16 where hardware has it.
+        precision: "float32", "bfloat16", "int8", or "auto" for bfloat16 on accelerators only.
         progress: whether `fit` draws a progress bar on standard error.
         fast: in classification, whether a fitted model answers from the sentence encoder alone.
     """

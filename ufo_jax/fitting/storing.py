@@ -36,6 +36,8 @@ def from_json(task: Task, content: bytes) -> list[Remembered]:
 
 def _stored(task: Task, item: Item) -> Item:
     """None for an item that would not come back the same."""
+    if not is_builtin(task):  # It may read anything, anywhere, so nothing is left out or changed.
+        return item if _survives(item) else None
 
     def meaning(one: Item) -> Any:
         try:
@@ -44,8 +46,6 @@ def _stored(task: Task, item: Item) -> Item:
             return None
 
     wanted = meaning(item)
-    if not is_builtin(task):  # It may read anything, anywhere, so nothing is left out or changed.
-        return item if _survives(item) else None
     if hasattr(item, "_asdict"):
         item = item._asdict()
     elif hasattr(item, "items"):
