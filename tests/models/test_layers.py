@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ufo_jax.models.layers import project
+from ufo_jax.models.layers import Dropout, project
 
 
 @pytest.mark.parametrize(("inputs", "outputs"), [(3, 5), (4, 4), (5, 3)])
@@ -18,3 +18,19 @@ def test_the_products_own_gradients_are_right(inputs, outputs, bfloat16, toleran
     by_x, by_weight = backward(upstream)
     assert_allclose(by_x, upstream @ weight, atol=tolerance)
     assert_allclose(by_weight, upstream.T @ x, atol=tolerance)
+
+
+@pytest.mark.parametrize("rate", [0.0, 0.1, 0.7])
+def test_dropout_drops_its_share_independently_and_keeps_the_mean(rate):
+    ones = np.ones((401, 251), np.float32)
+    first, again, other = (
+        np.ravel(Dropout(rate).apply({}, ones, rngs={"dropout": jax.random.key(seed)}))
+        for seed in (0, 0, 1)
+    )
+    dropped = first == 0
+    assert dropped.mean() == pytest.approx(rate, abs=0.005)
+    assert first.mean() == pytest.approx(1, abs=0.02)
+    # Neighbours come from one random word.
+    assert (dropped[:-1:2] & dropped[1::2]).mean() == pytest.approx(rate**2, abs=0.008)
+    assert (dropped & (other == 0)).mean() == pytest.approx(rate**2, abs=0.008)
+    assert (first == again).all()

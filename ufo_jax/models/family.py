@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ufo_jax.models.layers import Array, LayerNorm, Linear, attend, exact_gelu
+from ufo_jax.models.layers import Array, Dropout, LayerNorm, Linear, attend, exact_gelu
 
 Params = dict[str, Any]  # Flax's tree of arrays. Its top-level keys are called parts.
 Config = Mapping[str, Any]  # A checkpoint's config.json.
@@ -78,7 +78,7 @@ class Layer(nn.Module):
         self.expand = Linear(width, inner, bfloat16)
         self.contract = Linear(inner, width, bfloat16)
         self.output_norm = layer_norm(self.architecture)
-        self.drop = nn.Dropout(self.dropout, deterministic=False)
+        self.drop = Dropout(self.dropout)
 
     def __call__(self, hidden: Array, segments: Array, relative: Params | None) -> jax.Array:
         """[R, L, D] → [R, L, D]. `relative` is the part that all layers share, if any."""

@@ -11,11 +11,13 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.ad_checkpoint import checkpoint_name
 
 from ufo_jax.errors import notices
 
 Array = jax.Array | np.ndarray
 MASKED = -1e30
+DROPOUT_MASK = "dropout_mask"
 _FEW_ROWS = 64
 
 # A GPU or TPU rounds the inputs of a float32 product unless it is told not to.
@@ -51,6 +53,23 @@ class LayerNorm(nn.Module):
         scale = parameter(self, "scale", nn.initializers.ones, x.shape[-1])
         bias = parameter(self, "bias", nn.initializers.zeros, x.shape[-1])
         return normalise(x, scale, bias, self.epsilon)
+
+
+class Dropout(nn.Module):
+    """`nn.Dropout` with two decisions from each random word, and a mask that a step can keep.
+
+    On a CPU, drawing the masks twice over is otherwise a twentieth of a training step.
+    """
+
+    rate: float
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        if not self.rate:
+            return x
+        words = jax.random.bits(self.make_rng("dropout"), ((x.size + 1) // 2,), jnp.uint32)
+        draws = words.view(jnp.uint16)[: x.size].reshape(x.shape)
+        kept = checkpoint_name(draws >= np.uint16(self.rate * 2**16), DROPOUT_MASK)
+        return jnp.where(kept, x / (1 - self.rate), 0)
 
 
 @jax.custom_vjp

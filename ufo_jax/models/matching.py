@@ -8,7 +8,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from ufo_jax.models.layers import Array, Linear, einsum, project
+from ufo_jax.models.layers import Array, Dropout, Linear, einsum, project
 
 _uniform = nn.initializers.variance_scaling(1 / 3, "fan_in", "uniform", in_axis=-1, out_axis=-2)
 
@@ -49,7 +49,7 @@ class MatchingBlock(nn.Module):
     @nn.compact
     def __call__(self, prototypes: Array, queries: Array) -> jax.Array:
         width = queries.shape[-1]
-        drop = nn.Dropout(self.dropout, deterministic=False)
+        drop = Dropout(self.dropout)
 
         def dense(name: str, x: jax.Array, outputs: int) -> jax.Array:
             return Linear(x.shape[-1], outputs, self.bfloat16, _uniform, name=name)(x)

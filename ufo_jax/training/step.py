@@ -15,7 +15,7 @@ from ufo_jax.models.family import Architecture, Params
 from ufo_jax.models.features import taps_of
 from ufo_jax.models.forward import forward, span_sums, whole_layer
 from ufo_jax.models.heads import Head
-from ufo_jax.models.layers import einsum
+from ufo_jax.models.layers import DROPOUT_MASK, einsum
 from ufo_jax.runtime.devices import AXIS
 from ufo_jax.training import losses
 from ufo_jax.training.batches import Batch
@@ -24,6 +24,11 @@ from ufo_jax.training.recipes import Recipe
 
 # Past this many activations on a device (tokens × width × layers), recompute them going back.
 REMATERIALISE_ABOVE = 20_000_000
+# Short of that, all but the matrix products and the masks is still cheaper to recompute.
+_COSTLY = jax.checkpoint_policies.save_from_both_policies(
+    jax.checkpoint_policies.dots_saveable,
+    jax.checkpoint_policies.save_only_these_names(DROPOUT_MASK),
+)
 _LEAST_MEMORY = {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"}
 
 
@@ -56,9 +61,7 @@ def encode(
     """From the frozen layers' output: what the head reads [N, D], and the logits [N, 3]."""
     model, packed, head = setup.architecture, batch.packed, setup.head
     large = packed.values.size * (model.layers - 1 - setup.depth) > REMATERIALISE_ABOVE
-    # What lies between the matrix products is always cheaper to recompute than to keep.
-    kept = None if large else jax.checkpoint_policies.dots_saveable
-    recomputed = jax.checkpoint(whole_layer, policy=kept, static_argnums=(0,))
+    recomputed = jax.checkpoint(whole_layer, policy=None if large else _COSTLY, static_argnums=(0,))
     means, states, feature, logits = forward(
         *(model, params, packed, setup.depth, model.layers if head.kind == "spans" else None),
         taps=taps_of(model),
