@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "ufo_jax"
-WITHOUT_JAX = ["errors", "paths", "text", "tasks", "files", "data"]
+WITHOUT_JAX = ["errors", "paths", "intervals", "text", "tasks", "files", "data"]
 ORDER = [*WITHOUT_JAX, "models", "graphs", "runtime", "training", "predictors", "fitting", "saving"]
 ORDER += ["pickling", "export", "scikit", "estimator", "evaluation", "experiments", "cli"]
 

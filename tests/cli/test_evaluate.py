@@ -78,7 +78,7 @@ def test_described_labels_that_no_row_has_are_still_answers(cli, tiny_model):
 
 def test_training_texts_are_named_by_row(cli, fitted):
     seen = next(csv.DictReader(Path("tickets/train.csv").read_text().splitlines()))
-    rows = [{"text": "new", "label": "billing"}, seen | {"text": seen["text"].upper()}]
+    rows = [{"text": "new", "label": "billing"}, seen | {"text": "'" + seen["text"].upper()}]
     result = cli("evaluate", fitted, "-", stdin=json.dumps(rows))
     assert "fitted on 1 of these 2 rows (row 2)" in result.err
 

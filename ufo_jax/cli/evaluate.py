@@ -17,7 +17,7 @@ from ufo_jax.cli.repeats import report_seen
 from ufo_jax.cli.row_notices import RowNotices
 from ufo_jax.errors import InputError, notices
 from ufo_jax.evaluation import tables
-from ufo_jax.evaluation.report import render_report
+from ufo_jax.evaluation.report import Explanation, render_report
 from ufo_jax.evaluation.summary import Outcome, summarise
 from ufo_jax.experiments import flags
 from ufo_jax.files import Item, Labels, read_examples
@@ -55,9 +55,11 @@ def run(args: Namespace) -> None:
     if args.report is not None:
         with replacing(args.report) as page:
             title = {"model": args.model, "file": file}
-            cite = functools.partial(_cited, model)
-            words = functools.partial(_words, model) if isinstance(asked, Classification) else None
-            page.write(render_report(summary, adapted=adapted, cite=cite, words=words, **title))
+            explain = functools.partial(_explanation, model)
+            by_words = isinstance(asked, Classification)
+            page.write(
+                render_report(summary, adapted=adapted, explain=explain, by_words=by_words, **title)
+            )
         notices.info("Wrote the report to %s", args.report)
     if args.json:
         terminal.show_json({**summary.to_json(), "skipped": labelled.examples.skipped})
@@ -82,15 +84,9 @@ def _with_other(task: Task, other: str | None) -> Task:
     return dataclasses.replace(task, labels=[*task.answers(), other])
 
 
-def _words(model: "UFOEntail", item: object) -> list[str]:
+def _explanation(model: "UFOEntail", item: object) -> Explanation:
     (answer,) = model.predict_details([item], explain=True)
-    return [one["words"] for one in answer.get("explanation", {}).get("words", ())]
-
-
-def _cited(model: "UFOEntail", item: object) -> list[str]:
-    (answer,) = model.predict_details([item], explain=True)
-    found = answer.get("explanation", {})
-    return found.get("sentences") or list(filter(None, [found.get("passage")]))
+    return dict(answer.get("explanation", {}))
 
 
 def _read_for_zero_shot(args: Namespace) -> tuple[Labelled, Task]:

@@ -9,6 +9,7 @@ from ufo_jax.evaluation.display import item_fields
 from ufo_jax.files import FileExamples, Item, Labels
 from ufo_jax.files.table import listed
 from ufo_jax.tasks import Classification, Task
+from ufo_jax.tasks.labels import key_of_texts
 
 
 def report_repeats(examples: FileExamples, truths: Sequence[Labels], file: str) -> None:
@@ -52,8 +53,7 @@ def report_seen(
 
 
 def _key(*fields: object) -> str:
-    """Letter case and spacing do not make a text new."""
-    return "\0".join(" ".join(str(field).casefold().split()) for field in fields)
+    return key_of_texts(map(str, fields))
 
 
 def _rows(numbers: Sequence[int]) -> str:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ufo_jax.intervals import wilson
+
 Z_95 = 1.959964
 CALIBRATION_BINS = 10
 THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
@@ -34,11 +36,10 @@ class Coverage(NamedTuple):
     accuracy: float | None
 
 
-def wilson_interval(right: int, total: int) -> tuple[float, float]:
-    """The 95% interval of an accuracy. Unlike the normal one, it holds near 0 and 100."""
-    centre = (right + Z_95**2 / 2) / (total + Z_95**2)
-    spread = Z_95 * math.sqrt(right * (total - right) / total + Z_95**2 / 4) / (total + Z_95**2)
-    return 100 * max(0.0, centre - spread), 100 * min(1.0, centre + spread)
+def wilson_interval(right: float, total: float) -> tuple[float, float]:
+    """The 95% interval of an accuracy."""
+    low, high = wilson(right / total, total, 0.95)
+    return 100 * low, 100 * high
 
 
 def gain_interval(mended: int, broken: int, total: int) -> tuple[float, float]:

@@ -1,8 +1,9 @@
 """One self-contained HTML page: no script, and nothing fetched."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import resources
 from string import Template
+from typing import Any
 
 from ufo_jax.evaluation import plots, tables
 from ufo_jax.evaluation.display import item_fields, markup
@@ -13,7 +14,8 @@ _CONFUSIONS_SHOWN = 10
 _WORDS_SHOWN = 3
 _FIELD_LENGTH = 600
 _DOCUMENTS = ("premise", "context", "text")
-Cite = Callable[[object], Sequence[str]]  # An item → the passages or words that its answer rests on
+Explanation = Mapping[str, Any]  # As `--explain` gives it
+Explain = Callable[[object], Explanation]
 
 
 def render_report(
@@ -22,9 +24,10 @@ def render_report(
     model: str,
     file: str,
     adapted: bool,
-    cite: Cite = lambda _: (),
-    words: Cite | None = None,
+    explain: Explain = lambda _: {},
+    by_words: bool = False,
 ) -> str:
+    """`by_words` says that an explanation names the words that decided."""
     page = resources.files("ufo_jax.evaluation").joinpath("report.html").read_text("utf-8")
     cards = (
         f"<div><span>{name}</span><strong>{figure}</strong><small>{remark}</small></div>"
@@ -38,7 +41,7 @@ def render_report(
         confusion=_confusion(summary),
         reliability=plots.reliability_plot(summary.reliability),
         thresholds=_table(tables.by_threshold(summary)),
-        errors=_errors(summary.errors, cite, words),
+        errors=_errors(summary.errors, explain, by_words),
     )
 
 
@@ -70,12 +73,12 @@ def _confusion(summary: Summary) -> str:
     )
 
 
-def _errors(errors: list[Outcome], cite: Cite, words: Cite | None) -> str:
+def _errors(errors: list[Outcome], explain: Explain, by_words: bool) -> str:
     if not errors:
         return "<p>Every row is right.</p>"
     rows = "".join(
-        f'<tr><td class="number">{error.row}</td><td class="item">{_item(error.item, cite)}'
-        f"{_deciding(words(error.item) if words else [])}</td>"
+        f'<tr><td class="number">{error.row}</td>'
+        f'<td class="item">{_item(error.item, explain, by_words)}</td>'
         f"<td>{markup(error.truth)}</td>"
         f"<td>{NO_ANSWER if error.answer is None else markup(error.answer)}</td>"
         f'<td class="number">{error.confidence:.2f}</td></tr>'
@@ -89,19 +92,21 @@ def _errors(errors: list[Outcome], cite: Cite, words: Cite | None) -> str:
     )
 
 
-def _deciding(words: Sequence[str]) -> str:
-    marked = (f"<mark>{markup(one, _FIELD_LENGTH)}</mark>" for one in words[:_WORDS_SHOWN])
+def _deciding(words: Sequence[Mapping[str, Any]]) -> str:
+    marked = (f"<mark>{markup(one['words'], _FIELD_LENGTH)}</mark>" for one in words[:_WORDS_SHOWN])
     return f"<br><small>decided by</small> {' '.join(marked)}" if words else ""
 
 
-def _item(item: object, cite: Cite) -> str:
+def _item(item: object, explain: Explain, by_words: bool) -> str:
     """A text too long to show gives way to the passages that decided the answer."""
     fields = item_fields(item)
     shown = {role: markup(value, _FIELD_LENGTH) for role, value in fields.items()}
     role = next((role for role in _DOCUMENTS if len(str(fields.get(role))) > _FIELD_LENGTH), None)
-    if role and (cited := cite(item)):
+    found = explain(item) if role or by_words else {}
+    cited = found.get("sentences") or list(filter(None, [found.get("passage")]))
+    if role and cited:
         passages = (markup(passage, 4 * _FIELD_LENGTH) for passage in cited)
         shown[role] = f"<small>(cited)</small> {' […] '.join(passages)}"
-    if len(shown) == 1:
-        return next(iter(shown.values()))
-    return "<br>".join(f"<small>{markup(role)}</small> {text}" for role, text in shown.items())
+    if len(shown) > 1:
+        shown = {role: f"<small>{markup(role)}</small> {text}" for role, text in shown.items()}
+    return "<br>".join(shown.values()) + _deciding(found.get("words", ()))

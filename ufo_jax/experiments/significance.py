@@ -26,7 +26,7 @@ def score_interval(marks: np.ndarray) -> tuple[float, float]:
     mean, count = float(np.clip(scores.mean(), 0, 1)), float(len(scores))
     if (marks[:, 1] != 1).any() and scores.var() > 1e-12:
         count *= mean * (1 - mean) / float(scores.var())
-    return wilson_interval(mean * count, count)  # type: ignore[arg-type]
+    return wilson_interval(mean * count, count)
 
 
 def paired_p_value(differences: np.ndarray) -> float:

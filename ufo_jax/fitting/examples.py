@@ -12,7 +12,7 @@ from ufo_jax.predictors.base import Query
 from ufo_jax.tasks.base import Answer, Item, Task, as_task
 from ufo_jax.tasks.classification import by_text_alone
 from ufo_jax.tasks.items import is_absent
-from ufo_jax.tasks.labels import is_label_set, is_missing, label_key, listing
+from ufo_jax.tasks.labels import is_label_set, is_missing, key_of_texts, label_key, listing
 
 # Without k, a large file is sampled down to these, which bounds time and memory.
 MOST_PER_LABEL = 64
@@ -133,11 +133,6 @@ def asked_of(task: Task, item: Item) -> list[str]:
 def key_of(task: Task, item: Item) -> str:
     """The same for items that ask the same, apart from case and spacing."""
     return key_of_texts(asked_of(task, item))
-
-
-def key_of_texts(texts: Sequence[str]) -> str:
-    # A text that went through a spreadsheet of ours may have gained an apostrophe.
-    return "\0".join(label_key(text.lstrip("'")) for text in texts)
 
 
 def report_contradictions(task: Task, examples: Examples) -> None:

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from statistics import NormalDist
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ufo_jax.errors import notices, without_notices
+from ufo_jax.intervals import wilson
 from ufo_jax.predictors.base import Json, Judgement, Lesson, Predictor, Query, Teaching, json_label
 from ufo_jax.predictors.blend import BlendPredictor
 from ufo_jax.predictors.calibration import folds_of, probabilities
@@ -84,12 +84,9 @@ def estimate(accuracy: float, count: int, zero_shot: float, left_out: float) -> 
 
     Each example teaches less than the one before, so that is at most its share of the gain.
     """
-    z = NormalDist().inv_cdf((1 + _LEVEL) / 2)
-    centre = (count * accuracy + z**2 / 2) / (count + z**2)
-    spread = z * (count * accuracy * (1 - accuracy) + z**2 / 4) ** 0.5 / (count + z**2)
+    low, high = wilson(accuracy, count, _LEVEL)
     unseen = max(0.0, accuracy - zero_shot) * left_out / max(1 - left_out, 0.5)
-    low, high = min(accuracy, centre - spread), max(accuracy, centre + spread + unseen)
-    return Estimate(accuracy, (max(0.0, float(low)), min(1.0, float(high))))
+    return Estimate(accuracy, (float(low), min(1.0, float(high + unseen))))
 
 
 @without_notices()

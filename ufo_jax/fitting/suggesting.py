@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ufo_jax.errors import InputError, notices
-from ufo_jax.fitting.examples import asked_of, key_of_texts
+from ufo_jax.fitting.examples import asked_of
 from ufo_jax.fitting.solver import Solver
 from ufo_jax.predictors.base import Judgement
 from ufo_jax.runtime.encoder_spec import unit
@@ -13,7 +13,7 @@ from ufo_jax.runtime.progress import progress_bar
 from ufo_jax.runtime.sentences import SentenceEncoder
 from ufo_jax.tasks.base import Item, Task
 from ufo_jax.tasks.items import read_fields, read_text
-from ufo_jax.tasks.labels import label_key
+from ufo_jax.tasks.labels import key_of_texts, label_key
 
 MOST_CANDIDATES = 2000
 _RUN = 5  # Characters. Any two long texts share most of their shorter runs.

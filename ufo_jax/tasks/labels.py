@@ -49,6 +49,11 @@ def label_key(label: object) -> str:
     return " ".join(as_text(label).split()).casefold()
 
 
+def key_of_texts(texts: Iterable[str]) -> str:
+    """Letter case, spacing and the apostrophe that our spreadsheets add do not make a text new."""
+    return "\0".join(label_key(text.lstrip("'")) for text in texts)
+
+
 def listing(labels: Iterable[object]) -> str:
     """The first few labels, for a message."""
     labels = list(labels)
