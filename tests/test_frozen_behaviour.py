@@ -54,6 +54,7 @@ def cases(encoder):
             several,
         ),
         "choice": (tasks.MultipleChoice(), QUESTIONS, ["bread", "Mia"]),
+        "choice_without_block": (tasks.MultipleChoice(), QUESTIONS, ["bread", "Mia"]),
         "coreference": (tasks.Coreference(), MENTIONS, ["Ann", "Bo", "neither"]),
         "relation": (tasks.Relation(labels=relations), FACTS, relations),
         "custom": (Tone(), TEXTS, ["calm", "loud"] * 2),
@@ -68,7 +69,10 @@ def write_models(folder):
 def before_and_after(model, encoder, name):
     task, items, labels = cases(encoder)[name]
     steps = None if name.endswith("way") else 6  # Single pairs are for the probe alone.
-    estimator = UFOEntail(task, model, steps=steps, trainable_layers=2, progress=False)
+    source = None if name.endswith("without_block") else "builtin"
+    estimator = UFOEntail(
+        task, model, steps=steps, trainable_layers=2, source=source, progress=False
+    )
     with mock.patch.dict(os.environ, UFO_JAX_ENCODER=str(encoder)):
         before = np.concatenate(estimator.predict_proba(items))
         after = np.concatenate(estimator.fit(items, labels).predict_proba(items))

@@ -58,9 +58,19 @@ def test_a_moved_model_gives_the_same_scores_in_a_new_process(fitted, saved, tmp
     assert_allclose(found, fitted.predict_proba(TEXTS), atol=1e-6)
 
 
+def test_a_source_adds_the_block_to_what_is_saved(tiny_model, tmp_path):
+    settings = {"steps": 2, "trainable_layers": 1, "source": "builtin"}
+    fitted = UFOEntail(tasks.Classification(), tiny_model, **settings)
+    fitted.fit(TEXTS, ["pets", "money", "sport"] * 2).save(tmp_path / "model")
+    loaded = ufo_jax.load(tmp_path / "model")
+    parts = loaded._solver.predictor.models.scorer.adaptation.params
+    assert sorted(parts) == ["block", "hidden", "layer_1", "standard"]
+    assert_allclose(loaded.predict_proba(TEXTS), fitted.predict_proba(TEXTS), atol=1e-6)
+
+
 def test_only_trained_weights_are_saved(saved):
     parts = ufo_jax.load(saved)._solver.predictor.models.scorer.adaptation.params
-    assert sorted(parts) == ["block", "hidden", "layer_1", "standard"]
+    assert sorted(parts) == ["classifier", "hidden", "layer_1"]
 
 
 @pytest.mark.parametrize("labels", [[10, 2, 1], [True, False, True]])

@@ -56,7 +56,8 @@ class UFOEntail:
             None uses them all unless there are very many; -1 uses them all.
         steps: of fine-tuning. None chooses them from the examples; 0 fits the probe alone.
         trainable_layers: how many of the encoder's top layers train; -1 is all.
-        source: the NLI pairs that training replays: "builtin", "mnli" or a file.
+        source: NLI pairs ("builtin", "mnli" or a file) with which to fine-tune through the paper's
+            block. None fine-tunes on the examples alone.
         max_length: the most tokens in a pair; a longer premise is read in windows.
         precision: "float32", "bfloat16", "int8", or "auto" for bfloat16 on accelerators only.
         progress: whether `fit` draws a progress bar on standard error.
@@ -72,7 +73,7 @@ class UFOEntail:
         k: int | None = None,
         steps: int | None = None,
         trainable_layers: int = TRAINABLE_LAYERS,
-        source: str | os.PathLike[str] = "builtin",
+        source: str | os.PathLike[str] | None = None,
         max_length: int | None = None,
         precision: str = "auto",
         progress: bool = True,
@@ -236,10 +237,14 @@ class UFOEntail:
                 self.task = self._unworded  # A later fit must know the new classes too.
         return self
 
+    @property
+    def _source_name(self) -> str | None:
+        return None if self.source is None else os.fspath(self.source)
+
     def _settings(self) -> "Settings":
         from ufo_jax.fitting.procedure import Settings
 
-        training = self.steps, self.trainable_layers, os.fspath(self.source)
+        training = self.steps, self.trainable_layers, self._source_name
         return Settings(self._scorer, int(self.seed), *training, bool(self.fast), self.progress)
 
     def _use_fit(self, solver: Solver) -> None:
@@ -398,7 +403,7 @@ class UFOEntail:
         """
         solver = self._solver if examples else self._solver.without_examples()
         settings = {name: plain(getattr(self, name)) for name in saving.SETTINGS}
-        own = {"source": os.fspath(self.source), "columns": self._columns, "output": self._output}
+        own = {"source": self._source_name, "columns": self._columns, "output": self._output}
         settings["chooses_template"] = self._chooses_template
         if solver.predictor.models.scorer is None:  # A fast model needs it again to add examples.
             settings["teacher"] = {"model": _named(self.model), "max_length": self.max_length}

@@ -37,7 +37,7 @@ from ufo_jax.tasks import Classification, Task, registry
 from ufo_jax.tasks.base import as_given, as_task, task_name
 
 FORMAT = "ufo-jax"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MANIFEST = "manifest.json"
 SETTINGS = ("seed", "k", "steps", "trainable_layers", "source")
 PREDICTORS: tuple[type[Predictor], ...] = (EntailmentPredictor, PrototypePredictor, BlendPredictor)

@@ -65,11 +65,14 @@ def test_an_encoders_declarations_are_followed(encoder, tiny_model, tiny_encoder
     assert_alike(Model(tmp_path).predict(NEW[:1]), model.predict_details(NEW[:1]))
 
 
-@pytest.mark.parametrize("name", ["v2/classification", "v3/entailment"])
-def test_fine_tuned_models_are_carried(name, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "has_block"),
+    [("v2/classification", True), ("v3/entailment", True), ("v4/classification", False)],
+)
+def test_fine_tuned_models_are_carried(name, has_block, tmp_path, monkeypatch):
     monkeypatch.chdir((FIXTURES / "formats" / name).parent)
     model = ufo_jax.load(Path(name).name)
-    assert model._solver.predictor.models.scorer.adaptation.head.has_block
+    assert model._solver.predictor.models.scorer.adaptation.head.has_block == has_block
     model.export(tmp_path)
     assert_alike(Model(tmp_path).predict(NEW[:1]), model.predict_details(NEW[:1]))
 

@@ -110,3 +110,19 @@ def test_classes_whose_examples_were_left_out_do_not_fall_behind():
     solved = solve(items, right, classes=True, multi_label=False, every_class=False)
     added = np.mean([solved.terms(item)[1] for item in items], 0)
     assert abs(added[:3].mean() - added[3:].mean()) < 1
+
+
+def test_a_link_teaches_a_relation_and_its_direction():
+    def relations(seed):
+        """Two wordings in two directions. Nothing but the link tells the four apart."""
+        random = np.random.default_rng(seed)
+        items, right = [], np.eye(4, dtype=bool)[np.arange(24) % 4]
+        for wording, backwards in (divmod(number % 4, 2) for number in range(24)):
+            means = (random.normal(size=8) + 8 * np.eye(8)[wording] + 20) * np.ones((1, 2, 1))
+            link = probe.SeenLink(means, bool(backwards))
+            pairs = random.normal(size=(4, 1, 2, 8))
+            items.append(probe.Seen(np.zeros(4), pairs, np.eye(4), link=link))
+        return items, right
+
+    solved = solve(*relations(0), classes=True, multi_label=False)
+    assert accuracy(solved, *relations(1)) > 0.9

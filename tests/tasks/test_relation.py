@@ -3,6 +3,7 @@ import pytest
 
 from ufo_jax.errors import InputError
 from ufo_jax.tasks import Relation
+from ufo_jax.tasks.relation import links_of
 
 ITEM = {"text": "Some text.", "head": "H", "tail": "T"}
 
@@ -95,3 +96,13 @@ def test_an_entity_that_is_not_in_the_text_gets_a_notice(caplog):
     assert not caplog.records
     task.pairs({"text": text, "head": "Ace", "tail": "mills"})
     assert "the head 'Ace' is not in the text" in caplog.text
+
+
+def test_only_items_that_a_relation_reads_have_links():
+    class Reworded(Relation):
+        def pairs(self, item):
+            return [(item, "It is so.")]
+
+    item = {"text": "Born in 1990, Ada left.", "head": "Ada", "tail": 1990}
+    assert links_of(Relation(), [item]) == [("1990, Ada", True)]
+    assert links_of(Reworded(), ["a plain text"]) is None

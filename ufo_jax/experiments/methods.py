@@ -99,7 +99,7 @@ def _our_recipe(method: str, ufo: Recipe) -> Recipe:
             needs_contrast=False,
         )
     if method == "stilts":
-        return ufo.updated(head="classifier", **_NO_SOURCE)
+        return ufo.without_block()
     # A fresh head has everything to learn, and nothing to forget.
     head = "spans" if method == "spans" else "classifier"
     return ufo.updated(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ufo_jax.data.episodes import Pool
+from ufo_jax.data.episodes import EMPTY_POOL, Pool
 from ufo_jax.data.source import load_source
 from ufo_jax.errors import InputError
 from ufo_jax.fitting.examples import Examples, unlabelled_queries
@@ -37,7 +37,7 @@ class Settings(NamedTuple):
     seed: int
     steps: int | None
     trainable_layers: int
-    source: str
+    source: str | None
     fast: bool
     progress: bool
 
@@ -48,7 +48,8 @@ def fit_anew(task: Task, examples: Examples, unlabelled: Any, settings: Settings
         raise InputError(
             f"{what} is for classification of a text alone, with a sentence encoder; leave it out"
         )
-    source, seed = load_source(settings.source), settings.seed
+    seed = settings.seed
+    source = None if settings.source is None else load_source(settings.source)
     with _caching(settings.scorer()) as scorer:
         task = best_worded(task, examples, EntailmentPredictor(scorer), seed)
         others = () if unlabelled is None else unlabelled_queries(task, unlabelled, examples, seed)
@@ -58,7 +59,10 @@ def fit_anew(task: Task, examples: Examples, unlabelled: Any, settings: Settings
                 steps=settings.steps, trainable_layers=settings.trainable_layers
             )
             options = LoopOptions(progress=settings.progress, shared_cache=scorer.cache)
-            train = trainer(recipe, source_pool(scorer, *source), seed, options)
+            if source:
+                train = trainer(recipe, source_pool(scorer, *source), seed, options)
+            else:
+                train = trainer(recipe.without_block(), EMPTY_POOL, seed, options)
         start = zero_shot_solver(task, scorer, to_fit=True, progress=settings.progress)
         return _finished(start, examples, Teaching(train, True, seed, others), settings.fast)
 

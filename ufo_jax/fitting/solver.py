@@ -112,7 +112,8 @@ class Solver:
             yield result
 
     def probabilities(self, judgement: Judgement) -> np.ndarray:
-        return probabilities(judgement.logits, self.task.multi_label)
+        # In float32 they would miss a sum of 1 by more than scikit-learn's metrics allow.
+        return probabilities(judgement.logits.astype(np.float64), self.task.multi_label)
 
     def record(self, judgement: Judgement, min_confidence: float = 0.0) -> Json:
         """With several labels a text, the confidence is that of the whole set being right."""

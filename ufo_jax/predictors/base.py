@@ -127,6 +127,12 @@ class Predictor(Protocol):
     def restore(cls, task: Task, saved: Saved, opener: Opener) -> Self: ...
 
 
+def source_share(model: np.ndarray, examples: np.ndarray, multi_label: bool) -> float:
+    """How much of what sets the answers apart is the first of these two terms of their logits."""
+    size = np.linalg.norm if multi_label else np.std
+    return float(size(model) / max(size(model) + size(examples), 1e-12))
+
+
 def json_label(label: Answer) -> Answer:
     """As JSON can hold it. A user's task may have any object for an answer."""
     label = plain(label)

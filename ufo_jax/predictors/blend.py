@@ -21,6 +21,7 @@ from ufo_jax.predictors.base import (
     Remembered,
     Saved,
     Teaching,
+    source_share,
 )
 from ufo_jax.predictors.blend_weights import (
     ENTAILMENT_PRIOR,
@@ -247,6 +248,10 @@ class BlendPredictor:
         for index, found in zip(asked, scored, strict=True):
             if not isinstance(found, InputError):
                 logits = self.logits(found.logits, similarity[index]) + self.prototypes.log_prior
+                if self.entailment.scorer.adaptation:
+                    model = self.weights.entailment * found.logits
+                    share = source_share(model, logits - model, task.multi_label)
+                    found = found._replace(source_share=share)
                 found = found._replace(logits=logits, embedding=alone[index].embedding)
             results[index] = found
         return results

@@ -8,8 +8,9 @@ from typing import ClassVar, Self
 import numpy as np
 
 from ufo_jax.data.episodes import Pool
-from ufo_jax.data.windows import Reading
+from ufo_jax.data.windows import Reading, cut_pairs
 from ufo_jax.errors import InputError, ItemError, notices
+from ufo_jax.models.features import Standard
 from ufo_jax.models.heads import Head
 from ufo_jax.predictors.base import (
     Json,
@@ -22,8 +23,9 @@ from ufo_jax.predictors.base import (
     Saved,
     Teaching,
     identify,
+    source_share,
 )
-from ufo_jax.predictors.probe import Probe, Seen, supporting_pairs
+from ufo_jax.predictors.probe import Probe, Seen, SeenLink, supporting_pairs
 from ufo_jax.runtime.scoring import Adaptation, PairScore, Scorer
 from ufo_jax.runtime.sentences import unit
 from ufo_jax.tasks import Entailment
@@ -37,6 +39,7 @@ from ufo_jax.tasks.base import (
     Task,
     task_name,
 )
+from ufo_jax.tasks.relation import links_of
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -72,8 +75,11 @@ class EntailmentPredictor:
             return trained
 
         def seen_by(predictor: EntailmentPredictor) -> list[Seen]:
-            scored = zip(used, predictor.score_lessons(used), strict=True)
-            return [_seen(task, lesson.item, scores) for lesson, scores in scored]
+            items = [lesson.item for lesson in used]
+            found = zip(
+                items, predictor.score_lessons(used), predictor._links(task, items), strict=True
+            )
+            return [_seen(task, *one) for one in found]
 
         probe = solve(
             seen_by(self),
@@ -129,26 +135,38 @@ class EntailmentPredictor:
         scores = iter(self.scorer.score(pairs, [one for _, some in read for one in some]))
         return [[next(scores) for _ in some] for some, _ in read]
 
+    def _links(self, task: Task, items: Sequence[Item]) -> Sequence[SeenLink | None]:
+        if not (links := links_of(task, items)):
+            return [None] * len(items)
+        pairs = [Pair(link.words, link.words) for link in links]
+        readings = cut_pairs(self.scorer.runner.backbone.tokenizer, pairs, self.scorer.max_length)
+        means = self.scorer.summaries([reading.sequences[0] for reading in readings]).means
+        return [SeenLink(one, link.backwards) for one, link in zip(means, links, strict=True)]
+
     def judge(self, task: Task, queries: Sequence[Query]) -> list[Judgement | InputError]:
         if task.needs_examples() and self.probe is None:
             notices.warning("zero-shot, these labels all score alike; only a fit tells them apart")
         found = self.score_groups([query.pairs for query in queries])
+        links: Sequence[SeenLink | None] = [None] * len(queries)
+        if self.probe and self.probe.link:
+            links = self._links(task, [query.item for query in queries])
         return [
-            scores if isinstance(scores, InputError) else self._judge(task, query, scores)
-            for query, scores in zip(queries, found, strict=True)
+            scores if isinstance(scores, InputError) else self._judge(task, query, scores, link)
+            for query, scores, link in zip(queries, found, links, strict=True)
         ]
 
-    def _judge(self, task: Task, query: Query, scores: list[PairScore]) -> Judgement:
+    def _judge(
+        self, task: Task, query: Query, scores: list[PairScore], link: SeenLink | None
+    ) -> Judgement:
         item, pairs = query
         judgement = functools.partial(
             Judgement, task.answers(item), asked=range(len(pairs)), pairs=pairs, scores=scores
         )
         if self.probe is None:
             return judgement(self.scale * _task_scores(task, item, scores))
-        model, examples = self.probe.terms(_seen(task, item, scores), task.multi_label)
-        size = np.linalg.norm if task.multi_label else np.std
-        share = size(model) / max(size(model) + size(examples), 1e-12)
-        return judgement(model + examples, source_share=float(share))
+        model, examples = self.probe.terms(_seen(task, item, scores, link), task.multi_label)
+        share = source_share(model, examples, task.multi_label)
+        return judgement(model + examples, source_share=share)
 
     def explain(self, judgement: Judgement) -> Json:
         """`gate` is the block's λ for the winning pair; with no block, the probe's like of it."""
@@ -193,6 +211,8 @@ class EntailmentPredictor:
         arrays: Json = {"probe": self.probe._asdict()} if self.probe else {}
         if self.probe:
             fields["probe_answers"] = list(arrays["probe"].pop("answers"))
+            if link := arrays["probe"].pop("link"):
+                arrays["link"] = link._asdict()
         if adaptation:
             head, depth, params, prototypes, offset = adaptation
             fields["adaptation"] = {
@@ -222,7 +242,8 @@ class EntailmentPredictor:
         scorer = dataclasses.replace(scorer, search=fields.get("search"))  # Not in formats 1 and 2
         solved = None
         if "probe" in arrays:
-            solved = Probe(**arrays["probe"], answers=fields["probe_answers"])
+            link = Standard(**arrays["link"]) if "link" in arrays else None
+            solved = Probe(**arrays["probe"], answers=fields["probe_answers"], link=link)
         return cls(scorer, float(fields["scale"]), solved, isinstance(task, Entailment))
 
 
@@ -242,10 +263,10 @@ def _task_scores(task: Task, item: Item, scores: Sequence[PairScore]) -> np.ndar
     return logits
 
 
-def _seen(task: Task, item: Item, scores: Sequence[PairScore]) -> Seen:
+def _seen(task: Task, item: Item, scores: Sequence[PairScore], link: SeenLink | None) -> Seen:
     means = np.array([score.means for score in scores])
     support, names = supporting_pairs(task, item, len(scores)), list(map(str, task.answers(item)))
-    return Seen(_task_scores(task, item, scores), means, support, names)
+    return Seen(_task_scores(task, item, scores), means, support, names, link)
 
 
 def _same_answers(task: Task, lessons: Sequence[Lesson]) -> bool:

@@ -23,9 +23,11 @@ class _Design:
         self, examples: Sequence[Seen], right: Sequence[np.ndarray], classes: bool, own: bool
     ) -> None:
         self.standard = Standard.of(np.concatenate([seen.means for seen in examples]))
+        links = [seen.link.means for seen in examples if seen.link and own]
+        self.of_links = Standard.of(np.array(links)) if links else None
         # That a class has no example says nothing against it, so it takes no part.
         self.taught = taught = np.any(right, 0) if classes else slice(None)
-        features = [features_of(self.standard, seen) for seen in examples]
+        features = [features_of(self.standard, self.of_links, seen) for seen in examples]
         self.by_answer = np.concatenate([one[taught] for one, _ in features])
         self.whole = np.array([one for _, one in features])
         self.scores = np.concatenate([seen.scores[taught] for seen in examples])
@@ -83,7 +85,7 @@ def solve(
     if has_own:
         own[design.taught] = design.own_share * weights(design.whole)
     answers = unseen[0].answers if has_own else ()
-    return Probe(np.array(scale), *design.standard, shared, own, answers)
+    return Probe(np.array(scale), *design.standard, shared, own, answers, design.of_links)
 
 
 def answers_taught(lessons: Sequence[Lesson]) -> set[int]:

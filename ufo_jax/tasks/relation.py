@@ -33,6 +33,7 @@ from ufo_jax.tasks.labels import (
     too_few_labels,
 )
 from ufo_jax.tasks.wording import is_meaningful, report_meaningless, split_direction
+from ufo_jax.text.links import Link, link_between
 from ufo_jax.text.passages import mentions
 from ufo_jax.text.relations import relation_claim, relation_words
 
@@ -76,9 +77,7 @@ class Relation(Task):
             _ = self._claims  # A description of an unknown label is refused now.
 
     def pairs(self, item: Item) -> list[Pair]:
-        fields = read_fields(item, ("text", "head", "tail"))
-        text = read_text(fields, "text").strip()
-        names = {role: read_name(fields, role) for role in ("head", "tail")}
+        text, names = _read(item)
         for role, name in names.items():
             if not mentions(text, name):
                 notices.warning(
@@ -164,6 +163,19 @@ class Relation(Task):
             worded = self.template.replace("{label}", relation_words(name))
         claim = self._described[name] or worded
         return _fill(claim, {"head": "{tail}", "tail": "{head}"}) if reverse else claim
+
+
+def links_of(task: Task, items: Iterable[Item]) -> list[Link] | None:
+    """None unless the items are a relation's. A subclass may read other fields."""
+    if type(task).pairs is not Relation.pairs:
+        return None
+    return [link_between(text, **names) for text, names in map(_read, items)]
+
+
+def _read(item: Item) -> tuple[str, dict[str, str]]:
+    fields = read_fields(item, ("text", "head", "tail"))
+    text = read_text(fields, "text").strip()
+    return text, {role: read_name(fields, role) for role in ("head", "tail")}
 
 
 def _fill(claim: str, names: Mapping[str, str]) -> str:

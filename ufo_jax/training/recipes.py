@@ -45,6 +45,12 @@ class Recipe:
         sizes = {name: given.pop(name) for name in list(given) if hasattr(self.sizes, name)}
         return dataclasses.replace(self, sizes=dataclasses.replace(self.sizes, **sizes), **given)
 
+    def without_block(self) -> "Recipe":
+        """Plain fine-tuning, the paper's STILTS, with the same schedule and loss."""
+        return self.updated(
+            head="classifier", feature="first_token", source_support=0, source_queries=0
+        )
+
 
 def check_settings(seed: object, steps: object, trainable_layers: object) -> None:
     if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**31:
