@@ -3,6 +3,7 @@
 A table stands between `<!-- table NAME -->` and `<!-- end -->`.
 """
 
+import itertools
 import json
 import re
 from collections.abc import Callable, Sequence
@@ -30,12 +31,14 @@ _ABLATIONS = {
     "dev_stilts_probe": "STILTS, then the probe",
     "dev_ufo": "the block on mean states, then the probe",
 }
-# What `fit` does, for each model.
-_DEFAULTS = {
-    "small": ("small_probe", "small"),
-    "large": ("large",),
-    "deberta-large": ("deberta_large",),
+# For each model, the sweep of the probe alone and that of fine-tuning before it.
+_SWEEPS_OF = {
+    "small": ("small_probe", "small_tuned"),
+    "large": ("large", "large_tuned"),
+    "deberta-large": ("deberta_large", "deberta_large_tuned"),
 }
+_TUNED_TASKS = ("mctest", "gap")
+_ABLATED_TASKS = ("scitail", *_TUNED_TASKS)
 
 
 def _summary(runs: Sequence[dict[str, Any]], figure: Callable[[dict[str, Any]], float]) -> str:
@@ -57,32 +60,48 @@ def each_run(name: str) -> str:
     return markdown_table(header, rows) if rows else "Not run."
 
 
+def _with_count(runs: Sequence[dict[str, Any]], figure: Callable[[dict[str, Any]], float]) -> str:
+    return _summary(runs, figure) + f" ({len(runs)})" * bool(runs)
+
+
 def ablations() -> str:
-    rows = []
-    for name, title in _ABLATIONS.items():
+    def cells(name: str, figure: str, most: int | None = None) -> list[str]:
         runs = [run for run in read_runs(name) if run["method"] != "zero_shot"]
-        gain = _summary(runs, lambda run: run["score"] - run["zero_shot_score"])
-        steps = str(runs[0]["steps"]) if runs else ""
-        score = _summary(runs, lambda run: run["score"])
-        rows.append([title, f"`{name}`", steps, str(len(runs)), score, gain])
-    return markdown_table(["", "Sweep", "Steps", "Runs", "Accuracy", "Gain over zero-shot"], rows)
+        by_task = ([run for run in runs if run["task"] == task] for task in _ABLATED_TASKS)
+        return [_summary(alike[:most], lambda run: run[figure]) for alike in by_task]
+
+    rows = [["zero-shot", "", *cells("dev_probe", "zero_shot_score", 1)]]
+    rows += [[title, f"`{name}`", *cells(name, "score")] for name, title in _ABLATIONS.items()]
+    return markdown_table(["", "Sweep", *(TASKS[task] for task in _ABLATED_TASKS)], rows)
 
 
 def defaults(figure: Callable[[dict[str, Any]], float], ks: Sequence[int]) -> str:
-    """k = 0 is zero-shot, which every run records beside its own score."""
+    """What `fit` does on each task. k = 0 is zero-shot, which every run records too."""
     rows = []
-    for model, names in _DEFAULTS.items():
-        runs = [run for name in names for run in read_runs(name) if run["method"] != "zero_shot"]
-        for k in ks:
-            cells = []
-            for task in TASKS:
-                alike = [run for run in runs if run["task"] == task and k in (0, run["k"])]
-                if k == 0:
-                    cells.append(_summary(alike[:1], lambda run: run["zero_shot_score"]))
-                else:
-                    cells.append(_summary(alike, figure) + f" ({len(alike)})" * bool(alike))
-            rows.append([f"`{model}`", str(k), *cells])
+    for (model, names), k in itertools.product(_SWEEPS_OF.items(), ks):
+        cells = []
+        for task in TASKS:
+            if k == 0:
+                runs = [run for name in names for run in read_runs(name) if run["task"] == task]
+                cells.append(_summary(runs[:1], lambda run: run["zero_shot_score"]))
+            else:
+                cells.append(_with_count(_fitted(names[task in _TUNED_TASKS], task, k), figure))
+        rows.append([f"`{model}`", str(k), *cells])
     return markdown_table(["Model", "k", *TASKS.values()], rows)
+
+
+def probe_alone() -> str:
+    rows = []
+    for (model, (name, _)), k in itertools.product(_SWEEPS_OF.items(), (1, 3, 10)):
+        if any(found := [_fitted(name, task, k) for task in _TUNED_TASKS]):
+            cells = (_with_count(runs, lambda run: run["score"]) for runs in found)
+            rows.append([f"`{model}`", str(k), *cells])
+    return markdown_table(["Model", "k", *(TASKS[task] for task in _TUNED_TASKS)], rows)
+
+
+def _fitted(name: str, task: str, k: int) -> list[dict[str, Any]]:
+    runs = (run for run in read_runs(name) if run["method"] != "zero_shot")
+    return [run for run in runs if (run["task"], run["k"]) == (task, k)]
 
 
 def relabelled() -> str:
@@ -114,17 +133,16 @@ def relations() -> str:
     runs, rows = read_records(RESULTS, "relations"), []
     for k in sorted({run["k"] for run in runs}):
         alike = [run for run in runs if run["k"] == k]
-        accuracy, f1 = (
-            tables.mean_and_deviation([run[key] for run in alike]) for key in ("accuracy", "f1")
-        )
-        rows.append([str(k), str(len(alike)), accuracy, f1])
-    return markdown_table(["k", "Runs", "Accuracy", "Official F1"], rows)
+        figures = ([run[key] for run in alike] for key in ("accuracy", "f1", "ece"))
+        rows.append([str(k), str(len(alike)), *map(tables.mean_and_deviation, figures)])
+    return markdown_table(["k", "Runs", "Accuracy", "Official F1", "Calibration error"], rows)
 
 
 _TABLES: dict[str, Callable[[], str]] = {
     "ablations": ablations,
     "defaults": lambda: defaults(lambda run: run["score"], (0, 1, 3, 10)),
     "calibration": lambda: defaults(lambda run: run["metrics"]["ece"], (10,)).replace(" F1", ""),
+    "probe_alone": probe_alone,
     "relabelled": relabelled,
     "loop": loop.table,
     "documents": documents.accuracy_table,

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ufo_jax import UFOEntail, tasks
+from ufo_jax.evaluation.figures import expected_calibration_error
 
 RESULTS = Path(__file__).parents[1] / "results" / "relations.jsonl"
 TEST_ROWS = 200
@@ -42,7 +43,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-dir", type=Path, required=True)
     parser.add_argument("--model", default="small")
-    parser.add_argument("--k", nargs="+", type=int, default=(0, 1, 8))
+    parser.add_argument("--k", nargs="+", type=int, default=(0, 1, 5, 10))
     parser.add_argument("--seeds", nargs="+", type=int, default=(42, 16, 32))
     parser.add_argument("--results", type=Path, default=RESULTS)
     options = parser.parse_args()
@@ -60,9 +61,15 @@ def main() -> None:
             model = UFOEntail(task, options.model, seed, k=k)
             if k:
                 model.fit(train_items, train_labels)
-            predicted = model.predict([item for item, _ in test])
-            accuracy = 100 * float(np.mean(np.array(predicted) == gold))
-            run |= {"n": len(gold), "accuracy": accuracy, "f1": official_f1(predicted, gold)}
+            answers = model.predict_details([item for item, _ in test])
+            predicted = [answer["label"] for answer in answers]
+            right = np.array(predicted) == gold
+            run |= {
+                "n": len(gold),
+                "accuracy": 100 * float(right.mean()),
+                "f1": official_f1(predicted, gold),
+                "ece": expected_calibration_error([one["confidence"] for one in answers], right),
+            }
             with options.results.open("a") as file:
                 print(json.dumps(run), file=file)
 
