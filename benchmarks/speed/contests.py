@@ -12,11 +12,14 @@ OURS_INT8 = f"{OURS}, int8"
 OURS_EXPORTED = f"{OURS}, exported"
 ROWS = (
     "training",
+    "training_bfloat16",
     "scoring_small",
     "scoring_large",
     "int8_small",
     "int8_large",
     "int8_deberta",
+    "precisions_small",
+    "precisions_large",
     "short_pair",
     "whole_process",
 )
@@ -42,6 +45,7 @@ class Contest:
 
 _FLOAT32 = Contender(OURS, "ours_scoring", is_peer=False)
 _INT8 = Contender(OURS_INT8, "ours_scoring", {"precision": "int8"}, is_peer=False)
+_BFLOAT16 = Contender(f"{OURS}, bfloat16", "ours_scoring", {"precision": "bfloat16"}, is_peer=False)
 _CROSS_ENCODER = Contender("`CrossEncoder`", "cross_encoder", warms_itself=True)
 _ONNX = {
     name: Contender(f"ONNX Runtime {name}", "onnx_runtime", {"precision": name}, warms_itself=True)
@@ -52,8 +56,8 @@ _ONNX = {
 def build_contest(
     row: str, data_dir: Path, repeats: int, pairs: int, release: Path | None = None
 ) -> Contest:
-    if row == "training":
-        return _training(data_dir, repeats)
+    if row.startswith("training"):
+        return _training(data_dir, repeats, row.partition("_")[2] or "float32")
     if row == "short_pair":
         return _short_pair(data_dir)
     if row == "whole_process":
@@ -62,14 +66,16 @@ def build_contest(
     contenders = [_FLOAT32, _CROSS_ENCODER, *_ONNX.values()]
     if kind == "int8":
         contenders = [_INT8, _CROSS_ENCODER if model == "deberta" else _ONNX["int8"]]
+    if kind == "precisions":
+        contenders = [_FLOAT32, _BFLOAT16, _INT8, _ONNX["int8"]]
     return _scoring(data_dir, model, pairs, contenders)
 
 
-def _training(data_dir: Path, repeats: int) -> Contest:
+def _training(data_dir: Path, repeats: int, precision: str) -> Contest:
     released = Contender(
         "PyTorch, released scheme",
         "torch_training",
-        {"style": "released"},
+        {"style": "released", "precision": "float32"},
         warms_itself=True,
         timed_once=True,
     )
@@ -80,8 +86,9 @@ def _training(data_dir: Path, repeats: int) -> Contest:
         warms_itself=True,
     )
     return Contest(
-        "One training step, `large`, SciTail, 32 + 30 + 20 pairs",
-        {"model": "large", **training_job(data_dir, repeats + 1)},
+        "One training step, `large`, SciTail, 32 + 30 + 20 pairs"
+        + ("" if precision == "float32" else f", in {precision} but for the released scheme"),
+        {"model": "large", "precision": precision, **training_job(data_dir, repeats + 1)},
         [Contender(OURS, "ours_training", is_peer=False), released, tuned],
     )
 

@@ -1,5 +1,6 @@
-"""The machine's float32 matrix-product rate in JAX."""
+"""The machine's matrix-product rate in JAX, in float32 unless the job says otherwise."""
 
+import functools
 from typing import Any
 
 import jax
@@ -10,8 +11,8 @@ SIZE = 2048
 
 
 def prepare(job: Job) -> Call:
-    left, right = jax.random.normal(jax.random.key(0), (2, SIZE, SIZE))
-    multiply = jax.jit(jax.numpy.matmul)
+    left, right = jax.random.normal(jax.random.key(0), (2, SIZE, SIZE), job.get("precision"))
+    multiply = jax.jit(functools.partial(jax.numpy.matmul, preferred_element_type="float32"))
     multiply(left, right).block_until_ready()
 
     def call(turn: int) -> dict[str, Any]:

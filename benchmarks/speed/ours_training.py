@@ -35,7 +35,7 @@ class GivenEpisodes(Episodes):
 
 def prepare(job: Job) -> Call:
     jax.config.update("jax_enable_compilation_cache", False)
-    runner = Runner(load_backbone(job["model"]), bfloat16=False)
+    runner = Runner(load_backbone(job["model"]), job["precision"] == "bfloat16")
 
     def pool(rows: list[list[str]]) -> Pool:
         pairs = [Pair(premise, hypothesis) for premise, hypothesis, _ in rows]

@@ -45,7 +45,7 @@ def run_contest(contest: Contest, peer_python: str, repeats: int) -> Result:
     calls: dict[str, list[Result]] = {contender.name: [] for contender in contest.contenders}
     products: list[Result] = []
     with contextlib.ExitStack() as stack:
-        multiply = stack.enter_context(start_worker(sys.executable, "matmul", {}))
+        multiply = stack.enter_context(start_worker(sys.executable, "matmul", contest.job))
         workers = []
         for contender in contest.contenders:
             python = peer_python if contender.is_peer else sys.executable

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForSequenceClassification
 
+from benchmarks.autocast import set_precision
 from benchmarks.checkpoints import CHECKPOINTS
 from benchmarks.speed.checkpoint_files import load_tokenizer, token_ids
 from benchmarks.speed.pairs import SOURCE_CLASSES
@@ -47,6 +48,7 @@ class Trainer:
         self.released = job["style"] == "released"
         self.tokenizer = load_tokenizer(job["model"], job["max_length"])
         self.network = AutoModelForSequenceClassification.from_pretrained(CHECKPOINTS[job["model"]])
+        set_precision(self.network.roberta, job["precision"])
         self.block = NearestNeighbourBlock(self.network.config.hidden_size)
         top_layers = self.network.roberta.encoder.layer[-job["trainable_layers"] :]
         trained = torch.nn.ModuleList([*top_layers, self.network.classifier.dense, self.block])

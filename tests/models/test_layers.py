@@ -1,3 +1,5 @@
+import re
+
 import jax
 import numpy as np
 import pytest
@@ -18,6 +20,16 @@ def test_the_products_own_gradients_are_right(inputs, outputs, bfloat16, toleran
     by_x, by_weight = backward(upstream)
     assert_allclose(by_x, upstream @ weight, atol=tolerance)
     assert_allclose(by_weight, upstream.T @ x, atol=tolerance)
+
+
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="other back ends fold transposes freely")
+def test_no_bfloat16_product_of_a_step_has_a_transpose_folded_in():
+    def loss(x, weight):
+        return (project(x, weight, True) ** 2).sum()
+
+    arrays = np.ones((96, 128), np.float32), np.ones((160, 128), np.float32)
+    program = jax.jit(jax.grad(loss, (0, 1))).lower(*arrays).compile().as_text()
+    assert re.findall(r"_contracting_dims=\{(\d)\}", program) == ["1", "0"] * 3
 
 
 @pytest.mark.parametrize("rate", [0.0, 0.1, 0.7])

@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.ad_checkpoint import checkpoint_name
+from jax.experimental.layout import Layout, with_layout_constraint
 
 from ufo_jax.errors import notices
 
@@ -72,6 +73,15 @@ class Dropout(nn.Module):
         return jnp.where(kept, x / (1 - self.rate), 0)
 
 
+@jax.jit
+def _transposed(matrix: jax.Array) -> jax.Array:
+    """Copied on a CPU, where a product with a transpose folded in is done in float32."""
+    if jax.default_backend() != "cpu":
+        return matrix.T
+    by_rows = Layout((0, 1))
+    return with_layout_constraint(with_layout_constraint(matrix, by_rows).T, by_rows)
+
+
 @jax.custom_vjp
 def _bfloat16_product(x: jax.Array, weight: jax.Array) -> jax.Array:
     return _bfloat16_forward(x, weight)[0]
@@ -79,7 +89,7 @@ def _bfloat16_product(x: jax.Array, weight: jax.Array) -> jax.Array:
 
 def _bfloat16_forward(x: jax.Array, weight: jax.Array) -> tuple[jax.Array, tuple[jax.Array, ...]]:
     x, weight = x.astype(jnp.bfloat16), weight.astype(jnp.bfloat16)
-    return jnp.dot(x, weight.T, preferred_element_type=jnp.float32), (x, weight)
+    return jnp.dot(x, _transposed(weight), preferred_element_type=jnp.float32), (x, weight)
 
 
 def _bfloat16_backward(saved: tuple[jax.Array, ...], grad: jax.Array) -> tuple[jax.Array, ...]:
@@ -88,7 +98,7 @@ def _bfloat16_backward(saved: tuple[jax.Array, ...], grad: jax.Array) -> tuple[j
     grad = grad.astype(jnp.bfloat16)
     return (
         jnp.dot(grad, weight, preferred_element_type=jnp.float32),
-        jnp.dot(grad.T, x, preferred_element_type=jnp.float32),
+        jnp.dot(_transposed(grad), x, preferred_element_type=jnp.float32),
     )
 
 
