@@ -17,16 +17,16 @@ RESULTS_DIR = ROOT / "results" / "experiments"
 _SMALL = "model=small seed=42,16,32"
 _ONE_RUN = "model=small seed=42"
 _PROBE = "method=zero_shot,probe k=1,3,10"
-_TUNED = "seed=42,16,32 task=mctest,gap method=stilts probe=true k=1,3,10"
+_TUNED = "seed=42,16,32 task=mctest,gap method=stilts probe=true k=1,3,10 precision=bfloat16"
 _FIRST_TOKEN = "task=mctest,gap probe=false feature=first_token"
 _ABLATION = f"{_SMALL} task=scitail eval_split=dev eval_limit=300 k=10"
 _CONVERSION = "model=small task=mctest,gap method=zero_shot eval_split=dev eval_limit=200"
 # Overrides of configs/table1.py, as `ufo-jax sweep` takes them after --set.
 SWEEPS = {
     "large": _PROBE,
-    "large_tuned": f"{_TUNED} precision=bfloat16",
+    "large_tuned": _TUNED,
     "deberta_large": f"model=deberta-large {_PROBE} precision=bfloat16",
-    "deberta_large_tuned": f"model=deberta-large {_TUNED} precision=bfloat16",
+    "deberta_large_tuned": f"model=deberta-large {_TUNED}",
     "small_probe": f"model=small eval_limit=600 {_PROBE}",
     "small_tuned": f"model=small eval_limit=600 {_TUNED}",
     "small_baselines": f"{_SMALL} eval_limit=600 k=1,10"

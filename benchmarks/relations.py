@@ -43,6 +43,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-dir", type=Path, required=True)
     parser.add_argument("--model", default="small")
+    parser.add_argument("--precision", default="bfloat16")
     parser.add_argument("--k", nargs="+", type=int, default=(0, 1, 5, 10))
     parser.add_argument("--seeds", nargs="+", type=int, default=(42, 16, 32))
     parser.add_argument("--results", type=Path, default=RESULTS)
@@ -55,10 +56,11 @@ def main() -> None:
     done = options.results.read_text().splitlines() if options.results.exists() else []
     for k in options.k:
         for seed in options.seeds if k else [0]:
-            run: dict[str, Any] = {"model": options.model, "k": k, "seed": seed}
+            run: dict[str, Any] = {"model": options.model, "precision": options.precision}
+            run |= {"k": k, "seed": seed}
             if any(run.items() <= json.loads(line).items() for line in done):
                 continue
-            model = UFOEntail(task, options.model, seed, k=k)
+            model = UFOEntail(task, options.model, seed, k=k, precision=options.precision)
             if k:
                 model.fit(train_items, train_labels)
             answers = model.predict_details([item for item, _ in test])
