@@ -16,19 +16,21 @@ ROOT = Path(__file__).parents[1]
 RESULTS_DIR = ROOT / "results" / "experiments"
 _SMALL = "model=small seed=42,16,32"
 _ONE_RUN = "model=small seed=42"
-_PROBE = "method=zero_shot,probe k=1,3,10"
-_TUNED = "seed=42,16,32 task=mctest,gap method=stilts probe=true k=1,3,10 precision=bfloat16"
+_PROBE = "task=rte,scitail method=zero_shot,probe k=1,3,10"
+_TUNED = "seed=42,16,32 task=mctest,gap method=stilts probe=true precision=bfloat16"
 _FIRST_TOKEN = "task=mctest,gap probe=false feature=first_token"
 _ABLATION = f"{_SMALL} task=scitail eval_split=dev eval_limit=300 k=10"
 _CONVERSION = "model=small task=mctest,gap method=zero_shot eval_split=dev eval_limit=200"
 # Overrides of configs/table1.py, as `ufo-jax sweep` takes them after --set.
 SWEEPS = {
+    "small_probe": f"model=small {_PROBE}",
+    "small_tuned": f"model=small {_TUNED} k=1,3,10 eval_limit=600",
     "large": _PROBE,
-    "large_tuned": _TUNED,
+    "large_tuned": f"{_TUNED} k=10",
+    "large_few": f"{_TUNED} k=1,3 eval_limit=600",
     "deberta_large": f"model=deberta-large {_PROBE} precision=bfloat16",
-    "deberta_large_tuned": f"model=deberta-large {_TUNED}",
-    "small_probe": f"model=small eval_limit=600 {_PROBE}",
-    "small_tuned": f"model=small eval_limit=600 {_TUNED}",
+    "deberta_large_tuned": f"model=deberta-large {_TUNED} k=10",
+    "deberta_large_few": f"model=deberta-large {_TUNED} k=1,3 eval_limit=600",
     "small_baselines": f"{_SMALL} eval_limit=600 k=1,10"
     " method=majority,zero_shot,target_only,protonet,stilts",
     "small_first_token": f"{_SMALL} eval_limit=600 {_FIRST_TOKEN} method=ufo k=1,3,5,10",

@@ -31,14 +31,13 @@ _ABLATIONS = {
     "dev_stilts_probe": "STILTS, then the probe",
     "dev_ufo": "the block on mean states, then the probe",
 }
-# For each model, the sweep of the probe alone and that of fine-tuning before it.
+# The sweeps that do what `fit` does.
 _SWEEPS_OF = {
     "small": ("small_probe", "small_tuned"),
-    "large": ("large", "large_tuned"),
-    "deberta-large": ("deberta_large", "deberta_large_tuned"),
+    "large": ("large", "large_tuned", "large_few"),
+    "deberta-large": ("deberta_large", "deberta_large_tuned", "deberta_large_few"),
 }
-_TUNED_TASKS = ("mctest", "gap")
-_ABLATED_TASKS = ("scitail", *_TUNED_TASKS)
+_ABLATED_TASKS = ("scitail", "mctest", "gap")
 
 
 def _summary(runs: Sequence[dict[str, Any]], figure: Callable[[dict[str, Any]], float]) -> str:
@@ -75,33 +74,29 @@ def ablations() -> str:
     return markdown_table(["", "Sweep", *(TASKS[task] for task in _ABLATED_TASKS)], rows)
 
 
-def defaults(figure: Callable[[dict[str, Any]], float], ks: Sequence[int]) -> str:
-    """What `fit` does on each task. k = 0 is zero-shot, which every run records too."""
+def _fitted(model: str, k: int) -> list[list[dict[str, Any]]]:
+    """Each task's runs."""
+    runs = [run for name in _SWEEPS_OF[model] for run in read_runs(name)]
+    runs = [run for run in runs if run["method"] != "zero_shot" and run["k"] == k]
+    return [[run for run in runs if run["task"] == task] for task in TASKS]
+
+
+def defaults() -> str:
     rows = []
-    for (model, names), k in itertools.product(_SWEEPS_OF.items(), ks):
-        cells = []
-        for task in TASKS:
-            if k == 0:
-                runs = [run for name in names for run in read_runs(name) if run["task"] == task]
-                cells.append(_summary(runs[:1], lambda run: run["zero_shot_score"]))
-            else:
-                cells.append(_with_count(_fitted(names[task in _TUNED_TASKS], task, k), figure))
-        rows.append([f"`{model}`", str(k), *cells])
+    for model in _SWEEPS_OF:
+        by_task = _fitted(model, 10)
+        before = (_summary(runs[:1], lambda run: run["zero_shot_score"]) for runs in by_task)
+        after = (_with_count(runs, lambda run: run["score"]) for runs in by_task)
+        rows += [[f"`{model}`", "0", *before], ["", "10", *after]]
     return markdown_table(["Model", "k", *TASKS.values()], rows)
 
 
-def probe_alone() -> str:
-    rows = []
-    for (model, (name, _)), k in itertools.product(_SWEEPS_OF.items(), (1, 3, 10)):
-        if any(found := [_fitted(name, task, k) for task in _TUNED_TASKS]):
-            cells = (_with_count(runs, lambda run: run["score"]) for runs in found)
-            rows.append([f"`{model}`", str(k), *cells])
-    return markdown_table(["Model", "k", *(TASKS[task] for task in _TUNED_TASKS)], rows)
-
-
-def _fitted(name: str, task: str, k: int) -> list[dict[str, Any]]:
-    runs = (run for run in read_runs(name) if run["method"] != "zero_shot")
-    return [run for run in runs if (run["task"], run["k"]) == (task, k)]
+def fitted_figure(figure: Callable[[dict[str, Any]], float], ks: Sequence[int]) -> str:
+    rows = [
+        [f"`{model}`", str(k), *(_with_count(runs, figure) for runs in _fitted(model, k))]
+        for model, k in itertools.product(_SWEEPS_OF, ks)
+    ]
+    return markdown_table(["Model", "k", *TASKS.values()], rows)
 
 
 def relabelled() -> str:
@@ -140,9 +135,11 @@ def relations() -> str:
 
 _TABLES: dict[str, Callable[[], str]] = {
     "ablations": ablations,
-    "defaults": lambda: defaults(lambda run: run["score"], (0, 1, 3, 10)),
-    "calibration": lambda: defaults(lambda run: run["metrics"]["ece"], (10,)).replace(" F1", ""),
-    "probe_alone": probe_alone,
+    "defaults": defaults,
+    "gains": lambda: fitted_figure(lambda run: run["score"] - run["zero_shot_score"], (1, 3)),
+    "calibration": lambda: fitted_figure(lambda run: run["metrics"]["ece"], [10]).replace(
+        " F1", ""
+    ),
     "relabelled": relabelled,
     "loop": loop.table,
     "documents": documents.accuracy_table,
