@@ -6,7 +6,7 @@ A table stands between `<!-- table NAME -->` and `<!-- end -->`.
 import itertools
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -63,38 +63,40 @@ def _with_count(runs: Sequence[dict[str, Any]], figure: Callable[[dict[str, Any]
     return _summary(runs, figure) + f" ({len(runs)})" * bool(runs)
 
 
-def ablations() -> str:
-    def cells(name: str, figure: str, most: int | None = None) -> list[str]:
-        runs = [run for run in read_runs(name) if run["method"] != "zero_shot"]
-        by_task = ([run for run in runs if run["task"] == task] for task in _ABLATED_TASKS)
-        return [_summary(alike[:most], lambda run: run[figure]) for alike in by_task]
-
-    rows = [["zero-shot", "", *cells("dev_probe", "zero_shot_score", 1)]]
-    rows += [[title, f"`{name}`", *cells(name, "score")] for name, title in _ABLATIONS.items()]
-    return markdown_table(["", "Sweep", *(TASKS[task] for task in _ABLATED_TASKS)], rows)
+def _zero_shot(runs: Sequence[dict[str, Any]]) -> str:
+    """Every run records the same one beside its own score."""
+    return _summary(runs[:1], lambda run: run["zero_shot_score"])
 
 
-def _fitted(model: str, k: int) -> list[list[dict[str, Any]]]:
-    """Each task's runs."""
-    runs = [run for name in _SWEEPS_OF[model] for run in read_runs(name)]
+def _by_task(names: Iterable[str], tasks: Iterable[str], k: int) -> list[list[dict[str, Any]]]:
+    """Each task's runs with k examples, from those sweeps."""
+    runs = [run for name in names for run in read_runs(name)]
     runs = [run for run in runs if run["method"] != "zero_shot" and run["k"] == k]
-    return [[run for run in runs if run["task"] == task] for task in TASKS]
+    return [[run for run in runs if run["task"] == task] for task in tasks]
+
+
+def ablations() -> str:
+    found = {name: _by_task([name], _ABLATED_TASKS, 10) for name in _ABLATIONS}
+    rows = [["zero-shot", "", *map(_zero_shot, found["dev_probe"])]]
+    for name, title in _ABLATIONS.items():
+        scores = (_summary(runs, lambda run: run["score"]) for runs in found[name])
+        rows.append([title, f"`{name}`", *scores])
+    return markdown_table(["", "Sweep", *(TASKS[task] for task in _ABLATED_TASKS)], rows)
 
 
 def defaults() -> str:
     rows = []
-    for model in _SWEEPS_OF:
-        by_task = _fitted(model, 10)
-        before = (_summary(runs[:1], lambda run: run["zero_shot_score"]) for runs in by_task)
+    for model, names in _SWEEPS_OF.items():
+        by_task = _by_task(names, TASKS, 10)
         after = (_with_count(runs, lambda run: run["score"]) for runs in by_task)
-        rows += [[f"`{model}`", "0", *before], ["", "10", *after]]
+        rows += [[f"`{model}`", "0", *map(_zero_shot, by_task)], ["", "10", *after]]
     return markdown_table(["Model", "k", *TASKS.values()], rows)
 
 
 def fitted_figure(figure: Callable[[dict[str, Any]], float], ks: Sequence[int]) -> str:
     rows = [
-        [f"`{model}`", str(k), *(_with_count(runs, figure) for runs in _fitted(model, k))]
-        for model, k in itertools.product(_SWEEPS_OF, ks)
+        [f"`{model}`", str(k), *(_with_count(runs, figure) for runs in _by_task(names, TASKS, k))]
+        for (model, names), k in itertools.product(_SWEEPS_OF.items(), ks)
     ]
     return markdown_table(["Model", "k", *TASKS.values()], rows)
 

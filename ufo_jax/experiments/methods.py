@@ -102,8 +102,8 @@ def _our_recipe(method: str, ufo: Recipe) -> Recipe:
         return ufo.without_block()
     # A fresh head has everything to learn, and nothing to forget.
     head = "spans" if method == "spans" else "classifier"
-    return ufo.updated(
-        head=head, block_learning_rate=1e-3, kept_change=1.0, needs_contrast=False, **_NO_SOURCE
+    return ufo.without_block().updated(
+        head=head, block_learning_rate=1e-3, kept_change=1.0, needs_contrast=False
     )
 
 
