@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.classification.records import Record, read_records
+from benchmarks.reproduction.curves import read_curves
 from ufo_jax.experiments.run import closing_line, run
 from ufo_jax.experiments.sweep import cells, load_config
 
@@ -21,6 +22,7 @@ _TUNED = "seed=42,16,32 task=mctest,gap method=stilts probe=true precision=bfloa
 _FIRST_TOKEN = "task=mctest,gap probe=false feature=first_token"
 _ABLATION = f"{_SMALL} task=scitail eval_split=dev eval_limit=300 k=10"
 _CONVERSION = "model=small task=mctest,gap method=zero_shot eval_split=dev eval_limit=200"
+_PAPER = "recipe=paper source=mnli k=10 method=zero_shot,stilts,ufo"
 # Overrides of configs/table1.py, as `ufo-jax sweep` takes them after --set.
 SWEEPS = {
     "small_probe": f"model=small {_PROBE}",
@@ -46,10 +48,8 @@ SWEEPS = {
     "our_conversion": _CONVERSION,
     "paper_conversion": f"{_CONVERSION} conversion=paper",
     "raw_options": f"{_SMALL} task=mctest eval_limit=600 method=zero_shot conversion=raw",
-    "paper": f"{_ONE_RUN} method=ufo k=10 recipe=paper source=mnli trainable_layers=2 steps=4"
-    " dev_every=2 dev_limit=20 eval_limit=40",
-    "paper_longer": f"{_ONE_RUN} task=scitail eval_split=dev method=ufo k=10 recipe=paper"
-    " source=mnli trainable_layers=2 steps=48 dev_every=12 dev_limit=60 eval_limit=300",
+    "paper_scitail": f"{_PAPER} task=scitail seed=42 dev_every=10 dev_limit=400",
+    "paper_mctest": f"{_PAPER} task=mctest seed=42,16,32 dev_every=10 dev_limit=100",
     "full_shot": f"{_ONE_RUN} task=scitail method=target_only,stilts k=-1 steps=40 eval_limit=200",
     "figure4": f"{_ONE_RUN} task=gap method=spans,target_only k=-1 train_fraction=0.1 steps=20"
     " eval_limit=100",
@@ -83,6 +83,8 @@ def main() -> None:
         if _cell(cell) not in done and (results := run(cell, place, keep_model=False)):
             del results["config"]["data_dir"]
             del results["training_seconds"]  # These runs share their machine.
+            if results["used_dev_labels"]:
+                results["curves"] = read_curves(place)
             with (options.results_dir / f"{options.name}.jsonl").open("a") as file:
                 print(json.dumps(results), file=file)
             print(closing_line(results), flush=True)

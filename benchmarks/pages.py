@@ -1,4 +1,4 @@
-"""Write the docs' tables from the result files: python -m benchmarks.pages
+"""Write the docs' tables and curves from the result files: python -m benchmarks.pages
 
 A table stands between `<!-- table NAME -->` and `<!-- end -->`.
 """
@@ -14,6 +14,8 @@ from benchmarks import documents, loop
 from benchmarks.classification import table as classification
 from benchmarks.classification.records import SYSTEMS, read_records
 from benchmarks.experiments import ROOT, SWEEPS, read_runs
+from benchmarks.reproduction import curves, one_step
+from benchmarks.reproduction import table as reproduction
 from benchmarks.speed import rounding
 from benchmarks.speed import table as speed
 from ufo_jax.experiments import tables
@@ -135,7 +137,14 @@ def relations() -> str:
     return markdown_table(["k", "Runs", "Accuracy", "Official F1", "Calibration error"], rows)
 
 
+def paper_runs() -> list[dict[str, Any]]:
+    names = [name for name, flags in SWEEPS.items() if "recipe=paper" in flags]
+    return [run for name in names for run in read_runs(name)]
+
+
 _TABLES: dict[str, Callable[[], str]] = {
+    "reproduction": lambda: reproduction.render(paper_runs()),
+    "one_step": one_step.table,
     "ablations": ablations,
     "defaults": defaults,
     "gains": lambda: fitted_figure(lambda run: run["score"] - run["zero_shot_score"], (1, 3)),
@@ -173,3 +182,4 @@ def refreshed(page: Path) -> str:
 if __name__ == "__main__":
     for page in ROOT.glob("docs/*.md"):
         page.write_text(refreshed(page), "utf-8")
+    curves.figure(paper_runs()).savefig(ROOT / "docs" / "curves.png", dpi=90)

@@ -1,0 +1,54 @@
+import json
+import sys
+
+import pytest
+
+from benchmarks import experiments
+from benchmarks.reproduction import curves, table
+from tests.tiny import write_benchmarks
+
+
+def record(method, score, dev_scores=()):
+    steps = [10 * (place + 1) for place in range(len(dev_scores))]
+    run = {"task": "mctest", "n": 600, "method": method, "k": 10, "steps": max(steps, default=0)}
+    run |= {"score": score, "score_interval": [score - 3, score + 3]}
+    run["config"] = {"train_fraction": 1.0}
+    if steps:
+        run["curves"] = {"dev_score": [steps, list(dev_scores)]}
+        run["curves"] |= {name: [[1, 2], [0.6, 0.5]] for name in ("l_S", "l_T", "lambda")}
+    return run
+
+
+RUNS = [record("ufo", 70, [60, 72, 72]), record("zero_shot", 60), record("ufo", 74, [75, 60, 70])]
+
+
+def test_the_table_sets_each_method_beside_the_papers_figure():
+    assert table.render(RUNS).splitlines()[2:] == [
+        "| MCTest | 600 | zero_shot | 0 |  | 60.00 [57.0, 63.0] | 58.00 | +2.00 |",
+        "| MCTest | 600 | ufo | 30 | 20, 10 | 72.00 ± 2.83 | 74.23 | -2.23 |",
+    ]
+
+
+def test_the_picture_has_each_seeds_curve_and_the_papers_figures():
+    loss, dev, gate = curves.figure(RUNS).axes
+    assert [list(line.get_ydata()) for line in dev.lines] == [
+        *([60, 72, 72], [75, 60, 70]),
+        *([74.23] * 2, [67.93] * 2, [58.0] * 2),
+    ]
+    assert (len(loss.lines), len(gate.lines)) == (4, 2)
+
+
+def test_a_sweep_records_the_curves_that_its_run_logged(tiny_model, tmp_path, monkeypatch):
+    only = f"model={tiny_model} method=ufo source=builtin k=2 steps=3 dev_every=2 source_support=1"
+    arguments = ["paper_scitail", "--data-dir", write_benchmarks(tmp_path), "--only", *only.split()]
+    arguments += ["--workdir", tmp_path / "runs", "--results-dir", tmp_path]
+    monkeypatch.setattr(sys, "argv", ["experiments", *map(str, arguments)])
+    experiments.main()
+    (run,) = experiments.read_runs("paper_scitail", tmp_path)
+    assert {name: steps for name, (steps, _) in run["curves"].items()} == {
+        **dict.fromkeys(["l_S", "l_T", "lambda"], [1, 2, 3]),
+        "dev_score": [2, 3],
+    }
+    (log,) = tmp_path.rglob("metrics.jsonl")
+    first = json.loads(log.read_text().splitlines()[0])
+    assert run["curves"]["l_S"][1][0] == pytest.approx(first["l_S"], abs=1e-4)
