@@ -32,4 +32,4 @@ def render(runs: Sequence[Record]) -> str:
 
 
 def _place(run: Record) -> tuple[object, ...]:
-    return list(TASKS).index(run["task"]), run["n"], tables.setting_of(run).place()
+    return list(TASKS).index(run["task"]), run["n"], tables.setting_of(run).place(), run["seed"]

@@ -8,10 +8,10 @@ from benchmarks.reproduction import curves, table
 from tests.tiny import write_benchmarks
 
 
-def record(method, score, dev_scores=()):
+def record(method, score, dev_scores=(), seed=42):
     steps = [10 * (place + 1) for place in range(len(dev_scores))]
     run = {"task": "mctest", "n": 600, "method": method, "k": 10, "steps": max(steps, default=0)}
-    run |= {"score": score, "score_interval": [score - 3, score + 3]}
+    run |= {"seed": seed, "score": score, "score_interval": [score - 3, score + 3]}
     run["config"] = {"train_fraction": 1.0}
     if steps:
         run["curves"] = {"dev_score": [steps, list(dev_scores)]}
@@ -19,13 +19,17 @@ def record(method, score, dev_scores=()):
     return run
 
 
-RUNS = [record("ufo", 70, [60, 72, 72]), record("zero_shot", 60), record("ufo", 74, [75, 60, 70])]
+RUNS = [
+    record("ufo", 70, [60, 72, 72]),
+    record("zero_shot", 60),
+    record("ufo", 74, [75, 60, 70], seed=16),
+]
 
 
 def test_the_table_sets_each_method_beside_the_papers_figure():
     assert table.render(RUNS).splitlines()[2:] == [
         "| MCTest | 600 | zero_shot | 0 |  | 60.00 [57.0, 63.0] | 58.00 | +2.00 |",
-        "| MCTest | 600 | ufo | 30 | 20, 10 | 72.00 ± 2.83 | 74.23 | -2.23 |",
+        "| MCTest | 600 | ufo | 30 | 10, 20 | 72.00 ± 2.83 | 74.23 | -2.23 |",
     ]
 
 
