@@ -22,8 +22,8 @@ _TUNED = "seed=42,16,32 task=mctest,gap method=stilts probe=true precision=bfloa
 _FIRST_TOKEN = "task=mctest,gap probe=false feature=first_token"
 _ABLATION = f"{_SMALL} task=scitail eval_split=dev eval_limit=300 k=10"
 _CONVERSION = "model=small task=mctest,gap method=zero_shot eval_split=dev eval_limit=200"
-_PAPER = "recipe=paper source=mnli k=10 dev_every=10"
-_TABLE_1 = "method=zero_shot,stilts,ufo"
+_PAPER = "recipe=paper source=mnli k=10"
+_PAPER_MCTEST = f"{_PAPER} task=mctest seed=42,16,32 dev_limit=100"
 # Overrides of configs/table1.py, as `ufo-jax sweep` takes them after --set.
 SWEEPS = {
     "small_probe": f"model=small {_PROBE}",
@@ -49,10 +49,10 @@ SWEEPS = {
     "our_conversion": _CONVERSION,
     "paper_conversion": f"{_CONVERSION} conversion=paper",
     "raw_options": f"{_SMALL} task=mctest eval_limit=600 method=zero_shot conversion=raw",
-    "paper_scitail": f"{_PAPER} {_TABLE_1} task=scitail seed=42 dev_limit=400",
-    "paper_mctest": f"{_PAPER} {_TABLE_1} task=mctest seed=42,16,32 dev_limit=100",
-    "paper_mctest_sample": f"{_PAPER} method=zero_shot,ufo task=mctest seed=42 dev_limit=50"
-    " eval_limit=150",
+    "paper_scitail": f"{_PAPER} task=scitail seed=42 dev_limit=400 dev_every=10"
+    " method=zero_shot,stilts,ufo",
+    "paper_mctest": f"{_PAPER_MCTEST} dev_every=5 method=zero_shot,ufo",
+    "paper_mctest_stilts": f"{_PAPER_MCTEST} dev_every=50 method=stilts",
     "full_shot": f"{_ONE_RUN} task=scitail method=target_only,stilts k=-1 steps=40 eval_limit=200",
     "figure4": f"{_ONE_RUN} task=gap method=spans,target_only k=-1 train_fraction=0.1 steps=20"
     " eval_limit=100",
