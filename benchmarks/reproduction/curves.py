@@ -36,7 +36,7 @@ def figure(runs: Sequence[Record]) -> Figure:
     """A row of three panels for each task, and a line for each run."""
     runs = [run for run in runs if "curves" in run]
     tasks = list(dict.fromkeys(run["task"] for run in runs))
-    picture = Figure(figsize=(12, 3.4 * len(tasks)), layout="constrained")
+    picture = Figure(figsize=(12, 4 * len(tasks)), layout="constrained")
     for task, panels in zip(tasks, picture.subplots(len(tasks), 3, squeeze=False), strict=True):
         _draw_task(task, [run for run in runs if run["task"] == task], *panels)
     return picture
@@ -57,5 +57,13 @@ def _draw_task(task: str, runs: Sequence[Record], loss: Axes, dev: Axes, gate: A
     for panel, title in titles.items():
         panel.set(title=f"{TASKS[task]}: {title}", xlabel="step")
         lines = {line.get_label(): line for line in panel.lines}  # Seeds share an entry.
-        panel.legend(lines.values(), lines.keys(), fontsize="small")
+        panel.legend(
+            handles=list(lines.values()),
+            loc="upper center",
+            bbox_to_anchor=(0.5, -0.2),  # Below the panel, where it hides no curve.
+            fontsize="small",
+            ncols=2,
+        )
+    dev.set_xscale("log")  # One method may take twenty times the steps of the other.
+    dev.xaxis.set_major_formatter("{x:g}")
     gate.set_ylim(0, 1)
