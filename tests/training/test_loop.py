@@ -45,6 +45,10 @@ class Log:
     def log(self, step, metrics):
         self.metrics.append(metrics)
 
+    def best_step(self):
+        scores = [row["dev_score"] for row in self.metrics if "dev_score" in row]
+        return 1 + int(np.argmax(scores)) if scores else 0
+
     def is_due(self, step):
         return True
 
@@ -147,6 +151,16 @@ def test_dev_selection_keeps_the_best_step(tiny_model):
     scores = iter([50.0, 70.0, 70.0, 60.0])
     params, log = train(tiny_model, dev_score=lambda _: next(scores), dev_every=1)
     jax.tree.map(assert_array_equal, params, log.saved[2].state.params)
+
+
+def test_a_run_stops_once_dev_has_stalled_and_stays_stopped(tiny_model):
+    scores = iter([70.0, 70.0, 60.0, 99.0])
+    options = {"dev_score": lambda _: next(scores), "dev_every": 1, "patience": 2}
+    params, log = train(tiny_model, **options)
+    resumed, _ = train(tiny_model, log=log, **options)
+    assert list(log.saved) == [1, 2, 3]
+    for kept in (params, resumed):
+        jax.tree.map(assert_array_equal, kept, log.saved[1].state.params)
 
 
 def test_a_non_finite_loss_stops_the_run_and_is_never_saved(tiny_model, monkeypatch):

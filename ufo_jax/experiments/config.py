@@ -43,6 +43,7 @@ _LEAST = {
     "eval_limit": 0,
     "dev_limit": 0,
     "dev_every": 1,
+    "patience": 0,
     "source_support": 1,
     "source_queries": 0,
     "target_pairs": 4,
@@ -79,6 +80,7 @@ def default_config(**overrides: object) -> ConfigDict:
     config.eval_limit = 0
     config.dev_every = 5
     config.dev_limit = 0
+    config.patience = 0
     config.update(TASK_FIELDS)
 
     config.memory_gb = 2.0

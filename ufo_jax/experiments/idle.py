@@ -36,7 +36,9 @@ def idle_fields(config: ConfigDict) -> list[str]:
         "data_dir": not files or (replays and config.source == "mnli"),
         "train_file": files,
         "eval_file": files,
-        **dict.fromkeys(("dev_every", "dev_limit"), trains and config.recipe == "paper"),
+        **dict.fromkeys(
+            ("dev_every", "dev_limit", "patience"), trains and config.recipe == "paper"
+        ),
         **dict.fromkeys(("steps", "learning_rate", "dropout", "target_pairs"), trains),
         **dict.fromkeys(("trainable_layers", "memory_gb", "checkpoint_seconds"), trains),
     }

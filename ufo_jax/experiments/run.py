@@ -175,6 +175,7 @@ def _train(
         progress=config.progress and devices.is_lead_host(),
         recorder=recorder,
         dev_every=config.dev_every,
+        patience=config.patience,
         cache_bytes=int(config.memory_gb * 2**30),
     )
 

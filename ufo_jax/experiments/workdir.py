@@ -190,6 +190,13 @@ class RunRecorder:
         for name, value in metrics.items():
             self._board.add_scalar(name, value, step)
 
+    def best_step(self) -> int:
+        """The first of the logged steps with the best dev score, or 0."""
+        lines = (self._folder / "metrics.jsonl").read_text().splitlines() if self._board else []
+        scored = [logged for logged in map(json.loads, lines) if "dev_score" in logged]
+        best = max(scored, key=lambda logged: logged["dev_score"], default={"step": 0})
+        return int(devices.gather_from_hosts(np.array(best["step"], np.int32))[0])
+
     def is_due(self, step: int) -> bool:
         if jax.process_count() == 1:
             self._stopping = self._terminated

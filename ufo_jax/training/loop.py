@@ -45,6 +45,8 @@ class Recorder(Protocol):
 
     def log(self, step: int, metrics: dict[str, float]) -> None: ...
 
+    def best_step(self) -> int: ...
+
     def is_due(self, step: int) -> bool: ...
 
     def save(self, step: int, snapshot: Snapshot) -> None: ...
@@ -56,6 +58,7 @@ class LoopOptions:
     recorder: Recorder | None = None
     dev_score: Callable[[Params], float] | None = None  # If given, the best step is kept.
     dev_every: int = 5
+    patience: int = 0  # Stop once dev has not improved for this many steps; 0 never does.
     cache_bytes: int = CACHE_BYTES
     # Not for a run that may resume: an entry's last bits depend on the pairs it was packed with.
     shared_cache: Cache | None = None
@@ -100,7 +103,13 @@ def train(
     done, snapshot = (recorder and recorder.restore(snapshot)) or (0, snapshot)
     state, best, best_score = snapshot
     del snapshot
-    if done == steps:
+    best_step = recorder.best_step() if recorder and done else 0
+
+    def has_stalled(step: int) -> bool:
+        scored = bool(options.dev_score) and step % options.dev_every == 0
+        return scored and 0 < options.patience <= step - best_step
+
+    if done == steps or has_stalled(done):
         return best or state.params
 
     used = tuple(jax.devices()[: options.device_count])
@@ -136,12 +145,14 @@ def train(
                 read_metrics(leave=0)
                 params = _to_host(state.params, step)
                 if np.float32(score := options.dev_score(params)) > best_score:
-                    best, best_score = params, np.array(score, np.float32)
+                    best, best_score, best_step = params, np.array(score, np.float32), step
                 if recorder:
                     recorder.log(step, {"dev_score": score})
             if recorder and recorder.is_due(step):
                 read_metrics(leave=0)
                 recorder.save(step, Snapshot(_to_host(state, step), best, best_score))
+            if has_stalled(step):
+                break
         read_metrics(leave=0)
     return best or _to_host(state.params, steps)
 
