@@ -14,6 +14,12 @@ def test_not_missing(label):
     assert not is_missing(label)
 
 
+def test_minus_one_is_seen_only_on_a_signed_scale():
+    assert labels_seen(["a", -1]) == [(0, "a")]
+    assert labels_seen([-1, 1], known=[0, 1]) == [(1, 1)]
+    assert labels_seen([-1], known=[-2, 0]) == [(0, -1)]
+
+
 def learnt(labels, declared=None):
     return learn_labels(declared, labels_seen(labels, multi_label=True))
 
@@ -45,9 +51,15 @@ def test_a_typo_is_reported_and_not_merged(typo, caplog):
     assert f"{typo!r} may be a typo for 'billing'" in caplog.text
 
 
+def test_another_form_of_the_same_word_is_reported(caplog):
+    learnt(["refunds", "refund", "refund"])
+    assert "'refunds' may be a typo for 'refund'" in caplog.text
+
+
 @pytest.mark.parametrize(
     "labels",
-    [["tier1", "tier2"], ["plan a", "plan b"], ["male", "female"], ["hiring", "firing"] * 5],
+    [["tier1", "tier2"], ["plan a", "plan b"], ["male", "female"], ["hiring", "firing"] * 5]
+    + [["beer", *["beef"] * 12], ["lost_cart", *["lost_card"] * 3]],
 )
 def test_deliberately_similar_labels_get_no_notice(labels, caplog):
     assert set(learnt(labels)) == set(labels)

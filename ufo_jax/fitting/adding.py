@@ -89,7 +89,7 @@ def _with_new_labels(
     task: Classification | Relation | Entailment, labels: list[Any], keep_order: bool
 ) -> Task:
     old = every = tuple(task.labels or task.answers(None))
-    known, seen = LabelIndex(old), labels_seen(labels, multi_label=task.multi_label)
+    known, seen = LabelIndex(old), labels_seen(labels, multi_label=task.multi_label, known=old)
     for _, label in seen:
         if known.find(label) is None:
             known = LabelIndex(every := (*every, label))

@@ -12,7 +12,15 @@ from ufo_jax.predictors.base import Query
 from ufo_jax.tasks.base import Answer, Item, Task, as_task
 from ufo_jax.tasks.classification import by_text_alone
 from ufo_jax.tasks.items import is_absent
-from ufo_jax.tasks.labels import is_label_set, is_missing, key_of_texts, label_key, listing
+from ufo_jax.tasks.labels import (
+    is_label_set,
+    is_minus_one,
+    is_missing,
+    key_of_texts,
+    label_key,
+    listing,
+    minus_one_is_label,
+)
 
 # Without k, a large file is sampled down to these, which bounds time and memory.
 MOST_PER_LABEL = 64
@@ -67,17 +75,23 @@ def labelled(task: Task, items: Any, labels: Any, weights: np.ndarray | None = N
         raise InputError(
             f"there are {len(items)} items and {len(labels)} labels; give one label for each item"
         )
-    kept = [index for index, label in enumerate(labels) if _is_labelled(task, items[index], label)]
+    has_classes = hasattr(task, "labels") and not task.multi_label
+    known, ordinal = getattr(task, "labels", None), getattr(task, "ordinal", False)
+    signed = has_classes and minus_one_is_label(labels, known, ordinal)
+    kept = [
+        index
+        for index, label in enumerate(labels)
+        if (signed and is_minus_one(label)) or _is_labelled(task, items[index], label)
+    ]
     if not kept:
         raise InputError("there is no labelled example; give at least one")
     if len(kept) < len(items):
-        present = {str(one).strip().removesuffix(".0") for one in labels if not is_absent(one)}
-        if {"-1", "1"} <= present <= {"-1", "0", "1"}:
-            raise InputError(
-                "the label -1 marks an unlabelled row, but here it may be a class; give the "
-                "classes names, such as 'negative', or leave the unlabelled rows out"
-            )
-        notices.warning("skipped %d of %d examples: no label", len(items) - len(kept), len(items))
+        cause = "; -1 counts as none, unless it is among labels=[...]"
+        notices.warning(
+            "skipped %d of %d examples: no label%s",
+            *(len(items) - len(kept), len(items)),
+            cause if has_classes and not signed and any(map(is_minus_one, labels)) else "",
+        )
     if weights is not None and not (kept := [index for index in kept if weights[index]]):
         raise InputError("every sample_weight is zero; give at least one example a weight")
     return Examples(items, labels, range(len(items))).take(kept)

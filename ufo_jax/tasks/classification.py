@@ -147,7 +147,9 @@ class Classification(Task):
                 "the labels look like rows of 0 and 1; give each example's labels by name, "
                 "such as ['billing', 'urgent'], or the rows as an array or a data frame"
             )
-        seen = labels_seen(labels, multi_label=self.multi_label)
+        seen = labels_seen(
+            labels, multi_label=self.multi_label, known=self.labels, ordinal=self.ordinal
+        )
         found = learn_labels(self.labels, seen)
         if self.ordinal and self.labels is None and len(found) > 1:
             found = scales.in_order(found)

@@ -123,7 +123,7 @@ class Entailment(Task):
 
     def with_labels(self, labels: Iterable[Any]) -> Self:
         """A copy that knows the training labels."""
-        seen = labels_seen(labels)
+        seen = labels_seen(labels, known=self.labels)
         if self.labels is not None:
             for index, label in seen:
                 try:

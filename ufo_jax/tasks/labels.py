@@ -1,5 +1,6 @@
 """Users' labels: which are missing, which are the same, and which a task knows."""
 
+import re
 import reprlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -15,14 +16,44 @@ _Known = TypeVar("_Known")
 MAX_LABELS = 10_000
 _TYPO_LENGTHS = range(4, 61)
 _LISTED = 8
+_MINUS_ONE = re.compile(r"\s*[-−–]1([.,]0+)?\s*")
+_SIGNED = re.compile(r"[-−–+][0-9]*[.,]?[0-9]+")
 
 
 def is_missing(label: object) -> bool:
-    """Whether `label` marks an unlabelled row: None, NaN, "", "-", "-1" or -1."""
+    """Whether `label` marks an unlabelled row: None, NaN, "", "-" or, unless on a scale, -1."""
     label = plain(label)
-    if isinstance(label, str):
-        return label.strip() in ("", "-", "-1")
-    return is_absent(label) or (isinstance(label, int | float) and label == -1)
+    return (
+        is_absent(label) or is_minus_one(label) or (isinstance(label, str) and label.strip() == "-")
+    )
+
+
+def is_minus_one(label: object) -> bool:
+    return isinstance(label := plain(label), Label) and bool(_MINUS_ONE.fullmatch(str(label)))
+
+
+def minus_one_is_label(
+    labels: Collection[object], known: Sequence[Label] | None, ordinal: bool
+) -> bool:
+    """Whether `labels` hold -1 as a point on a signed scale, and not as the mark of no label.
+
+    `known` are the task's labels, if it has any yet.
+    """
+    if not any(map(is_minus_one, labels)):
+        return False
+    known = known or ()
+    others = {label_key(label) for label in (*labels, *known) if not is_missing(label)}
+    if any(map(is_minus_one, known)) or any(map(_SIGNED.fullmatch, others)):
+        return True
+    if known or not others or not {label.removesuffix(".0") for label in others} <= {"0", "1"}:
+        return False
+    if ordinal:
+        return True
+    raise InputError(
+        f"the label -1 marks an unlabelled row, but beside {listing(sorted(others))} it may be a "
+        "class; declare the classes, with -1 or without it, by labels=[...] (--label), or make "
+        "them a scale with ordinal=True (--ordinal)"
+    )
 
 
 def is_label_set(label: object) -> TypeGuard[Collection[object]]:
@@ -50,7 +81,7 @@ def label_key(label: object) -> str:
 
 
 def key_of_texts(texts: Iterable[str]) -> str:
-    """Letter case, spacing and the apostrophe that our spreadsheets add do not make a text new."""
+    """Letter case, spacing and a leading apostrophe do not make a text new."""
     return "\0".join(label_key(text.lstrip("'")) for text in texts)
 
 
@@ -112,13 +143,26 @@ def sorted_labels(labels: Iterable[Label]) -> tuple[Label, ...]:
     return tuple(sorted(labels, key=lambda label: (isinstance(label, str), label)))
 
 
-def labels_seen(labels: Iterable[object], *, multi_label: bool = False) -> list[tuple[int, Label]]:
+def labels_seen(
+    labels: Iterable[object],
+    *,
+    multi_label: bool = False,
+    known: Sequence[Label] | None = None,
+    ordinal: bool = False,
+) -> list[tuple[int, Label]]:
     """Every label that is not missing, with the index of its example."""
+    labels = list(labels)
+    signed = not multi_label and minus_one_is_label(labels, known, ordinal)
     seen = []
     for index, entry in enumerate(labels):
         try:
             members = entry if multi_label and is_label_set(entry) else [entry]
-            seen += [(index, single_label(label)) for label in members if not is_missing(label)]
+            kept = (
+                label
+                for label in members
+                if not is_missing(label) or (signed and is_minus_one(label))
+            )
+            seen += [(index, single_label(label)) for label in kept]
         except InputError as error:
             raise ItemError(index, str(error)) from None
     return seen
@@ -217,8 +261,26 @@ def _likely_typos(counts: Counter[Label]) -> list[tuple[Label, Label]]:
         slips = range(len(key) - 1 if key[-2] in " _-" else len(key))
         variants = [key, *(key[:i] + key[i + 1 :] for i in slips if not key[i].isdigit())]
         common = next((owners[variant] for variant in variants if variant in owners), None)
-        if common is not None and (count == 1 or 3 * count <= counts[common]):
+        is_rare = common is not None and (count == 1 or 3 * count <= counts[common])
+        if common is not None and is_rare and not _is_another_word(key, label_key(common)):
             typos.append((label, common))
         for variant in variants:
             owners.setdefault(variant, label)
     return typos
+
+
+def _is_another_word(rare: str, common: str) -> bool:
+    """True for "beer" beside "beef", and false for "biling" or "bills" beside "bill"."""
+    import lemminflect  # Not at the top: it is slow to import, and seldom needed.
+
+    def lemmas(word: str) -> set[str]:
+        return {lemma for forms in lemminflect.getAllLemmas(word).values() for lemma in forms}
+
+    ours, theirs = (set(re.findall(r"[^\W_]+", label)) for label in (rare, common))
+    known = {lemma for word in theirs - ours for lemma in lemmas(word)}
+    differing = [lemmas(word) for word in ours - theirs]
+    return (
+        len(ours) == len(theirs)
+        and bool(differing)
+        and all(one and not one & known for one in differing)
+    )

@@ -103,7 +103,7 @@ class Relation(Task):
     def with_labels(self, labels: Iterable[Any]) -> Self:
         """A copy that knows the training labels."""
         known = None if self.labels is None else self.answers()
-        learnt = learn_labels(known, labels_seen(labels))
+        learnt = learn_labels(known, labels_seen(labels, known=self.labels))
         task = self if known else replace(self, labels=learnt)
         report_meaningless(
             [

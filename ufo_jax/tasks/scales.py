@@ -30,7 +30,7 @@ def in_order(labels: Sequence[Label]) -> tuple[Label, ...]:
 
 
 def _numbers(labels: Sequence[Label]) -> list[float] | None:
-    found = [_NUMBERED.fullmatch(as_text(label)) for label in labels]
+    found = [_NUMBERED.fullmatch(re.sub("^[−–]", "-", as_text(label))) for label in labels]
     numbers = [float(match[2]) for match in found if match]
     # "2 days" and "1 week" are on different scales.
     units = {(one[1].lower(), one[3].lower().rstrip("s")) for one in found if one}
