@@ -28,9 +28,9 @@ def test_a_row_with_no_text_is_skipped_by_number(save, caplog):
     ("labels", "message"),
     [
         (["-", "-1", ""], "no usable row has a label"),
-        ([-1, 1], "rename the two classes"),
-        (["+1", "-1", ""], "rename the two classes"),
-        ([-1.0, 1.0], "rename the two classes"),
+        ([-1, 1], "row 1: .*may be a class.*--label"),
+        (["1", "0", "-1", ""], "row 3: .*may be a class.*--ordinal"),
+        ([-1.0, 1.0], "may be a class"),
         (["a", ["a", "b"]], "line 2: .*--multi-label"),
         (["a", "b" * 1001], "line 2: .*longer than 1,000"),
         (range(10_001), "more than 10,000 different labels"),
@@ -65,7 +65,7 @@ def test_labels_keep_their_type_unless_types_are_mixed(read, labels, expected):
         (["1", "1.0"], "'1', '1.0' are two labels"),
         (["ab", "ａｂ"], "'ab', 'ａｂ' are two labels"),
         (["a", "N/A"], "'N/A' is read as a label"),
-        ([-1, 0, 1], "-1 counts as no label"),
+        ([-1, 0, 1, 2], "-1 counts as no label"),
     ],
 )
 def test_labels_that_may_be_meant_otherwise_get_a_notice(read, caplog, labels, notice):

@@ -1,21 +1,18 @@
 """`ufo-jax check`: how a file is read, and whether its task accepts it."""
 
-import io
-import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from ufo_jax.cli import terminal
-from ufo_jax.cli.labelled import check_item, read_labelled
+from ufo_jax.cli.labelled import check_item, learnt_task, with_task
 from ufo_jax.cli.row_notices import RowNotices
 from ufo_jax.errors import InputError
 from ufo_jax.evaluation.display import item_fields, printable
 from ufo_jax.experiments import flags
 from ufo_jax.files import Item, ItemStream, Labels, open_items
+from ufo_jax.files.examples import examples_of
 from ufo_jax.tasks import Task
 from ufo_jax.tasks.labels import Label
 
@@ -27,12 +24,8 @@ _ShownRow = tuple[int, Item | None, Labels | None]
 
 
 def run(args: Namespace) -> None:
-    with _rewindable(args) as piped:
-        with open_items(args.file, **flags.reading(args)) as stream:
-            found = {} if stream.has_labels else _check_unlabelled(args, stream)
-        if not found:
-            piped.seek(0)
-            found = _check_labelled(args)
+    with open_items(args.file, **flags.reading(args)) as stream:
+        found = (_check_labelled if stream.has_labels else _check_unlabelled)(args, stream)
     found = {"task": stream.kind, "columns": stream.columns, **found}
     if args.json:
         terminal.show_json(found)
@@ -40,23 +33,9 @@ def run(args: Namespace) -> None:
         terminal.show(*_lines(found, stream.header))
 
 
-@contextmanager
-def _rewindable(args: Namespace) -> Iterator[io.BytesIO]:
-    """A labelled file is opened twice, so a pipe is kept in memory."""
-    stdin, piped = sys.stdin, io.BytesIO()
-    if (args.file == "-" and stdin) or Path(args.file).is_fifo():
-        piped = io.BytesIO(
-            stdin.buffer.read() if args.file == "-" else Path(args.file).read_bytes()
-        )
-        sys.stdin, args.file = io.TextIOWrapper(piped), "-"
-    try:
-        yield piped
-    finally:
-        sys.stdin = stdin
-
-
-def _check_labelled(args: Namespace) -> dict[str, Any]:
-    examples, task, truths = read_labelled(args)
+def _check_labelled(args: Namespace, stream: ItemStream) -> dict[str, Any]:
+    examples = examples_of(stream)
+    _, task, truths = with_task(args, examples, learnt_task(args, examples))
     labels = (
         label for truth in truths for label in (truth if isinstance(truth, list) else [truth])
     )

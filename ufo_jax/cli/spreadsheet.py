@@ -1,16 +1,13 @@
 """Answers as CSV or TSV: the input's columns, then ours."""
 
 import csv
-import re
 from collections.abc import Mapping, Sequence
 from typing import TextIO
 
 from ufo_jax.cli.terminal import json_text
+from ufo_jax.files.guards import guarded
 
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
-
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
-_HARMLESS = re.compile(r"-|[+-]?[0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?")
 
 
 class Spreadsheet:
@@ -37,6 +34,4 @@ def _unused(name: str, taken: set[str]) -> str:
 def _cell(value: object) -> str:
     if value is None:
         return ""
-    text = json_text(value) if isinstance(value, bool | list | dict) else str(value)
-    # A leading apostrophe stops a spreadsheet from running the cell as a formula.
-    return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
+    return guarded(json_text(value) if isinstance(value, bool | list | dict) else str(value))

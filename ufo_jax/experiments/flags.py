@@ -43,6 +43,8 @@ def reading(args: Namespace, saved_task: Task | None = None) -> ReadingOptions:
         "remembered": None if saved_task is None else _remembered_columns(args.model),
         "slots": _slots(args) if saved_task is None else (),
         "multi_label": bool(args.multi_label),
+        "labels": getattr(args, "label", None),
+        "ordinal": bool(getattr(args, "ordinal", False)),
         "encoding": args.encoding,
     }
 

@@ -7,11 +7,13 @@ from statistics import median
 from ufo_jax.files.grid import IsColumnName
 from ufo_jax.files.limits import SAMPLE_ROWS
 from ufo_jax.files.names import USUAL_NAMES, plain_name
-from ufo_jax.files.nested import members
-from ufo_jax.files.table import Origin, Table, TableRow, listed, peeked
+from ufo_jax.files.nested import field, members
+from ufo_jax.files.sections import RASA_SECTIONS, holds_examples
+from ufo_jax.files.table import Origin, Table, TableRow, listed, peeked, shown
 
 _HEADING = re.compile(r"#+\s+(.+?):?|([^\s*•-].*):")
-_BULLET = re.compile(r"\s*(?:[-*•]|[0-9]+[.)])\s+")
+_BULLET = re.compile(r"\s*(?:[-*+•]|[0-9]+[.)])\s+")
+_REMARK = re.compile(r"<!--[^<>]*-->")
 _FASTTEXT_LABEL = re.compile(r"__label__(\S+)\s*")
 _EXAMPLE_LISTS = ("examples", "texts", "patterns", "utterances", "samples", "phrases")
 _TEXT_NAMES = {"text", *USUAL_NAMES["text"]} - {"texts", "description"}
@@ -27,7 +29,7 @@ def regroup(table: Table, origin: Origin, is_name: IsColumnName, *, labelled: bo
         return _marked_lines(table, origin, labelled)
     for name in table.header:
         if plain_name(name) in _EXAMPLE_LISTS and _is_text_list(first.get(name)):
-            return _one_row_each(table, name)
+            return _one_row_each(table, name, origin)
     if any(map(is_name, table.header)) or len(table.header) < 2:
         return table
     start, table = peeked(table, SAMPLE_ROWS)
@@ -56,7 +58,7 @@ def _is_text_list(cell: object) -> bool:
     return isinstance(cell, list) or (isinstance(cell, str) and cell.startswith("- "))
 
 
-def _one_row_each(table: Table, column: str) -> Table:
+def _one_row_each(table: Table, column: str, origin: Origin) -> Table:
     """{"intent": "billing", "examples": [...]}. Rasa writes the list as lines of one text."""
     if any(plain_name(name) in _TEXT_NAMES for name in table.header):
         return table
@@ -64,11 +66,16 @@ def _one_row_each(table: Table, column: str) -> Table:
     def rows() -> Iterator[TableRow]:
         for place, cells in table.records:
             texts = cells.pop(column, None)
+            section = next((name for name in RASA_SECTIONS if cells.get(name)), None)
+            if section and not cells.get("intent") and not holds_examples(section, (), origin):
+                continue
             if isinstance(texts, str):
                 texts = [_unbulleted(line) for line in texts.splitlines() if line.strip()]
-            yield from (TableRow(place, {"text": text, **cells}) for text in members(texts))
+            for text in members(texts):  # An example with metadata is an object.
+                yield TableRow(place, {"text": field(text, "text") or text, **cells})
 
-    return Table(["text", *(name for name in table.header if name != column)], rows(), keyed=True)
+    others = [name for name in table.header if name != column]  # They describe the label.
+    return Table(["text", *others], rows(), keyed=True, aside=others)
 
 
 def _marked_lines(table: Table, origin: Origin, labelled: bool) -> Table:
@@ -87,7 +94,7 @@ def _marked_lines(table: Table, origin: Origin, labelled: bool) -> Table:
         )
     if sample and _heading(sample[0]) and sum(map(bool, map(_heading, sample))) > 1:
         origin.notice("shape", "each heading is read as the label of the lines under it")
-        return _table(_under_headings(lines))
+        return _table(_under_headings(lines, origin))
     return table
 
 
@@ -97,13 +104,21 @@ def _heading(line: str) -> str | None:
     return (found[1] or (None if _are_sentences([line]) else found[2])) if found else None
 
 
-def _under_headings(lines: Iterable[tuple[str, str]]) -> _Examples:
-    label = None
-    for place, text in lines:
-        if heading := _heading(text):
-            label = heading
-        else:
-            yield place, _unbulleted(text), label
+def _under_headings(lines: Iterable[tuple[str, str]], origin: Origin) -> _Examples:
+    sections: list[tuple[str, list[tuple[str, str]]]] = []
+    for place, written in lines:
+        if _heading(text := _REMARK.sub("", written).strip()) or not sections:
+            sections.append((text, []))
+        elif text:
+            sections[-1][1].append((place, _unbulleted(text)))
+    levels = [len(heading) - len(heading.lstrip("#")) for heading, _ in sections]
+    if len(levels) > 2 and 0 < levels[0] < min(levels[1:]):
+        title, _ = sections.pop(0)
+        origin.notice("title", f"left out the title {shown(title)}, and any lines under it")
+    for heading, texts in sections:
+        label = (_heading(heading) or heading).removeprefix("intent:")
+        if holds_examples(label, (text for _, text in texts), origin):
+            yield from ((place, text, label) for place, text in texts)
 
 
 def _unbulleted(line: str) -> str:

@@ -23,9 +23,9 @@ def tidy(text: str) -> str:
 
 def as_text(value: object) -> str:
     if isinstance(value, list | dict):
-        mend = (
-            "name a field with --column ROLE=NAME.FIELD" if isinstance(value, dict) else "give one"
-        )
+        mend = "give one"
+        if isinstance(value, dict):  # YAML makes an object of "Error: card declined".
+            mend = "put it in quotes, or name a field with --column ROLE=NAME.FIELD"
         raise CellError(f"is {shown(value)}, not a text; {mend}")
     if isinstance(value, bool):
         return "true" if value else "false"

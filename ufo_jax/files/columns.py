@@ -16,12 +16,16 @@ from ufo_jax.files.names import (
     plain_name,
     roles_of,
 )
-from ufo_jax.files.table import Origin, listed, shown
+from ufo_jax.files.table import Origin, TableRow, listed, shown
+from ufo_jax.text.english import AUXILIARIES
+
+_YES_OR_NO = {"yes", "no", "maybe", "true", "false"}
 
 
 class ColumnRoles(NamedTuple):
     kind: str
     columns: dict[str, list[str]]  # role → its column, or the columns that it is spread over
+    named: frozenset[str] = frozenset()  # the item's roles whose columns the user named
 
 
 class _Match(NamedTuple):
@@ -64,17 +68,21 @@ class ColumnChooser:
             return True
         return is_usual_name(cell)
 
-    def layout(self, header: list[str]) -> ColumnRoles:
+    def layout(self, header: list[str], start: Sequence[TableRow] = ()) -> ColumnRoles:
+        """`start` are the first rows."""
         if not header:  # an empty JSON list suits any task
             return ColumnRoles("classification" if len(self._kinds) > 1 else self._kinds[0], {})
         chosen = {role: self._find(role, name, header) for role, name in self._chosen.items()}
         self._add_remembered(chosen, header)
+        named = frozenset(chosen) - {"label", *self._slots}
         # Before the usual names, which would take {query} for the text or {target} for the label.
         chosen |= {slot: self._slot(slot, header) for slot in self._slots if slot not in chosen}
         for column, count in Counter(name for names in chosen.values() for name in names).items():
             if count > 1:
                 raise self._origin.error(f"--column gives {shown(column)} two roles; give it one")
         matches = {kind: _match_roles(kind, header, chosen) for kind in self._kinds}
+        if len(matches) > 1 and "hypothesis" not in chosen and _asks_openly(matches, start):
+            del matches["entailment"]
         kind = self._infer_kind(matches, header)
         self._kinds = [kind]
         for role, match in matches[kind].items():
@@ -84,7 +92,7 @@ class ColumnChooser:
             self._refuse_data_as_header(columns["text"][0], header)
         if kind == "classification" and "text" not in chosen:
             self._report_unused_text(columns, header)
-        return ColumnRoles(kind, columns)
+        return ColumnRoles(kind, columns, named and named | {*self._slots})
 
     def _add_remembered(self, chosen: dict[str, list[str]], header: list[str]) -> None:
         """A model's own columns are used where the file has them, and --column leaves them free."""
@@ -116,7 +124,7 @@ class ColumnChooser:
         ]:
             flag = shlex.quote(f"text={','.join([*parts, *columns['text']])}")
             message = f"{listed(parts)} is unused; to read it with the text, give --column {flag}"
-            self._origin.notice("unused text", message)
+            self._origin.notice(f"unused {parts[0]}", message)
 
     def _find(self, role: str, name: str, header: list[str]) -> list[str]:
         if found := _named(name, header):
@@ -183,6 +191,28 @@ class ColumnChooser:
                 f"the first row, {listed(header)}, looks like data, so the file has no header; "
                 f"add one, such as text,label, or confirm it with --column text={column}"
             )
+
+
+def _asks_openly(matches: dict[str, dict[str, _Match]], start: Sequence[TableRow]) -> bool:
+    """Whether a question would pass for the hypothesis, though yes or no does not answer it."""
+    pair = matches.get("entailment", {})
+    if (
+        "hypothesis" not in pair
+        or plain_name(column := pair["hypothesis"].columns[0]) != "question"
+    ):
+        return False
+    if "options" in matches.get("choice", {}):
+        return True
+
+    def written(name: str) -> list[str]:
+        cells = (row.cells.get(name) for row in start)
+        return [text for cell in cells if cell is not None and (text := str(cell).strip().lower())]
+
+    answers = written(pair["label"].columns[0]) if "label" in pair else []
+    if answers and {*answers} <= _YES_OR_NO:
+        return False
+    closed = [question.split()[0] in AUXILIARIES for question in written(column)]
+    return 2 * sum(closed) <= len(closed)
 
 
 def _has_own_column(found: dict[str, _Match], kind: str) -> bool:

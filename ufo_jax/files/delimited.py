@@ -10,8 +10,8 @@ from ufo_jax.files.grid import (
     IsColumnName,
     filled,
     find_header,
-    grid_table,
     notice_title,
+    sheet_table,
 )
 from ufo_jax.files.limits import HEADER_SEARCH_ROWS
 from ufo_jax.files.lines import Line, Lines
@@ -154,7 +154,7 @@ def _read_table(
     else:
         names = _split_alone(header.text, dialect.delimiter)
     delimiter = "\t" if tabs and dialect.delimiter == ONE_COLUMN else dialect.delimiter
-    return grid_table((header.place, names), _rows(lines, delimiter, len(names), origin), origin)
+    return sheet_table((header.place, names), _rows(lines, delimiter, len(names), origin), origin)
 
 
 def _rows(lines: Lines, delimiter: str, width: int, origin: Origin) -> Iterator[GridRow]:

@@ -8,13 +8,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
+from ufo_jax.files.cells import as_text, tidy
 from ufo_jax.files.limits import SAMPLE_ROWS
 from ufo_jax.files.nested import field, members, structure
 from ufo_jax.files.table import Origin, Table, TableRow, check_limits, peeked
+from ufo_jax.tasks.labels import label_key
 
 _Cells = Mapping[str, object]
 _Answers = Iterator[tuple[str, object]]  # a question, and one person's answer to it
 _VERDICTS = ("accept", "reject", "ignore")
+_BOOKKEEPING = {"predictions", "prediction", "suggestions", "drafts", "Comments", "spans", "config"}
 
 
 class _Tool(NamedTuple):
@@ -23,10 +26,18 @@ class _Tool(NamedTuple):
     left_out: str = ""  # a column that would pass for a role
 
 
-def unpack_export(table: Table, origin: Origin) -> Table:
+def unpack_export(table: Table, origin: Origin, *, labelled: bool, multi_label: bool) -> Table:
     """`table` as it is, unless its columns are those of a known tool."""
+    if "cats" in table.header and not table.keyed:
+        start, table = peeked(table, 1)
+        table = table._replace(first={"cats": structure(start[0].cells["cats"])} if start else None)
     if (tool := _recognise(table)) is None:
         return table
+    if tool.answers is _prodigy and labelled and "accept" not in table.header:
+        rows, table = peeked(table, None)  # A second label may come on any line.
+        asked = {label_key(tidy(str(row.cells.get("label")))) for row in rows}
+        if len(asked) == 1 and isinstance(label := rows[0].cells.get("label"), str):
+            tool = tool._replace(answers=_prodigy_binary(as_text(label), origin, multi_label))
     start, table = peeked(table, SAMPLE_ROWS)
     for row in start:
         check_limits(row.cells, origin, row.place)
@@ -54,7 +65,10 @@ def unpack_export(table: Table, origin: Origin) -> Table:
         return TableRow(row.place, cells)
 
     header = list({name: None for row in start for name in unpacked(row).cells})
-    return table._replace(header=header or table.header, records=map(unpacked, table.records))
+    aside = [tool.texts_in, *columns.values(), *_BOOKKEEPING]
+    aside += [name for name in header if holds_answers(name) or ".suggestion" in name]
+    records = map(unpacked, table.records)
+    return table._replace(header=header or table.header, records=records, aside=aside)
 
 
 def holds_answers(column: str) -> bool:
@@ -80,6 +94,8 @@ def _recognise(table: Table) -> _Tool | None:
         return _Tool(_flat_argilla)
     if {"annotation", "annotation_agent"} <= names:
         return _Tool(_column("annotation"), texts_in="inputs")  # Argilla 1
+    if isinstance(first.get("cats"), dict | list) and "text" in names and "label" not in names:
+        return _Tool(_column("cats"))  # spaCy
     if {"id", "label", "Comments"} <= names and not table.keyed:
         return _Tool(_doccano_csv)
     return None
@@ -102,6 +118,20 @@ def _prodigy(cells: _Cells) -> _Answers:
     """A rejected label says what the text is not, which leaves open what it is."""
     if (chosen := cells.get("accept", cells.get("label"))) is not None:
         yield "label", chosen if cells.get("answer") == "accept" else None
+
+
+def _prodigy_binary(label: str, origin: Origin, multi_label: bool) -> Callable[[_Cells], _Answers]:
+    """Where every row asks about one label, to reject it is a whole answer."""
+    without = [] if multi_label else f"not {label}"
+
+    def answers(cells: _Cells) -> _Answers:
+        verdict = str(cells.get("answer"))
+        if verdict == "reject" and without:
+            message = f"rejected rows are labelled {without!r}; with --multi-label they have none"
+            origin.notice("rejected", message)
+        yield "label", {"accept": [label], "reject": without}.get(verdict)
+
+    return answers
 
 
 def _argilla(cells: _Cells) -> _Answers:

@@ -1,15 +1,24 @@
 """A folder of text files as a table of `file`, `text` and `label`."""
 
 import io
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from ufo_jax.files.limits import FILE_SAMPLE_BYTES, MAX_CELL_CHARACTERS
 from ufo_jax.files.lines import Line, Lines
+from ufo_jax.files.sections import holds_examples
 from ufo_jax.files.table import TOO_LONG, Origin, Table, TableRow, listed, shown
 
 _TEXT_SUFFIXES = (".txt", ".text", ".md", "")
+# In lower case, "notice" or "license" may well be a label.
+_PAPERWORK = re.compile(
+    r"(?i:read[ _-]?me|change[ _-]?log|copying|code_of_conduct|dataset_card)([ ._-].*)?"
+    r"|(LICEN[CS]E|NOTICE|AUTHORS|CITATION|CONTRIBUTING|CHANGES|MANIFEST|TODO|VERSION)([.-].*)?"
+)
+_LICENCE = re.compile(rb"copyright|creative commons|permission is|licensed under|cc[ -]by", re.I)
 
 
 def read_folder(folder: Path, origin: Origin, encoding: str | None, *, labelled: bool) -> Table:
@@ -25,6 +34,7 @@ def read_folder(folder: Path, origin: Origin, encoding: str | None, *, labelled:
             "holds one folder for each label"
         )
     files = [path for path in paths if path.suffix.lower() in _TEXT_SUFFIXES and path.is_file()]
+    files = [path for path in files if not _is_paperwork(path)]
     if not files:
         raise origin.error("this folder has no .txt files; name a file in it")
     others = {*_listing(folder, origin), *paths} - {*files, *(path.parent for path in files)}
@@ -40,8 +50,9 @@ def read_folder(folder: Path, origin: Origin, encoding: str | None, *, labelled:
             name = path.relative_to(folder).as_posix()
             lines = _lines(path, replace(origin, name=f"{origin.name}, {name}"), encoding)
             if by_line:
-                for line in lines:
-                    if line.text.strip():
+                written = [line for line in lines if line.text.strip()]
+                if holds_examples(path.stem, (line.text for line in written), origin):
+                    for line in written:
                         cells = {"file": name, "text": line.text, "label": path.stem}
                         yield TableRow(f"{name}, {line.place}", {**cells})
             elif path.stat().st_size > 4 * MAX_CELL_CHARACTERS:  # four bytes a character at most
@@ -51,7 +62,14 @@ def read_folder(folder: Path, origin: Origin, encoding: str | None, *, labelled:
                 text = "\n".join(line.text for line in lines)
                 yield TableRow(name, {"file": name, "text": text, **label})
 
-    return Table(["file", "text", *["label"] * bool(parents or by_line)], rows())
+    return Table(["file", "text", *["label"] * bool(parents or by_line)], rows(), aside=["file"])
+
+
+def _is_paperwork(path: Path) -> bool:
+    if path.stem.lower() in ("license", "licence") and not path.stem.isupper():
+        with suppress(OSError), path.open("rb") as file:
+            return bool(_LICENCE.search(file.read(2000)))
+    return bool(_PAPERWORK.fullmatch(path.stem))
 
 
 def _listing(folder: Path, origin: Origin) -> list[Path]:

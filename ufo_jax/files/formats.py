@@ -1,7 +1,9 @@
 """Open a path or standard input, and pick the reader from its first bytes and its name."""
 
 import io
+import json
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -52,7 +54,7 @@ def open_table(
 
     `may_be_plain` says that a file with no header could be one text a line.
     """
-    location, sheet = _split_sheet(os.fspath(path))
+    location, part = _split_part(os.fspath(path))
     source = _open(location, origin, files)
     head = source.peek()
     suffix = Path(location).suffix.lower()
@@ -63,35 +65,36 @@ def open_table(
     if head.startswith(b"PK\x03\x04"):
         from ufo_jax.files.workbook import read_workbook
 
-        return read_workbook(_seekable(source, files), origin, is_name, sheet)
+        return read_workbook(_seekable(source, files), origin, is_name, part)
     if head.startswith(b"PAR1\x15") or suffix == ".parquet":
         from ufo_jax.files.parquet import read_parquet
 
         return read_parquet(_seekable(source, files), origin)
 
+    opening = head[:1000].decode("utf-8-sig", "ignore").strip().partition("\n")[0]
+    if suffix in _JSON_SUFFIXES or not head or (not suffix and looks_like_json(opening)):
+        encoding = encoding or json.detect_encoding(head)  # JSON is always Unicode.
     lines = Lines(source, encoding, origin)
     if suffix in (".csv", *_TAB_SUFFIXES):
         return read_delimited(lines, origin, is_name, tabs=suffix in _TAB_SUFFIXES)
+    lines.max_length = MAX_JSON_CHARACTERS  # a whole document may stand on its first line
     if suffix in (".yaml", ".yml"):
         from ufo_jax.files.yaml_records import read_yaml
 
-        return read_yaml(lines, origin, is_name)
-    lines.max_length = MAX_JSON_CHARACTERS  # a whole JSON document may stand on its first line
+        return read_yaml(lines, origin, is_name, part)
     first = next((line.text for line in lines.ahead() if line.text.strip()), "")
     lines.max_length = MAX_LINE_CHARACTERS
     if suffix in _JSON_SUFFIXES or looks_like_json(first):
-        return read_json(lines, origin, is_name)
+        return read_json(lines, origin, is_name, part)
     if suffix in (".xlsx", ".xls") or not may_be_plain:
         return read_delimited(lines, origin, is_name, tabs=False)
     return read_table_or_texts(lines, origin, is_name)
 
 
-def _split_sheet(path: str) -> tuple[str, str]:
-    """Split "book.xlsx#train" into the file and the sheet."""
-    cut = path.lower().rfind(".xlsx#") + len(".xlsx")
-    if cut < len(".xlsx") or os.path.exists(path):
-        return path, ""
-    return path[:cut], path[cut + 1 :]
+def _split_part(path: str) -> tuple[str, str]:
+    """Split "book.xlsx#train" or "splits.json#train" into the file and its sheet or key."""
+    found = re.fullmatch(r"(.*\.(?:xlsx|json|ya?ml))#(.*)", path, re.IGNORECASE)
+    return (found[1], found[2]) if found and not os.path.exists(path) else (path, "")
 
 
 def _open(path: str, origin: Origin, files: ExitStack) -> io.BufferedReader:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from ufo_jax.files.guards import unguarded
 from ufo_jax.files.limits import MAX_COLUMNS
 from ufo_jax.files.table import Origin, Table, TableRow, shown
 
@@ -24,7 +25,8 @@ def filled(cells: Iterable[object]) -> int:
 def find_header(rows: Iterable[Sequence[object]], is_name: IsColumnName) -> Header | None:
     """The row that holds the most known names, reading no further than is needed."""
     best, widest_above = None, 0
-    for position, cells in enumerate(rows):
+    for position, row in enumerate(rows):
+        cells = row[: MAX_COLUMNS + 1]
         known = len({cell.strip() for cell in cells if isinstance(cell, str) and is_name(cell)})
         if known > 1:
             return Header(position, known)
@@ -57,11 +59,27 @@ def check_header(names: list[str], origin: Origin, place: str = "") -> None:
             )
 
 
+def sheet_table(header_row: GridRow, rows: Iterable[GridRow], origin: Origin) -> Table:
+    """`grid_table` for a spreadsheet's cells, which may be guarded."""
+
+    def bare(row: GridRow) -> GridRow:
+        place, written = row
+        cells = [unguarded(cell) if isinstance(cell, str) else cell for cell in written]
+        if cells != written:
+            cell = next(old for old, new in zip(written, cells, strict=True) if old != new)
+            message = f"the first apostrophe of {shown(cell)} is a spreadsheet's guard, not text"
+            origin.notice("guard", f"{message}; to keep one, double it", place)
+        return place, cells
+
+    return grid_table(bare(header_row), map(bare, rows), origin)
+
+
 def grid_table(header_row: GridRow, rows: Iterable[GridRow], origin: Origin) -> Table:
     place, cells = header_row
     names = ["" if cell is None else str(cell).strip() for cell in cells]
     while names and not names[-1]:
         names.pop()
+    del names[MAX_COLUMNS + 1 :]  # enough to be refused
     header = [name or f"column {number}" for number, name in enumerate(names, 1)]
     check_header(header, origin, place)
 

@@ -13,12 +13,15 @@ from ufo_jax.files.exports import unpack_export
 from ufo_jax.files.folders import read_folder
 from ufo_jax.files.formats import FilePath, open_table, origin_of
 from ufo_jax.files.label_cells import Labels, mostly_marks
-from ufo_jax.files.limits import SAMPLE_ROWS
+from ufo_jax.files.limits import HEADER_SEARCH_ROWS, SAMPLE_ROWS
 from ufo_jax.files.names import ROW_NUMBERS, plain_name
 from ufo_jax.files.nested import cell_at
+from ufo_jax.files.questions import flatten_questions
 from ufo_jax.files.shaping import Item, item_of, label_of
 from ufo_jax.files.table import Origin, Table, TableRow, check_limits, listed, peeked, shown
+from ufo_jax.files.unread import UnreadProse
 from ufo_jax.tasks import Classification, Task
+from ufo_jax.tasks.labels import Label
 
 
 class ItemRow(NamedTuple):
@@ -41,12 +44,16 @@ class ItemStream:
         *,
         multi_label: bool,
         labelled: bool,
+        labels: Sequence[Label],
+        ordinal: bool,
     ) -> None:
-        self.origin = origin
+        self.origin, self.known_labels, self.ordinal = origin, labels, ordinal
+        self._known = {str(label) for label in labels}
         self.header = table.header
         self.plain_text = table.plain_text
         self._chooser, self._multi_label, self._labelled = chooser, multi_label, labelled
-        self._layout = chooser.layout(table.header)
+        start, table = _start(table, origin)
+        self._layout = chooser.layout(table.header, start)
         self._marks: dict[str, list[str]] = {}
         self._known_columns = dict.fromkeys(table.header)
         if multi_label and self.kind != "classification":
@@ -59,6 +66,8 @@ class ItemStream:
         if multi_label and labelled and not is_settled:
             start, table = peeked(table, SAMPLE_ROWS)
             self._find_marks(start)
+        self._unread = UnreadProse(table.aside, origin)
+        self._unread.refuse(start[:HEADER_SEARCH_ROWS], self._layout)
         self._files = files.pop_all()
         self._rows = self._read(table.records)
 
@@ -121,6 +130,7 @@ class ItemStream:
                 check_limits(record.cells, self.origin, record.place)
                 if not record.cells.keys() <= self._known_columns.keys():
                     self._admit_columns(record)
+                self._unread.mention(record, self._layout)
                 yield self._row(number, record)
 
     def _admit_columns(self, record: TableRow) -> None:
@@ -142,9 +152,23 @@ class ItemStream:
         except CellError as error:
             problem = str(error)
         if self._labelled and self.has_labels:
-            columns = self.columns["label"]
-            label = label_of(record, columns, item, self.origin, multi_label=self._multi_label)
+            label = label_of(
+                record,
+                self.columns["label"],
+                item,
+                self.origin,
+                self._known,
+                multi_label=self._multi_label,
+            )
         return ItemRow(number, item, label, dict.fromkeys(self.header) | record.cells, problem)
+
+
+def _start(table: Table, origin: Origin) -> tuple[list[TableRow], Table]:
+    """The first rows, which show what the columns hold. One column leaves nothing in doubt."""
+    start, table = peeked(table, HEADER_SEARCH_ROWS if len(table.header) > 1 else 0)
+    for row in start:
+        check_limits(row.cells, origin, row.place)
+    return start, table
 
 
 class ReadingOptions(TypedDict, total=False):
@@ -156,7 +180,9 @@ class ReadingOptions(TypedDict, total=False):
         remembered: like `columns`, but used only where the file has those columns.
         slots: the columns that a classification's hypotheses read; a task knows its own.
         multi_label: whether a row has any number of labels.
-        encoding: that of a text file, if it is not Unicode or Windows-1252.
+        labels: those that were declared; a task knows its own.
+        ordinal: whether the labels are a scale.
+        encoding: that of a text file; without it, it is detected.
     """
 
     task: Task | str | None
@@ -164,6 +190,8 @@ class ReadingOptions(TypedDict, total=False):
     remembered: Mapping[str, str] | None
     slots: Sequence[str]
     multi_label: bool
+    labels: Sequence[Label] | None
+    ordinal: bool
     encoding: str | None
 
 
@@ -176,13 +204,16 @@ def open_items(
     """
     task, columns, encoding = options.get("task"), options.get("columns"), options.get("encoding")
     multi_label, slots = options.get("multi_label", False), options.get("slots", ())
+    labels, ordinal = options.get("labels"), options.get("ordinal", False)
+    remembered = options.get("remembered") or {}
     if isinstance(task, Classification):
-        slots = task.columns
+        slots, ordinal = task.columns, task.ordinal
     if isinstance(task, Task):
+        labels = getattr(task, "labels", None)
         multi_label, task = multi_label or task.multi_label, task.kind
     origin = origin_of(path)
     kind = "classification" if slots else task
-    chooser = ColumnChooser(kind, columns or {}, options.get("remembered") or {}, origin, slots)
+    chooser = ColumnChooser(kind, columns or {}, remembered, origin, slots)
     of_texts = kind in (None, "classification") and {*(columns or ()), *slots} <= {"label"}
     plain = of_texts and not columns
     with ExitStack() as files:
@@ -192,7 +223,18 @@ def open_items(
             table = open_table(
                 path, origin, chooser.is_name, files, encoding=encoding, may_be_plain=plain
             )
-            table = unpack_export(table, origin)
+            table = unpack_export(table, origin, labelled=labelled, multi_label=multi_label)
+            if not any("." in name for name in [*(columns or {}).values(), *remembered.values()]):
+                table = flatten_questions(table, origin)
             if of_texts:
                 table = regroup(table, origin, chooser.is_name, labelled=labelled)
-        return ItemStream(table, chooser, origin, files, multi_label=multi_label, labelled=labelled)
+        return ItemStream(
+            table,
+            chooser,
+            origin,
+            files,
+            multi_label=multi_label,
+            labelled=labelled,
+            labels=labels or (),
+            ordinal=ordinal,
+        )

@@ -2,16 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 
 from ufo_jax.files.grid import GridRow, IsColumnName, check_header, grid_table
-from ufo_jax.files.limits import MAX_JSON_CHARACTERS, SAMPLE_ROWS
+from ufo_jax.files.limits import SAMPLE_ROWS
 from ufo_jax.files.lines import Line, Lines
 from ufo_jax.files.names import plain_name
+from ufo_jax.files.prose import is_prose, mostly_prose
+from ufo_jax.files.sections import holds_examples
 from ufo_jax.files.table import TOO_DEEP, Origin, Table, TableRow, listed, shown
 
 _WRAPPER_KEYS = {"data", "rows", "records", "examples", "items"}
+_TEST_KEYS = {"test", "val", "valid", "validation"}
 _VALUE_START = re.compile(r"\S")
 _Values = Iterable[tuple[str, object]]  # place, value
 
@@ -41,21 +44,28 @@ def looks_like_json(text: str) -> bool:
     return bool(re.match(r'\s*(\[\s*)*(\{\s*("|\}|$)|\[\s*("|\]\s*$|$))', text))
 
 
-def read_json(lines: Lines, origin: Origin, is_name: IsColumnName) -> Table:
+def read_json(lines: Lines, origin: Origin, is_name: IsColumnName, part: str) -> Table:
     written = (line for line in lines.ahead() if line.text.strip())
     start = list(islice(written, 2))
     if not start:
         raise origin.error("the file is empty; give one with at least one row")
-    if len(start) == 2 and _is_whole_value(start[0].text):
-        return _table(_line_values(lines, origin), origin, SAMPLE_ROWS)
-    values = list(_decode(Line(1, whole_text(lines, origin)), origin))
-    return document_table(values, origin, is_name)
+    if len(start) == 2 and not part and _is_whole_value(start[0].text):
+        return _table(_line_values(lines, origin), origin, is_name, SAMPLE_ROWS)
+    values = list(_decode(Line(1, lines.whole()), origin))
+    return document_table(values, origin, is_name, part)
 
 
-def document_table(values: list[object], origin: Origin, is_name: IsColumnName) -> Table:
+def document_table(values: list[object], origin: Origin, is_name: IsColumnName, part: str) -> Table:
+    """`part` is the key whose rows are wanted, if any."""
+    if part:
+        parts = values[0] if len(values) == 1 and isinstance(values[0], dict) else {}
+        if part not in parts:
+            mend = f"choose from {listed(list(parts))}" if parts else "name the file alone"
+            raise origin.error(f"there is no part {shown(part)}; {mend}")
+        values = [parts[part]]
     rows = _rows_of(values[0], origin, is_name) if len(values) == 1 else values
     numbered = ((f"row {number}", row) for number, row in enumerate(rows, 1))
-    return _table(numbered, origin, len(rows))
+    return _table(numbered, origin, is_name, len(rows))
 
 
 def _is_whole_value(text: str) -> bool:
@@ -70,19 +80,6 @@ def _line_values(lines: Lines, origin: Origin) -> _Values:
     for line in lines:
         for value in _decode(line, origin):
             yield line.place, value
-
-
-def whole_text(lines: Lines, origin: Origin) -> str:
-    parts, size = [], 0
-    for line in lines:
-        parts.append(line.text)
-        size += len(line.text) + 1
-        if size > MAX_JSON_CHARACTERS:
-            raise origin.error(
-                f"the document is longer than {MAX_JSON_CHARACTERS:,} characters; save it as JSON "
-                "Lines, one whole object a line"
-            )
-    return "\n".join(parts)
 
 
 def _decode(source: Line, origin: Origin) -> Iterator[object]:
@@ -110,6 +107,9 @@ def _rows_of(document: object, origin: Origin, is_name: IsColumnName) -> list[ob
         return document if isinstance(document, list) else [document]
     if all(isinstance(document.get(key), list) for key in ("columns", "data")):
         return [document["columns"], *document["data"]]
+    for key in ("rasa_nlu_data", "common_examples", "nlu"):  # Rasa keeps its examples there.
+        if isinstance(inner := document.get(key), dict) or _holds_objects(inner):
+            return _rows_of(inner, origin, is_name)
     named = [value for key, value in document.items() if is_name(key)]
     lists = [key for key, value in document.items() if _holds_objects(value)]
     is_row = any(not isinstance(value, list | dict) for value in named)
@@ -117,12 +117,30 @@ def _rows_of(document: object, origin: Origin, is_name: IsColumnName) -> list[ob
         return [document]  # one task from Label Studio
     if is_row and _WRAPPER_KEYS.isdisjoint(lists):
         return [document]
-    if _is_by_label(document, is_name):
+    has_lists = any(isinstance(value, list) for value in document.values())
+    if has_lists and not {"text", "label"} & set(map(plain_name, document)):
+        document = {
+            key: value
+            for key, value in document.items()
+            if value is not None
+            and holds_examples(key, value if isinstance(value, list) else (), origin)
+        }
+    lists = [key for key in document if key in lists or (not named and _holds_lists(document[key]))]
+    if "train" in document and _TEST_KEYS & document.keys():
+        lists = list(document)
+    elif _is_by_label(document, is_name) and len(lists) < sum(map(bool, document.values())):
         origin.notice("shape", f"{listed(list(document))} are read as labels, each with its texts")
         return [{"text": text, "label": label} for label in document for text in document[label]]
     if len(lists) > 1:
-        raise origin.error(f"there are rows under each of {listed(lists)}; keep one list a file")
+        example = f"{origin.name}#{'train' if 'train' in lists else lists[0]}"
+        raise origin.error(
+            f"there are rows under each of {listed(lists)}; name one, as in {example!r}, or keep "
+            "one list a file"
+        )
     if lists:
+        if beside := [key for key, value in document.items() if is_prose(value)]:
+            message = f"left out {listed(beside)}; to have it read, put it in each row"
+            origin.notice("beside the rows", message)
         return document[lists[0]]
     if named and all(isinstance(value, list | dict) for value in document.values()):
         return _transpose(document, origin)
@@ -136,14 +154,16 @@ def _is_by_label(document: dict[str, object], is_name: IsColumnName) -> bool:
     groups = [value for value in document.values() if isinstance(value, list)]
     if len(groups) < max(2, len(document)) or {"text", "label"} & set(map(plain_name, document)):
         return False
-    if {"train", "test"} <= document.keys() or all(map(_holds_objects, groups)):
-        return False
     named = sum(map(is_name, document))
     return not named or (named < len(groups) and len(set(map(len, groups))) > 1)
 
 
 def _holds_objects(value: object) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+
+
+def _holds_lists(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], list)
 
 
 def _transpose(
@@ -159,12 +179,16 @@ def _transpose(
     return [{name: cells[key] for name, cells in columns.items()} for key in keys]
 
 
-def _table(values: _Values, origin: Origin, header_records: int) -> Table:
+def _table(values: _Values, origin: Origin, is_name: IsColumnName, header_records: int) -> Table:
     values = iter(values)
     if (first := next(values, None)) is None:
         return Table([], iter(()), keyed=True)
     if isinstance(names := first[1], list):
-        return grid_table((first[0], names), _even_lists(values, len(names), origin), origin)
+        rows = _even_lists(chain([first], values), len(names), origin)
+        sample = list(islice(rows, header_records))
+        header = _pair_names([cells for _, cells in sample], is_name)
+        header_row = (first[0], header) if header else sample.pop(0)
+        return grid_table(header_row, chain(sample, rows), origin)
     records = _records(chain([first], values), origin)
     start = list(islice(records, header_records))
     header = list({name: None for record in start for name in record.cells})
@@ -173,10 +197,22 @@ def _table(values: _Values, origin: Origin, header_records: int) -> Table:
     return Table(header, chain(start, records), keyed=True, first=start[0].cells)
 
 
+def _pair_names(rows: list[Sequence[object]], is_name: IsColumnName) -> list[str]:
+    """The header of [["wake me at noon", "alarm"], …], or none if the first row may be one."""
+    if len(rows[0]) != 2 or all(isinstance(cell, str) and is_name(cell) for cell in rows[0]):
+        return []
+    first, second = zip(*rows, strict=True)
+    swapped = mostly_prose(second) and not mostly_prose(first)
+    texts, labels = (second, first) if swapped else (first, second)
+    if labels[0] in labels[1:] or (is_prose(texts[0]) and not mostly_prose(labels)):
+        return ["label", "text"] if swapped else ["text", "label"]
+    return []
+
+
 def _even_lists(values: _Values, width: int, origin: Origin) -> Iterator[GridRow]:
     for place, value in values:
         if not isinstance(value, list) or len(value) != width:
-            raise origin.error(f"give a list of {width} cells, like the header", place)
+            raise origin.error(f"give a list of {width} cells, like the first", place)
         yield place, value
 
 

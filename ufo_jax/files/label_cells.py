@@ -1,12 +1,13 @@
 """A row's label cell, or its 0/1 cells → its label or labels."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ufo_jax.files.cells import CellError, as_list, as_text
 from ufo_jax.files.limits import MAX_LABEL_CHARACTERS
 from ufo_jax.files.nested import structure
 from ufo_jax.files.table import Origin, shown
-from ufo_jax.tasks.labels import Label, is_missing
+from ufo_jax.tasks.labels import Label, is_minus_one, is_missing
 
 Labels = Label | list[Label]  # a row's label, or with several a row, its labels
 
@@ -15,10 +16,7 @@ _MARKS = dict.fromkeys(("1", "1.0", "true", "yes", "y", "x", "✓"), True) | dic
     ("0", "0.0", "false", "no", "n", ""), False
 )
 _WRAPPERS = ("choices", "labels", "label")
-
-
-def is_minus_one(value: object) -> bool:
-    return str(value).strip().replace("−", "-") in ("-1", "-1.0")
+_HASH = re.compile(r"(?<=\S)#(?=\w)")  # doccano's separator, but not that of "C#" or "tier #2"
 
 
 def _is_mark(cell: object) -> bool:
@@ -45,31 +43,44 @@ def marked(cells: Mapping[str, object]) -> list[str] | None:
 
 
 def one_label(value: object, offered: Sequence[str] = ()) -> Label | None:
-    """`offered` are the row's own answers, which are taken as written."""
+    """`offered` are the row's own answers, which are taken as written.
+
+    Without any, -1 is kept: only the other rows can show whether it is a label.
+    """
     if not isinstance(value, list | dict) and as_text(value) in offered:
         return as_text(value)
     found = _unwrapped(value)
     # "[0, 10]" may be the name of a range.
     is_name = isinstance(found, list) and found and all(map(_is_number, found))
     if not isinstance(found, list) or (is_name and isinstance(value, str)):
-        return _label(value if is_name else found)
+        found = [value if is_name else found]
     if len(found) > 1:
         raise CellError(f"is the list {shown(found)}; give one label, or pass --multi-label")
-    return _label(found[0], offered) if found else None
+    if not found:
+        return None
+    if is_minus_one(found[0]) and not offered:
+        return found[0] if isinstance(found[0], int) else as_text(found[0])
+    return _label(found[0], offered)
 
 
-def several_labels(value: object, origin: Origin, place: str) -> list[Label] | None:
+def several_labels(
+    value: object, known: Collection[str], origin: Origin, place: str
+) -> list[Label] | None:
     """An empty list says that no label applies; an empty cell, that nobody has said."""
     found = _unwrapped(value)
+    if isinstance(found, str) and as_text(found) in known:
+        return [as_text(found)]
     parts = [found] if isinstance(found, int) else as_list(found, SEPARATORS)
+    if isinstance(found, str) and len(parts) == 1:
+        parts = _HASH.split(as_text(found))
     if isinstance(found, str) and len(parts) > 1:
         if not all(_is_balanced(str(part)) for part in parts):
             raise CellError(f'{shown(found)} cannot be cut into labels; write ["first", "second"]')
-        if as_text(found).split(",") == parts:
+        if as_text(found) in (mark.join(map(str, parts)) for mark in ",#"):
             origin.notice(
-                "commas",
-                f'{shown(found)} is read as {len(parts)} labels; write ["a, b"] for one label '
-                "that holds a comma",
+                "cut",
+                f"{shown(found)} is read as {len(parts)} labels; if it is one, write it as "
+                f'["{as_text(found)[:60]}"], or declare the labels with --label',
                 place,
             )
     labels = [label for part in parts if (label := _label(part)) is not None]
@@ -83,6 +94,8 @@ def _unwrapped(value: object) -> object:
         return value
     if len(value) == 1 and (key := next(iter(value))) in _WRAPPERS:
         return value[key]
+    if isinstance(value.get("cats"), dict):  # spaCy's
+        return _unwrapped(value["cats"])
     if isinstance(paths := value.get("taxonomy"), list):
         return [" / ".join(map(as_text, as_list(path, ""))) for path in paths]
     if all(map(_is_mark, value.values())):
@@ -107,7 +120,7 @@ def _label(value: object, offered: Sequence[str] = ()) -> Label | None:
     text = as_text(value)
     if text in offered:
         return text
-    if is_missing(text) or is_minus_one(text):
+    if is_missing(text):
         return None
     if len(text) > MAX_LABEL_CHARACTERS:
         raise CellError(

@@ -12,7 +12,8 @@ from ufo_jax.tasks.labels import label_key
 
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 _PLACEHOLDERS = ("na", "n/a", "#n/a", "nan", "null", "\\n", "?")
-_SEPARATOR = re.compile(r"[|;\n,]")
+_SEPARATOR = re.compile(r"[|;\n,]|(?<=\S)#(?=\w)")
+_JOINER = re.compile(r"[\s|;,#/+&]+")
 _LIKE_A_LIST = re.compile(r".*[|;].*|[\[{].*,.*[\]}]|c\(.*\)", re.DOTALL)
 
 
@@ -23,6 +24,11 @@ def notice_lookalikes(classes: Sequence[str], origin: Origin) -> None:
             "placeholders",
             f"{listed(placeholders)} is read as a label; to mark a row unlabelled, leave it empty",
         )
+    keys = set(map(label_key, classes))
+    for name in classes:
+        if len(parts := set(_JOINER.split(label_key(name)))) > 1 and parts <= keys:
+            message = f"{shown(name)} is made of other labels, and is one more; if it is several"
+            origin.notice("joined", f"{message}, put | between them and pass --multi-label")
     spellings: dict[Decimal | str, str] = {}
     for name in classes:
         key = Decimal(name) if _NUMBER.fullmatch(name) else unicodedata.normalize("NFKC", name)

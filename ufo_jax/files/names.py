@@ -16,11 +16,11 @@ OPTIONAL_ROLES = {"choice": ("context", "statements"), "coreference": ("pronoun_
 _USUAL_NAMES = {
     "text": "texts sentence content body message review comment utterance document tweet input "
     "query question description",
-    "premise": "sentence1 sentence_a sent1 text1 text_a question1 text context",
-    "hypothesis": "sentence2 sentence_b sent2 text2 text_b question2 claim",
-    "question": "query prompt stem text",
+    "premise": "sentence1 sentence_a sent1 text1 text_a question1 text context passage evidence",
+    "hypothesis": "sentence2 sentence_b sent2 text2 text_b question2 claim question",
+    "question": "query prompt stem question_stem text",
     "options": "choices answer_choices answers endings candidates",
-    "context": "passage story article paragraph text",
+    "context": "passage story article paragraph premise text",
     "statements": "",
     "pronoun": "",
     "candidates": "antecedents options choices",
@@ -32,7 +32,8 @@ _USUAL_NAMES = {
     "is_duplicate",
 }
 # Columns that may hold a part of the text.
-TEXT_PARTS = ("subject", "title", "headline", "heading", "summary")
+TITLES = ("subject", "title", "headline", "heading")
+TEXT_PARTS = (*TITLES, "summary")
 ROW_NUMBERS = ("id", "idx", "index", "row", "column1", "unnamed0")
 # A list may be spread over columns such as option_1 and option_2, or A and B.
 LIST_STEMS = {
@@ -51,6 +52,8 @@ def plain_name(name: str) -> str:
 USUAL_NAMES = {
     role: {plain_name(name) for name in names.split()} for role, names in _USUAL_NAMES.items()
 }
+# Beside the label, such a column holds another label, however long its name.
+OTHER_LABEL_NAMES = USUAL_NAMES["label"] - {"answer", "target"}
 _ALL_NAMES = {plain_name(role) for role in USUAL_NAMES}.union(*USUAL_NAMES.values())
 _ALL_STEMS = {stem for stems in LIST_STEMS.values() for stem in stems if stem}
 _NAME_SHAPE = re.compile(r"[\w\s.#*:()\u200b-]{1,60}")

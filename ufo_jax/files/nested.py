@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from ufo_jax.files.json_records import DECODER
 
-_PYTHON_STRING = re.compile(r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\"""")
+_PYTHON_STRING = re.compile(r"""(?<!\\)(?:'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")""")
 _BRACKETS = ("[]", "{}", "()")
 
 

@@ -1,5 +1,6 @@
 """Parquet, a batch at a time."""
 
+import json
 import math
 from collections.abc import Iterator
 from typing import BinaryIO
@@ -8,6 +9,7 @@ import pyarrow
 import pyarrow.parquet
 
 from ufo_jax.files.grid import check_header
+from ufo_jax.files.nested import field, members
 from ufo_jax.files.table import DoubtfulCell, Origin, Table, TableRow
 
 _BATCH_ROWS = 256
@@ -21,6 +23,7 @@ def read_parquet(stream: BinaryIO, origin: Origin) -> Table:
     try:
         file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
         header = file.schema_arrow.names
+        classes = _class_names(file.schema_arrow)
     except _DAMAGE as error:
         raise damaged(error) from None
     check_header(header, origin)
@@ -30,11 +33,36 @@ def read_parquet(stream: BinaryIO, origin: Origin) -> Table:
         rows = (row for batch in batches for row in batch.to_pylist())
         try:
             for number, row in enumerate(rows, 1):
+                row |= {name: _named(row[name], names) for name, names in classes.items()}
                 yield TableRow(f"row {number}", {name: _as_json(row[name]) for name in row})
         except _DAMAGE as error:
             raise damaged(error) from None
 
     return Table(header, records())
+
+
+def _class_names(schema: pyarrow.Schema) -> dict[str, list[object]]:
+    """The columns whose numbers stand for names, as Hugging Face's datasets library records."""
+    metadata = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
+    classes = {}
+    for column in schema.names:
+        feature = field(field(field(metadata, "info"), "features"), column)
+        names = members(field(field(feature, "feature") or feature, "names"))
+        # "choice1" and "choice2" point at columns, and "0" and "1" add nothing.
+        if not all(name in schema.names or name == str(n) for n, name in enumerate(names)):
+            classes[column] = names
+    return classes
+
+
+def _named(value: object, names: list[object]) -> object:
+    if isinstance(value, list):
+        return [_named(inner, names) for inner in value]
+    if type(value) is not int:
+        return value
+    if value >= len(names):
+        reason = f"is not among the {len(names)} classes that the file names; export it again"
+        return DoubtfulCell.of(str(value), reason, usable=False)
+    return names[value] if value >= 0 else None
 
 
 def _as_json(value: object) -> object:

@@ -1,5 +1,7 @@
 """One record's cells → a task's item, and its label."""
 
+from collections.abc import Collection
+
 from ufo_jax.files.cells import CellError, as_list, as_offset, as_text, tidy
 from ufo_jax.files.columns import ColumnRoles
 from ufo_jax.files.label_cells import Labels, marked, one_label, several_labels
@@ -46,13 +48,19 @@ def item_of(record: TableRow, layout: ColumnRoles, origin: Origin) -> Item:
 
 
 def label_of(
-    record: TableRow, columns: list[str], item: Item | None, origin: Origin, *, multi_label: bool
+    record: TableRow,
+    columns: list[str],
+    item: Item | None,
+    origin: Origin,
+    known: Collection[str],
+    *,
+    multi_label: bool,
 ) -> Labels | None:
     try:
         cells = {column: _cell(record, column, origin) for column in columns}
         value = marked(cells) if len(cells) > 1 else cells[columns[0]]
         if multi_label:
-            return several_labels(value, origin, record.place)
+            return several_labels(value, known, origin, record.place)
         return one_label(value, _offered_answers(item))
     except CellError as error:
         raise origin.error(f"the label {error}", record.place) from None

@@ -20,9 +20,10 @@ class Table(NamedTuple):
     plain_text: bool = False
     keyed: bool = False  # each record names its own cells, as in JSON
     first: dict[str, object] | None = None  # the first row's cells, where `keyed`
+    aside: Sequence[str] = ()  # columns that are no part of an item, whatever they hold
 
 
-def peeked(table: Table, count: int) -> tuple[list[TableRow], Table]:
+def peeked(table: Table, count: int | None) -> tuple[list[TableRow], Table]:
     """The first rows, and a table that still holds them."""
     start = list(islice(table.records, count))
     return start, table._replace(records=chain(start, table.records))

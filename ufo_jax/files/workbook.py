@@ -4,29 +4,32 @@ import datetime
 import re
 import warnings
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import BinaryIO
 
 import openpyxl
 from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.utils import range_boundaries
 from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
 from ufo_jax.errors import InputError
 from ufo_jax.files.grid import (
     GridRow,
     IsColumnName,
-    filled,
     find_header,
-    grid_table,
     notice_title,
+    sheet_table,
 )
 from ufo_jax.files.limits import HEADER_SEARCH_ROWS, MAX_WORKBOOK_BYTES
 from ufo_jax.files.table import DoubtfulCell, Origin, Table, listed, shown
 
 _FIXED_FORMAT = re.compile(r"(#,##)?(0+)(?:\.(0+))?(%?)")
 _ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-F])_")
+_MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+[0-9]+:[A-Z]+[0-9]+)["']""")
+_FORMULA = re.compile(rb"<(\w+:)?f[\s/>]")
 
 
 def read_workbook(stream: BinaryIO, origin: Origin, is_name: IsColumnName, sheet: str) -> Table:
@@ -34,15 +37,13 @@ def read_workbook(stream: BinaryIO, origin: Origin, is_name: IsColumnName, sheet
         size = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
         if size > MAX_WORKBOOK_BYTES:
             raise origin.error(f"it unpacks to over {MAX_WORKBOOK_BYTES:,} bytes; save it as CSV")
-        # openpyxl gives formulas or their results; it takes both to see that a result is missing.
         results = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-        formulas = openpyxl.load_workbook(stream, read_only=True)
     titles = [page.title for page in results.worksheets]
     if sheet and sheet not in titles:
         raise origin.error(f"there is no sheet {shown(sheet)}; choose from {listed(titles)}")
     visible = [title for title in titles if results[title].sheet_state == "visible"]
     wanted = [sheet] if sheet else visible
-    rows = {title: _rows(results[title], formulas[title], origin) for title in wanted}
+    rows = {title: _rows(stream, results[title], origin) for title in wanted}
     starts = {title: list(islice(rows[title], HEADER_SEARCH_ROWS)) for title in wanted}
     headers = {
         title: find_header((cells for _, cells in start), is_name)
@@ -53,7 +54,7 @@ def read_workbook(stream: BinaryIO, origin: Origin, is_name: IsColumnName, sheet
     position = header.position if (header := headers[title]) else 0
     above, (header_row, *below) = starts[title][:position], starts[title][position:]
     notice_title([" ".join(map(str, cells)).strip() for _, cells in above], origin, header_row[0])
-    return grid_table(header_row, chain(below, rows[title]), origin)
+    return sheet_table(header_row, chain(below, rows[title]), origin)
 
 
 def _choose_sheet(with_header: list[str], with_cells: list[str], origin: Origin) -> str:
@@ -85,21 +86,46 @@ def _reading(origin: Origin) -> Iterator[None]:
         ) from None
 
 
-def _rows(
-    results: ReadOnlyWorksheet, formulas: ReadOnlyWorksheet, origin: Origin
-) -> Iterator[GridRow]:
-    # Some programs record a wrong size, and openpyxl would stop there.
-    results.reset_dimensions()
-    formulas.reset_dimensions()
-    pairs = enumerate(zip(results.iter_rows(), formulas.iter_rows(), strict=True), 1)
-    while True:
+def _rows(stream: BinaryIO, results: ReadOnlyWorksheet, origin: Origin) -> Iterator[GridRow]:
+    with _reading(origin):
+        merges, has_formulas = _survey(results)
+        # Some programs record a wrong size, and openpyxl would stop there.
+        results.reset_dimensions()
+        pairs = ((row, row) for row in results.iter_rows())
+        if has_formulas:  # openpyxl gives formulas or results; it takes both to miss a result.
+            formulas = openpyxl.load_workbook(stream, read_only=True)[results.title]
+            formulas.reset_dimensions()
+            pairs = (pair for pair in zip(results.iter_rows(), formulas.iter_rows(), strict=True))
+    merged: dict[int, tuple[int, str]] = {}  # column → the last row of its merged cell, its text
+    for number in count(1):
         with _reading(origin):
-            if (pair := next(pairs, None)) is None:
+            if (both := next(pairs, None)) is None:
                 return
-            number, both = pair
             cells = [_text(result, formula) for result, formula in zip(*both, strict=True)]
-        if filled(cells):
+        for column, last in merges.get(number, ()):
+            merged[column] = last, cells[column] if column < len(cells) else ""
+        if any(map(str.strip, cells)):
+            for column, (last, text) in merged.items():
+                if number <= last:
+                    cells += [""] * (column + 1 - len(cells))
+                    cells[column] = text
             yield f"sheet row {number}", cells
+
+
+def _survey(sheet: ReadOnlyWorksheet) -> tuple[dict[int, set[tuple[int, int]]], bool]:
+    """The merged cells, as first row → column and last row, and whether there is any formula.
+
+    openpyxl gives merged cells only with the whole sheet in memory.
+    """
+    merges, has_formulas, text = defaultdict(set), False, b""
+    with sheet._get_source() as source:
+        while chunk := source.read(1 << 20):
+            text = text[-100:] + chunk  # A tag may lie across two chunks.
+            has_formulas = has_formulas or bool(_FORMULA.search(text))
+            for cells in _MERGE.findall(text):
+                column, first, _, last = range_boundaries(cells.decode())
+                merges[first].add((column - 1, last))
+    return merges, has_formulas
 
 
 def _text(cell: ReadOnlyCell, formula: ReadOnlyCell) -> str:
