@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from ufo_jax import telemetry
 from ufo_jax.errors import InputError
 
 if TYPE_CHECKING:
@@ -11,6 +12,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "UFOEntail", "load", "tasks"]
+
+telemetry.switch_off()
 
 
 def __getattr__(name: str) -> Any:

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ufo_jax.cli import terminal
-from ufo_jax.cli.labelled import check_item, learnt_task, with_task
+from ufo_jax.cli.repeats import report_repeats
 from ufo_jax.cli.row_notices import RowNotices
 from ufo_jax.errors import InputError
 from ufo_jax.evaluation.display import item_fields, printable
-from ufo_jax.experiments import flags
 from ufo_jax.files import Item, ItemStream, Labels, open_items
 from ufo_jax.files.examples import examples_of
+from ufo_jax.task_options import TaskOptions, check_item, lacks_labels
 from ufo_jax.tasks import Task
 from ufo_jax.tasks.labels import Label
 
@@ -24,8 +24,9 @@ _ShownRow = tuple[int, Item | None, Labels | None]
 
 
 def run(args: Namespace) -> None:
-    with open_items(args.file, **flags.reading(args)) as stream:
-        found = (_check_labelled if stream.has_labels else _check_unlabelled)(args, stream)
+    options = TaskOptions.of(vars(args))
+    with open_items(args.file, **options.reading()) as stream:
+        found = (_check_labelled if stream.has_labels else _check_unlabelled)(options, stream)
     found = {"task": stream.kind, "columns": stream.columns, **found}
     if args.json:
         terminal.show_json(found)
@@ -33,9 +34,10 @@ def run(args: Namespace) -> None:
         terminal.show(*_lines(found, stream.header))
 
 
-def _check_labelled(args: Namespace, stream: ItemStream) -> dict[str, Any]:
+def _check_labelled(options: TaskOptions, stream: ItemStream) -> dict[str, Any]:
     examples = examples_of(stream)
-    _, task, truths = with_task(args, examples, learnt_task(args, examples))
+    _, task, truths = options.with_task(examples, options.learnt_task(examples))
+    report_repeats(examples, truths, options.file_name)
     labels = (
         label for truth in truths for label in (truth if isinstance(truth, list) else [truth])
     )
@@ -43,11 +45,11 @@ def _check_labelled(args: Namespace, stream: ItemStream) -> dict[str, Any]:
     return _findings(task, rows[:_ROWS_SHOWN], len(rows), examples.skipped, Counter(labels))
 
 
-def _check_unlabelled(args: Namespace, stream: ItemStream) -> dict[str, Any]:
-    task = flags.zero_shot_task(args, stream.kind)
+def _check_unlabelled(options: TaskOptions, stream: ItemStream) -> dict[str, Any]:
+    task = options.zero_shot_task(stream.kind)
     first: list[_ShownRow] = []
     usable = 0
-    with RowNotices(flags.file_name(args)) as unusable:
+    with RowNotices(options.file_name) as unusable:
         for row in stream:
             try:
                 if row.problem:
@@ -65,7 +67,7 @@ def _check_unlabelled(args: Namespace, stream: ItemStream) -> dict[str, Any]:
 def _findings(
     task: Task, first: Sequence[_ShownRow], usable: int, skipped: int, labels: Counter[Label]
 ) -> dict[str, Any]:
-    pairs = task.pairs(first[0][1]) if first and not flags.lacks_labels(task) else []
+    pairs = task.pairs(first[0][1]) if first and not lacks_labels(task) else []
     return {
         "rows": usable + skipped,
         "skipped": skipped,

@@ -11,16 +11,15 @@ from typing import TYPE_CHECKING
 from tqdm import tqdm
 
 from ufo_jax.cli import models, terminal
-from ufo_jax.cli.labelled import Labelled, learnt_task, read_labelled, with_task
 from ufo_jax.cli.output_file import check_output, replacing
-from ufo_jax.cli.repeats import report_seen
+from ufo_jax.cli.repeats import report_repeats, report_seen
 from ufo_jax.cli.row_notices import RowNotices
 from ufo_jax.errors import InputError, notices
 from ufo_jax.evaluation import tables
 from ufo_jax.evaluation.report import Explanation, render_report
 from ufo_jax.evaluation.summary import Outcome, summarise
-from ufo_jax.experiments import flags
 from ufo_jax.files import Item, Labels, read_examples
+from ufo_jax.task_options import Labelled, TaskOptions, lacks_labels
 from ufo_jax.tasks import Classification, Entailment, Task
 from ufo_jax.tasks.classification import EXPECTED_VALUE
 from ufo_jax.tasks.labels import LabelIndex
@@ -32,28 +31,33 @@ _ANSWER_NOUNS = {"choice": "option", "coreference": "candidate"}
 
 
 def run(args: Namespace) -> None:
-    file = flags.file_name(args)
     if args.report is not None:
-        check_output("--report", args.report, [args.file, args.descriptions])
+        check_output("--report", args.report, [args.file, args.descriptions], args.overwrite)
         if Path(args.report).suffix.lower() not in (".html", ".htm"):
             raise InputError(f"--report {args.report}: the report is a page; end it in .html")
-    saved_task = models.saved_task(args)
-    adapted = saved_task is not None
-    if saved_task is None:
-        labelled, asked = _read_for_zero_shot(args)
+    elif args.overwrite:
+        raise InputError("--overwrite needs --report FILE; leave it out")
+    options = models.task_options(args)
+    file = options.file_name
+    if asked := options.saved:
+        labelled = dataclasses.replace(
+            options, saved=_with_other(asked, args.other)
+        ).read_labelled()
     else:
-        labelled, asked = read_labelled(args, _with_other(saved_task, args.other)), saved_task
-    model = models.open_model(args, asked, saved=adapted)
-    if adapted:
-        report_seen(labelled.examples, asked, models.training_pairs(args), file)
-    outcomes = list(_outcomes(model, labelled, file, adapted, args.other))
+        labelled, asked = _read_for_zero_shot(options)
+    report_repeats(labelled.examples, labelled.truths, file)
+    model = models.open_model(args, None if options.saved else asked)
+    report_seen(labelled.examples, asked, [one[:2] for one in model._model.examples], file)
+    unadapted = _baseline(model) if options.saved else None
+    adapted = unadapted is not None
+    outcomes = list(_outcomes(model, unadapted, labelled, file, args.other))
     values: dict[object, float] = {}
     if isinstance(asked, Classification) and asked.ordinal:
         values = dict(zip(asked.answers(), asked.values, strict=True))
     summary = summarise(outcomes, _ANSWER_NOUNS.get(labelled.task.kind, "answer"), values)
 
     if args.report is not None:
-        with replacing(args.report) as page:
+        with replacing("--report", args.report, args.overwrite) as page:
             title = {"model": args.model, "file": file}
             explain = functools.partial(_explanation, model)
             by_words = isinstance(asked, Classification)
@@ -75,6 +79,14 @@ def run(args: Namespace) -> None:
     )
 
 
+def _baseline(model: "UFOEntail") -> "UFOEntail | None":
+    try:
+        return model.zero_shot()
+    except InputError as error:  # An export or a fast model answers without its base model.
+        notices.warning("there is no zero-shot figure: %s", error)
+        return None
+
+
 def _with_other(task: Task, other: str | None) -> Task:
     """The task that the file's labels answer."""
     if other is None or not isinstance(task, Classification):
@@ -89,19 +101,17 @@ def _explanation(model: "UFOEntail", item: object) -> Explanation:
     return dict(answer.get("explanation", {}))
 
 
-def _read_for_zero_shot(args: Namespace) -> tuple[Labelled, Task]:
+def _read_for_zero_shot(options: TaskOptions) -> tuple[Labelled, Task]:
     """The rows, and the task to ask the model: the one that `predict` asks, given these flags."""
-    examples = read_examples(args.file, **flags.reading(args))
-    asked = flags.zero_shot_task(args, examples.kind)
-    if not flags.lacks_labels(asked):
-        with suppress(
-            InputError
-        ):  # The file has labels of its own, or a fault that is named below.
-            return with_task(args, examples, asked), asked
-    labelled = with_task(args, examples, learnt_task(args, examples))
+    examples = read_examples(options.file, **options.reading())
+    asked = options.zero_shot_task(examples.kind)
+    if not lacks_labels(asked):
+        with suppress(InputError):  # The file has labels of its own, or a fault named below.
+            return options.with_task(examples, asked), asked
+    labelled = options.with_task(examples, options.learnt_task(examples))
     if labelled.task.needs_examples():
         raise InputError(
-            f"{flags.file_name(args)}: a base model cannot tell what these labels mean; evaluate "
+            f"{options.file_name}: a base model cannot tell what these labels mean; evaluate "
             "a model that `ufo-jax fit` saved or, of two labels, name one with --positive LABEL"
         )
     if isinstance(asked, Entailment) and isinstance(labelled.task, Entailment):
@@ -113,17 +123,20 @@ def _read_for_zero_shot(args: Namespace) -> tuple[Labelled, Task]:
                 *labelled.task.answers()[::-1],
             )
             return labelled, asked
-    elif not flags.lacks_labels(asked):
+    elif not lacks_labels(asked):
         notices.warning("the file has labels with no description; give predict each with --label")
     return labelled, labelled.task
 
 
 def _outcomes(
-    model: "UFOEntail", labelled: Labelled, file: str, adapted: bool, other: str | None
+    model: "UFOEntail",
+    unadapted: "UFOEntail | None",
+    labelled: Labelled,
+    file: str,
+    other: str | None,
 ) -> Iterator[Outcome]:
     examples, task, truths = labelled
     rows = zip(examples.row_numbers, examples.items, truths, strict=True)
-    unadapted = model.zero_shot() if adapted else None
 
     def in_files_terms(item: Item, label: Labels | None) -> Labels | None:
         return task.resolve(item, label) if label and isinstance(task, Entailment) else label

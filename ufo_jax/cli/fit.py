@@ -1,58 +1,77 @@
 """`ufo-jax fit`: adapt a model to a file of examples, and save it."""
 
+import dataclasses
 import shlex
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import ufo_jax
 from ufo_jax.cli import terminal
-from ufo_jax.cli.labelled import naming_rows, read_labelled
+from ufo_jax.cli.repeats import report_repeats
 from ufo_jax.cli.row_notices import RowNotices
 from ufo_jax.errors import InputError, notices
-from ufo_jax.experiments import flags
 from ufo_jax.files import Item, open_items
+from ufo_jax.inference.records import Review
+from ufo_jax.overwriting import refuse_inputs
+from ufo_jax.store.folder import check_destination
+from ufo_jax.task_options import TaskOptions, given
 from ufo_jax.tasks import Classification, Task
 
 if TYPE_CHECKING:
     from ufo_jax import UFOEntail
-    from ufo_jax.fitting.review import Review
 
 
 def run(args: Namespace) -> None:
-    examples, task, truths = read_labelled(args)
-    unlabelled = None if args.unlabelled is None else list(_unlabelled(args, task))
-    # After the file is checked, so that a mistake in it does not wait for jax.
-    from ufo_jax.saving import check_destination
-
-    check_destination(args.out)
-    settings = flags.given(args, ("seed", "k", "steps", "max_length", "precision"))
+    options = TaskOptions.of(vars(args))
+    examples, task, truths = options.read_labelled()
+    report_repeats(examples, truths, options.file_name)
+    unlabelled = read_unlabelled(args, options, task)
+    check_model_output(args.out, [args.file, args.unlabelled])
+    settings = given(vars(args), ("seed", "k", "steps", "max_length", "precision"))
     model = ufo_jax.UFOEntail(task, model=args.model, fast=args.fast, **settings)
     model._rows_checked = True
-    with naming_rows(args, examples):
+    with options.naming_rows(examples):
         model.fit(examples.items, truths, unlabelled=unlabelled)
-    model._columns = flags.columns(args)
-    save_and_report(args, model, args.out, examples.row_numbers, keep_examples=not args.no_examples)
+    model._columns = options.columns
+    rows = examples.row_numbers
+    save_and_report(args, options, model, args.out, rows, keep_examples=not args.no_examples)
 
 
-def _unlabelled(args: Namespace, task: Task) -> Iterator[Item]:
+def check_model_output(out: str, inputs: Iterable[str | None]) -> None:
+    check_destination(out)
+    refuse_inputs("--out", out, inputs)
+
+
+def read_unlabelled(args: Namespace, options: TaskOptions, task: Task) -> list[Item] | None:
+    if args.unlabelled is None:
+        return None
     if args.unlabelled == "-" == args.file:
         raise InputError("FILE and --unlabelled cannot both be standard input; name a file")
     # --column holds where this file has such columns too; it may well be plain text.
-    options = flags.reading(args) | {"task": task, "columns": {}, "remembered": flags.columns(args)}
+    columns = {**(options.saved_columns or {}), **options.columns}
+    reading = dataclasses.replace(options, saved=task, column=None, saved_columns=columns).reading()
+    items = []
     with (
-        open_items(args.unlabelled, labelled=False, **options) as stream,  # type: ignore[arg-type]
+        open_items(args.unlabelled, labelled=False, **reading) as stream,
         RowNotices(args.unlabelled) as unusable,
     ):
         for row in stream:
             if row.item is None:
                 unusable.add(row.number, str(row.problem))
             else:
-                yield row.item
+                items.append(row.item)
+    return items
 
 
 def save_and_report(
-    args: Namespace, model: "UFOEntail", out: str, rows: Sequence[int], *, keep_examples: bool
+    args: Namespace,
+    options: TaskOptions,
+    model: "UFOEntail",
+    out: str,
+    rows: Sequence[int],
+    *,
+    keep_examples: bool,
 ) -> None:
     """`rows` are those of the examples that were just given."""
     try:
@@ -69,7 +88,7 @@ def save_and_report(
     for one in doubtful:
         notices.warning(
             "%s, row %d is labelled %r, but looks like %r; check it",
-            *(flags.file_name(args), *one.values()),
+            *(options.file_name, *one.values()),
         )
     if args.json:
         template = task.template if isinstance(task, Classification) else None
@@ -83,7 +102,7 @@ def save_and_report(
     )
 
 
-def _figures(review: "Review") -> dict[str, object]:
+def _figures(review: Review) -> dict[str, object]:
     accuracy, interval = review.estimate
     return {
         "examples": review.examples,
@@ -97,7 +116,7 @@ def _figures(review: "Review") -> dict[str, object]:
     }
 
 
-def _lines(review: "Review") -> Iterator[str]:
+def _lines(review: Review) -> Iterator[str]:
     accuracy, (low, high) = review.estimate
     yield (
         f"Estimated accuracy: {accuracy:.0%} (90% interval {low:.0%} to {high:.0%}), from "

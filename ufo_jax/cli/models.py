@@ -1,6 +1,6 @@
-"""The MODEL argument: a folder that `fit` saved, or a base model to ask zero-shot."""
+"""The MODEL argument: a saved model, an export, or a base model to ask zero-shot."""
 
-import json
+import dataclasses
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 import ufo_jax
 from ufo_jax.errors import InputError
-from ufo_jax.experiments import flags
+from ufo_jax.pretrained.hub import ALIASES
+from ufo_jax.store.manifest import is_saved_model, read_manifest, saved_task
+from ufo_jax.task_options import TASK_FLAGS, TaskOptions, given, spelled
 from ufo_jax.tasks import Task
-from ufo_jax.tasks.registry import from_settings
 
 if TYPE_CHECKING:
     from ufo_jax import UFOEntail
@@ -21,48 +22,32 @@ CHUNK_ROWS = 256
 T = TypeVar("T")
 
 
-def saved_task(args: Namespace) -> Task | None:
-    """The task of a saved model, read without its weights; None for a base model."""
-    from ufo_jax.saving import is_saved_model
-
+def task_options(args: Namespace) -> TaskOptions:
+    """With the task and columns of a saved model, which are read without its weights."""
+    options = TaskOptions.of(vars(args))
     if not is_saved_model(args.model):
-        _check_base_model(args.model, is_saved_model(Path(args.model) / "model"))
-        return None
-    for name in flags.given(args, [*flags.TASK_FLAGS, "max_length"]):
+        _check_base_model(args)
+        return options
+    for name in given(vars(args), [*TASK_FLAGS, "max_length"]):
         raise InputError(
-            f"{flags.spelled(name)} does not apply to {args.model}, which keeps the settings it "
+            f"{spelled(name)} does not apply to {args.model}, which keeps the settings it "
             "was fitted with; leave it out, or give it to `ufo-jax fit`"
         )
+    manifest = read_manifest(args.model)
     try:
-        task = from_settings(json.loads(manifest_of(args).read_bytes())["task"])
-    except (OSError, ValueError, LookupError, TypeError):
-        task = ufo_jax.load(args.model).task_  # Loading says what is wrong with the folder.
-    if args.task not in (None, task.kind):
+        task, columns = saved_task(args.model, manifest), manifest["settings"]["columns"]
+    except (LookupError, TypeError) as error:
+        raise InputError(f"the model in {args.model} is damaged ({error!r}); restore it") from error
+    if options.task not in (None, task.kind):
         raise InputError(f"{args.model} was fitted for {task.kind}; leave out --task {args.task}")
-    return task
+    return dataclasses.replace(options, saved=task, saved_columns=columns)
 
 
-def manifest_of(args: Namespace) -> Path:
-    from ufo_jax.saving import MANIFEST
-
-    return Path(args.model).expanduser() / MANIFEST
-
-
-def training_pairs(args: Namespace) -> list[tuple[str, str]]:
-    """The premise and hypothesis of each example that a saved model keeps."""
-    manifest = manifest_of(args)
-    kept = manifest.parent / json.loads(manifest.read_bytes())["content"] / "examples.json"
-    try:
-        return [(one["premise"], one["hypothesis"]) for one in json.loads(kept.read_bytes())]
-    except FileNotFoundError:  # A fit has just replaced the model.
-        return []
-
-
-def open_model(args: Namespace, task: Task, *, saved: bool) -> "UFOEntail":
-    settings = flags.given(args, ("max_length", "precision"))
-    if saved:
-        return ufo_jax.load(args.model, **settings)
-    return ufo_jax.UFOEntail(task, model=args.model, **settings)
+def open_model(args: Namespace, task: Task | None = None) -> "UFOEntail":
+    """A base model for `task`; without one, the saved model."""
+    if task is None:
+        return ufo_jax.load(args.model, **given(vars(args), ("precision", "base")))
+    return ufo_jax.UFOEntail(task, args.model, **given(vars(args), ("precision", "max_length")))
 
 
 def chunks(values: Iterable[T]) -> Iterator[list[T]]:
@@ -71,14 +56,17 @@ def chunks(values: Iterable[T]) -> Iterator[list[T]]:
         yield chunk
 
 
-def _check_base_model(name: str, is_workdir: bool) -> None:
-    path = Path(name)
-    if is_workdir:
+def _check_base_model(args: Namespace) -> None:
+    name, path = args.model, Path(args.model)
+    if is_saved_model(path / "model"):
         raise InputError(f"{name} is a run's folder; give the model in it, {path / 'model'}")
     if path.is_file():
         raise InputError(f"{name} is a file, not a model; give the model first, then the file")
-    if path.is_dir() and not (path / "config.json").exists():
+    if path.is_dir() and name not in ALIASES and not (path / "config.json").exists():
         raise InputError(
             f"{name} holds no model: it has neither the manifest that `ufo-jax fit` saves nor a "
-            "checkpoint's config.json; name another folder, or fit again"
+            "checkpoint's config.json; name another folder, or fit again. An export of an earlier "
+            "release runs only by its own predict.py"
         )
+    if args.base:
+        raise InputError(f"--base is for a saved model, and {name} is not one; leave it out")

@@ -1,18 +1,20 @@
-"""An output file that appears whole or not at all, and never in the place of an input."""
+"""An output file that appears whole or not at all."""
 
 import os
 import shutil
-import sys
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
 from ufo_jax.errors import InputError
+from ufo_jax.overwriting import refuse_changed_file, refuse_inputs, remember_file
 
 
-def check_output(flag: str, name: str, inputs: Iterable[str | Path | None]) -> None:
+def check_output(
+    flag: str, name: str, inputs: Iterable[str | Path | None], overwrite: bool
+) -> None:
     path = Path(name).expanduser()
     folder = path.resolve().parent
     if path.is_dir() or name.endswith(os.sep):
@@ -23,12 +25,13 @@ def check_output(flag: str, name: str, inputs: Iterable[str | Path | None]) -> N
         raise InputError(f"{flag} {name}: there is no folder {path.parent}; create it first")
     if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
         raise InputError(f"{flag} {name} may not be written; name another place")
-    if any(_is_same_file(path, source) for source in inputs if source):
-        raise InputError(f"{flag} {name} would overwrite an input; name another file")
+    refuse_inputs(flag, name, inputs)
+    if not overwrite:
+        refuse_changed_file(flag, name)
 
 
 @contextmanager
-def replacing(name: str) -> Iterator[TextIO]:
+def replacing(flag: str, name: str, overwrite: bool) -> Iterator[TextIO]:
     path = Path(name).expanduser()
     if _is_device(path):
         with path.open("w", encoding="utf-8", newline="") as file:
@@ -43,7 +46,10 @@ def replacing(name: str) -> Iterator[TextIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        if not overwrite:  # Again: it may have been edited while the model was at work.
+            refuse_changed_file(flag, name)
         draft.replace(path)
+        remember_file(path)
     except OSError as error:
         if error.errno and error.filename in (None, str(draft)):
             error.filename = name
@@ -55,12 +61,3 @@ def replacing(name: str) -> Iterator[TextIO]:
 def _is_device(path: Path) -> bool:
     """/dev/null or a named pipe is written to, not replaced."""
     return path.exists() and not path.is_file()
-
-
-def _is_same_file(path: Path, source: str | Path) -> bool:
-    with suppress(OSError):
-        stat = os.stat(sys.stdin.fileno() if source == "-" else os.path.expanduser(source))
-        # A file in a folder that is read is an input too.
-        places = [path, *path.resolve(strict=True).parents]
-        return any(os.path.samestat(place.stat(), stat) for place in places)
-    return False

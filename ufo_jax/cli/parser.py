@@ -8,7 +8,6 @@ from typing import NoReturn
 
 from ufo_jax import __version__
 from ufo_jax.evaluation.display import printable
-from ufo_jax.experiments.flags import TASK_FLAGS
 from ufo_jax.tasks.registry import KINDS
 
 _BASE_MODELS = "small, large, deberta, deberta-large, multilingual, a Hugging Face name or a folder"
@@ -80,8 +79,8 @@ def _add(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", metavar="DIR", help="the folder to save the model in (default: the same)")
     add("--json", action="store_true", help="print one JSON object")
-    # The saved model has these settings.
-    parser.set_defaults(**dict.fromkeys([*TASK_FLAGS, "task", "max_length", "precision"]))
+    add("--unlabelled", metavar="FILE", help="texts like those to come, in place of earlier ones")
+    _add_base(parser)
 
 
 def _suggest(parser: argparse.ArgumentParser) -> None:
@@ -89,12 +88,14 @@ def _suggest(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--n", type=_at_least(1), default=20, metavar="N", help="rows to choose (default: 20)")
     add("--out", metavar="FILE", help=".csv, .tsv or .jsonl: the rows, with a label to fill in")
+    _add_overwrite(parser)
 
 
 def _predict(parser: argparse.ArgumentParser) -> None:
     _add_model_and_file(parser)
     add = parser.add_argument
     add("--out", metavar="FILE", help=".csv or .tsv: the input plus answers; else JSON Lines")
+    _add_overwrite(parser)
     _add_other(parser)
     add("--explain", action="store_true", help="add the evidence for each answer")
     add(
@@ -111,6 +112,7 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     _add_other(parser)
     parser.add_argument("--report", metavar="FILE.html", help="also write a self-contained page")
+    _add_overwrite(parser)
 
 
 def _export(parser: argparse.ArgumentParser) -> None:
@@ -118,6 +120,8 @@ def _export(parser: argparse.ArgumentParser) -> None:
     add("model", metavar="DIR", help="a folder that fit saved")
     add("--out", required=True, metavar="DIR", help="a new folder, or an earlier export")
     add("--precision", choices=("float32", "int8"), default="float32", help="default: float32")
+    add("--with-examples", action="store_true", help="put the training texts in it too")
+    _add_base(parser)
 
 
 def _sweep(parser: argparse.ArgumentParser) -> None:
@@ -130,11 +134,24 @@ def _sweep(parser: argparse.ArgumentParser) -> None:
 
 def _add_model_and_file(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "model", metavar="MODEL", help=f"a folder that fit saved; or, zero-shot, {_BASE_MODELS}"
+        "model",
+        metavar="MODEL",
+        help=f"a folder that fit saved, or an export; or, zero-shot, {_BASE_MODELS}",
     )
     _add_file(parser)
     _add_compute(parser)
+    _add_base(parser)
     _add_task(parser, "the task (zero-shot only: a saved model keeps its own)")
+
+
+def _add_base(parser: argparse.ArgumentParser) -> None:
+    summary = "where a saved model's base model now lies, or a folder of them; may be repeated"
+    parser.add_argument("--base", action="append", metavar="FOLDER", help=summary)
+
+
+def _add_overwrite(parser: argparse.ArgumentParser) -> None:
+    summary = "replace a file that ufo-jax did not write, or that was changed since"
+    parser.add_argument("--overwrite", action="store_true", help=summary)
 
 
 def _add_other(parser: argparse.ArgumentParser) -> None:

@@ -10,43 +10,43 @@ from ufo_jax.cli.predict import output_path
 from ufo_jax.cli.row_notices import RowNotices
 from ufo_jax.cli.spreadsheet import DELIMITERS, Spreadsheet
 from ufo_jax.errors import notices
-from ufo_jax.experiments import flags
 from ufo_jax.files import ItemRow, open_items
 from ufo_jax.files.exports import holds_answers
 
 
 def run(args: Namespace) -> None:
-    out, saved_task = output_path(args), models.saved_task(args)
-    options = flags.reading(args, saved_task)
-    with open_items(args.file, labelled=False, **options) as stream:
-        task = saved_task or flags.zero_shot_task(args, stream.kind)
+    out, options = output_path(args), models.task_options(args)
+    with open_items(args.file, labelled=False, **options.reading()) as stream:
+        task = options.saved or options.zero_shot_task(stream.kind)
         rows = list(stream)
-    with RowNotices(flags.file_name(args)) as unusable:
+    with RowNotices(options.file_name) as unusable:
         for row in rows:
             if row.problem:
                 unusable.add(row.number, row.problem)
     rows = [row for row in rows if not row.problem]
-    model = models.open_model(args, task, saved=saved_task is not None)
+    model = models.open_model(args, None if options.saved else task)
     chosen = [rows[index] for index in model.suggest([row.item for row in rows], args.n)]
     if out is not None:
-        named = (options["remembered"] or {}).get("label", "label").split(",")
+        named = (options.saved_columns or {}).get("label", "label").split(",")
         marks = [name for name in stream.header if name in (task.fixed_answers() or ())]
         labels = stream.columns.get("label") or (marks if task.multi_label and marks else named)
-        _write(out, chosen, stream.header, labels)
-        command = "add" if saved_task else "fit"
+        _write(out, args.overwrite, chosen, stream.header, labels)
+        command = "add" if options.saved else "fit"
         notices.info("Wrote %d rows to %s; label them for `ufo-jax %s`", len(chosen), out, command)
     for row in chosen:
         fields = row.item if isinstance(row.item, Mapping) else {"text": row.item}
         terminal.show_json({"row": row.number, "item": fields})
 
 
-def _write(out: str, rows: Sequence[ItemRow], header: list[str], labels: Sequence[str]) -> None:
+def _write(
+    out: str, overwrite: bool, rows: Sequence[ItemRow], header: list[str], labels: Sequence[str]
+) -> None:
     names = dict.fromkeys([*header, *(name for row in rows for name in row.cells), *labels])
     header = [name for name in names if name in labels or not holds_answers(name)]
     records = [
         {name: "" if name in labels else row.cells.get(name) for name in header} for row in rows
     ]
-    with replacing(out) as file:
+    with replacing("--out", out, overwrite) as file:
         if delimiter := DELIMITERS.get(Path(out).suffix.lower()):
             sheet = Spreadsheet(file, delimiter, header, ())
             for record in records:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ufo_jax.tasks.base import NLI_CLASSES, NOT_ENTAILMENT
 
+TRAINABLE_LAYERS = 5  # The paper's.
 # For each label, the classes that count as right.
 ALLOWED = {
     **dict(zip(NLI_CLASSES, np.eye(3, dtype=np.float32), strict=True)),

@@ -1,6 +1,7 @@
 """Text → token ids."""
 
 import functools
+import json
 import os
 import re
 from collections.abc import Sequence
@@ -12,13 +13,14 @@ import tokenizers
 from ufo_jax.errors import InputError
 
 _FOREIGN_WORDS = ("который", "είναι", "लेकिन", "التي")
+_AWKWARD_TEXT = "  The Café's naïve CEO paid $1,250.75 (ﬁne!)\tfor 北京 unbelievably…\n"
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Tokenizer:
     """A checkpoint's tokenizer. It never cuts or pads, and `</s>` in a text stays text."""
 
-    def __init__(self, folder: Path, separators: int) -> None:
+    def __init__(self, folder: Path) -> None:
         self._backend = _open(folder)
         self._backend.no_truncation()
         self._backend.no_padding()
@@ -30,8 +32,8 @@ class Tokenizer:
                 "use the checkpoint's own tokenizer"
             )
         self._start, self._end = markers
-        self._between = [self._end] * separators
-        self.pair_markers = 2 + separators
+        self._between, self.typed_pairs = _pair_format(self._backend, folder)
+        self.pair_markers = 2 + len(self._between)
         # A SentencePiece vocabulary holds its markers as pieces, so a text can still spell one.
         self._spelt = {
             id: [piece for letter in token.content if (piece := self._backend.token_to_id(letter))]
@@ -50,6 +52,10 @@ class Tokenizer:
 
     def sample_of_vocabulary(self) -> str:
         return " ".join(str(self._backend.id_to_token(id)) for id in range(0, self.vocabulary, 97))
+
+    def sample_of_behaviour(self) -> list[int]:
+        """Ids that change with its normalisation, its splitting or its markers."""
+        return list(self.pair(*self.encode([_AWKWARD_TEXT, _AWKWARD_TEXT.upper()])).tolist())
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """Each text's ids, without start and end markers."""
@@ -82,16 +88,33 @@ class Tokenizer:
 
     def sides(self, tokens: np.ndarray) -> np.ndarray:
         """1 for the tokens of a pair's second text and its end marker, and 0 for the others."""
-        second = int(np.argmax(tokens == self._end)) + len(self._between)
+        separator = self._between[0] if self._between else self._end
+        second = int(np.argmax((tokens == separator) | (tokens == self._end)))
+        second += max(1, len(self._between))
         return (np.arange(len(tokens)) >= second).astype(np.int32)
-
-    def markers(self) -> dict[str, object]:
-        """What a program needs beside the saved file to make the same ids."""
-        ends = {"start": self._start, "between": self._between, "end": self._end}
-        return ends | {"spelt": self._spelt}
 
     def save(self, folder: Path) -> None:
         self._backend.save(str(folder / "tokenizer.json"))
+
+
+def _pair_format(backend: tokenizers.Tokenizer, folder: Path) -> tuple[list[int], bool]:
+    """The markers between a pair's texts, and whether the model is told which text is second."""
+    pair = backend.encode("a", "a")
+    first, second = (
+        [n for n, one in enumerate(pair.sequence_ids) if one == text] for text in (0, 1)
+    )
+    if not (first and second):
+        raise InputError(
+            f"the tokenizer in {folder} drops text; use the checkpoint's own tokenizer"
+        )
+    inputs = ["token_type_ids"]
+    if (settings := folder / "tokenizer_config.json").exists():
+        try:
+            inputs = json.loads(settings.read_bytes()).get("model_input_names", inputs)
+        except ValueError as error:
+            raise InputError(f"{settings} is damaged ({error}); fetch the model again") from error
+    typed = pair.type_ids[second[0]] > 0 and "token_type_ids" in inputs
+    return pair.ids[first[-1] + 1 : second[0]], typed
 
 
 def _open(folder: Path) -> tokenizers.Tokenizer:

@@ -10,7 +10,7 @@ from ufo_jax.experiments.datasets import digest
 from ufo_jax.experiments.paper_figures import TASKS
 from ufo_jax.experiments.significance import holm, item_scores, paired_p_value
 from ufo_jax.experiments.tables import Setting, markdown_table, setting_of
-from ufo_jax.predictors.base import Json
+from ufo_jax.inference.encoder import Json
 
 _HEADER = ("Task", "k", "Method", "Against", "Items", "Difference", "p", "Corrected p")
 _NOTES = (

@@ -5,12 +5,12 @@ import json
 from ml_collections import ConfigDict, config_dict
 
 from ufo_jax.data.benchmarks import NAMES
+from ufo_jax.data.episodes import TRAINABLE_LAYERS
 from ufo_jax.errors import InputError
 from ufo_jax.experiments.own_files import TASK_FIELDS
-from ufo_jax.predictors.base import Json
-from ufo_jax.runtime.runner import TRAINABLE_LAYERS
+from ufo_jax.fitting.config import check_settings
+from ufo_jax.inference.encoder import Json
 from ufo_jax.tasks.registry import KINDS
-from ufo_jax.training.recipes import check_settings
 
 METHODS = ("ufo", "probe", "zero_shot", "target_only", "protonet", "stilts", "majority", "spans")
 UNFITTED = ("majority", "zero_shot")

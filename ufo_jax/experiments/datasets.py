@@ -14,9 +14,10 @@ from ufo_jax.data.benchmarks import Split
 from ufo_jax.experiments.own_files import read_files
 from ufo_jax.experiments.spans import SpanCoreference
 from ufo_jax.fitting import examples as example_rules
-from ufo_jax.fitting.examples import Examples
+from ufo_jax.fitting.examples import LabelledItems
+from ufo_jax.inference.decision import answer_of
 from ufo_jax.tasks import Task
-from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT, Answer, Item
+from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT
 from ufo_jax.tasks.paper import PaperChoice, PaperCoreference, PaperEntailment
 from ufo_jax.tasks.registry import KINDS
 
@@ -42,7 +43,7 @@ class Dataset:
     """`dev` is there only if the recipe may look at dev labels."""
 
     task: Task
-    examples: Examples
+    examples: LabelledItems
     evaluation: Scored
     dev: Scored | None = None
 
@@ -91,13 +92,13 @@ def _from_benchmark(config: ConfigDict) -> Dataset:
     task = _benchmark_task(config)
     evaluation = scored(config.eval_split, config.eval_limit)
     if config.method == "zero_shot":
-        return Dataset(task, Examples([], [], []), evaluation)
+        return Dataset(task, LabelledItems([], [], []), evaluation)
     k = -1 if config.method == "majority" else config.k
     train = benchmarks.sample_examples(name, load("train"), k, config.seed)
     train = train.take(_share(config, len(train.items)))
     selects = config.recipe == "paper" and config.method != "majority"
     dev = scored("dev", config.dev_limit) if selects else None
-    return Dataset(task, Examples(*train, range(len(train.items))), evaluation, dev)
+    return Dataset(task, LabelledItems(*train, range(len(train.items))), evaluation, dev)
 
 
 def _share(config: ConfigDict, count: int) -> Sequence[int]:
@@ -109,8 +110,9 @@ def _share(config: ConfigDict, count: int) -> Sequence[int]:
 
 
 def _from_files(config: ConfigDict) -> Dataset:
-    task, usable, held_out = read_files(config)
-    whole: Split = Split(held_out.items, held_out.labels)  # type: ignore[arg-type]
+    (train, task, answers), (held_out, _, truths) = read_files(config)
+    usable = LabelledItems(train.items, answers, range(len(answers)))
+    whole: Split = Split(held_out.items, truths)  # type: ignore[arg-type]
     split = benchmarks.sample_items(whole, config.eval_limit)
     numbers = whole._replace(items=held_out.row_numbers)
     rows = benchmarks.sample_items(numbers, config.eval_limit).items
@@ -124,16 +126,11 @@ def _from_files(config: ConfigDict) -> Dataset:
     return Dataset(task, examples, Scored(split, accuracy, marks, rows))
 
 
-def answer_of(task: Task, item: Item, scores: np.ndarray) -> Answer:
-    answers = task.answers(item)
-    if task.multi_label:
-        return [answers[index] for index in np.flatnonzero(scores > 0).tolist()]
-    return answers[int(scores.argmax())]
-
-
 def _exact_marks(task: Task, split: Split, scores: Sequence[np.ndarray]) -> np.ndarray:
     rows = zip(*split, scores, strict=True)
-    return np.array([(answer_of(task, item, row) == label, 1) for item, label, row in rows], float)
+    return np.array(
+        [(answer_of(task, task.answers(item), row) == label, 1) for item, label, row in rows], float
+    )
 
 
 def _ranking_marks(task: Task, split: Split, scores: Sequence[np.ndarray]) -> np.ndarray:

@@ -31,7 +31,7 @@ def launch(
             devices.join_hosts(coordinator, hosts, host, timeout)
             if devices.is_lead_host():  # On a TPU that need not be worker 0.
                 notices.warning("%s leads, and keeps %s", socket.gethostname(), folder.absolute())
-        elif hosts != 1:
+        elif (hosts, host) != (1, 0):
             raise InputError("--hosts needs --coordinator=ADDRESS:PORT, the address of host 0")
         check_config(config)
         if devices.is_lead_host():

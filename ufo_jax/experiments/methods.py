@@ -1,5 +1,6 @@
-"""Each row of the paper's Table 1 as a recipe, in the paper's settings or in ours."""
+"""Each row of the paper's Table 1 as a preset of `FitConfig`, in the paper's settings or ours."""
 
+import dataclasses
 import math
 from typing import NamedTuple
 
@@ -7,11 +8,14 @@ from ml_collections import ConfigDict
 
 from ufo_jax.data.episodes import EpisodeSizes
 from ufo_jax.data.source import load_source
-from ufo_jax.experiments.config import PROBED, RECIPE_OVERRIDES, UNTRAINED
-from ufo_jax.experiments.datasets import Dataset
-from ufo_jax.fitting.fit import pairs_per_pass, recipe_for
-from ufo_jax.models.family import Architecture
-from ufo_jax.tasks import Pair
+from ufo_jax.errors import InputError
+from ufo_jax.experiments.config import FROM_LANGUAGE_MODEL, PROBED, RECIPE_OVERRIDES, UNTRAINED
+from ufo_jax.experiments.datasets import Dataset, conversion_of
+from ufo_jax.experiments.spans import SpanScorer
+from ufo_jax.fitting.config import FitConfig, Plan
+from ufo_jax.fitting.tuning import pairs_per_pass, recipe_for
+from ufo_jax.models.backbone import has_nli_head, load_backbone
+from ufo_jax.pretrained import hub
 from ufo_jax.training.recipes import Recipe
 
 
@@ -39,35 +43,64 @@ _FULL_SHOT_PAIRS = 16
 _FULL_SHOT_EPOCHS = 3
 
 
-class Plan(NamedTuple):
-    recipe: Recipe
-    source: tuple[list[Pair], list[str]]
-
-
-def plan_training(config: ConfigDict, dataset: Dataset, architecture: Architecture) -> Plan | None:
-    """None for a method that does not train."""
-    if config.method in UNTRAINED:
+def zero_shot_preset(config: ConfigDict) -> FitConfig | None:
+    """What the method is set beside. None where `model` has no NLI head, or plays no part."""
+    if config.method in FROM_LANGUAGE_MODEL and (
+        config.method == "spans" or not has_nli_head(hub.locate(config.model).folder)
+    ):
         return None
-    recipe = _recipe(config, dataset, architecture)
+    return _common(config)
+
+
+def preset(config: ConfigDict, dataset: Dataset) -> FitConfig:
+    found = dataclasses.replace(_common(config), calibrates=_calibrates(config))
+    if config.method in FROM_LANGUAGE_MODEL:
+        found = dataclasses.replace(found, model=_language_model(config), role="language_model")
+    if config.method == "spans":
+        if config.precision == "int8":
+            raise InputError("method spans reads token states, which int8 lacks; use float32")
+        found = dataclasses.replace(found, scorer=SpanScorer)
+    if config.method in UNTRAINED:
+        return found
+    recipe = _recipe(config, dataset, load_backbone(found.model, found.role).architecture.width)
     replays = recipe.sizes.source_support or recipe.sizes.source_queries
-    return Plan(recipe, load_source(config.source, config.data_dir) if replays else ([], []))
+    source = load_source(config.source, config.data_dir) if replays else ([], [])
+    return dataclasses.replace(found, plan=Plan(recipe, source))
 
 
-def weighs(config: ConfigDict) -> bool:
+def _common(config: ConfigDict) -> FitConfig:
+    paper = conversion_of(config) == "paper"
+    length = config.max_length or (PAPER[config.task].length if paper else None)
+    return FitConfig(
+        *(config.model, config.seed),
+        steps=0,  # Any fine-tuning is a plan's.
+        max_length=length,
+        precision=config.precision,
+        cut=paper,
+        reviews=False,
+    )
+
+
+def _language_model(config: ConfigDict) -> str:
+    if config.language_model or not has_nli_head(hub.locate(config.model).folder):
+        return str(config.language_model or config.model)
+    size = "large" if load_backbone(config.model).architecture.width >= 1024 else "base"
+    return f"FacebookAI/roberta-{size}"
+
+
+def _calibrates(config: ConfigDict) -> bool:
     """Whether the examples also solve for a probe, or for the weights of a blend."""
     if config.method in PROBED and config.probe is not None:
         return bool(config.probe)
     return config.recipe == "default" and config.method in ("ufo", "probe")
 
 
-def _recipe(config: ConfigDict, dataset: Dataset, architecture: Architecture) -> Recipe:
+def _recipe(config: ConfigDict, dataset: Dataset, width: int) -> Recipe:
     pairs = pairs_per_pass(dataset.task, dataset.examples)
     if config.recipe == "paper":
         recipe = _paper_recipe(config.method, PAPER[config.task], pairs, config.k == -1)
     else:
-        recipe = _our_recipe(
-            config.method, recipe_for(dataset.task, dataset.examples, architecture)
-        )
+        recipe = _our_recipe(config.method, recipe_for(dataset.task, dataset.examples, width))
         if config.k == -1 and config.method != "protonet":
             steps = math.ceil(_FULL_SHOT_EPOCHS * pairs / _FULL_SHOT_PAIRS)
             rate = recipe.learning_rate / 3  # A long run needs less than a dozen steps do.

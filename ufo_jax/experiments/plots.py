@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from ufo_jax.experiments import tables
 from ufo_jax.experiments.config import METHODS
 from ufo_jax.experiments.paper_figures import TASKS, paper_score
-from ufo_jax.predictors.base import Json
+from ufo_jax.inference.encoder import Json
 
 
 def render(runs: Sequence[Json]) -> bytes:

@@ -8,8 +8,9 @@ from pathlib import Path
 import jax
 
 from ufo_jax import __version__
-from ufo_jax.fitting.solver import Solver
-from ufo_jax.predictors.base import Json, identify
+from ufo_jax.inference.encoder import Encoder, Json
+from ufo_jax.inference.model import FittedModel
+from ufo_jax.models.backbone import load_backbone
 from ufo_jax.tasks import registry
 from ufo_jax.training.recipes import Recipe
 
@@ -32,25 +33,32 @@ def environment() -> Json:
     }
 
 
-def settings_used(solver: Solver, recipe: Recipe | None) -> Json:
+def settings_used(model: FittedModel, recipe: Recipe | None) -> Json:
     """With every default resolved. `training` is None where no step was taken."""
-    scorer, encoder = solver.predictor.models
+    scorer, embedder = model.scorer, model.embedder
     assert scorer
     training = None
-    if recipe and scorer.adaptation:
+    if recipe and (adaptation := scorer.encoder.adaptation):
         training = dataclasses.asdict(recipe)
         del training["leave_one_out"]  # Training may switch it on, for a class with one example.
         training |= training.pop("sizes")
-        training["trainable_layers"] = scorer.runner.architecture.layers - scorer.adaptation.depth
-    task = solver.task
+        name, revision, role, *_ = scorer.encoder.checkpoint
+        layers = load_backbone(name, role, revision).architecture.layers
+        training["trainable_layers"] = layers - adaptation.depth
+    task = model.task
     return {
-        "base_model": without_folders(identify(scorer.runner)),
-        "encoder": encoder and without_folders(identify(encoder.runner)),
-        "precision": scorer.runner.precision,
+        "base_model": _identity(scorer.encoder),
+        "encoder": embedder and _identity(embedder.encoder),
+        "precision": scorer.encoder.precision,
         "max_length": scorer.max_length,
         "task": without_folders(registry.to_settings(task)) if registry.is_builtin(task) else None,
         "training": training,
     }
+
+
+def _identity(encoder: Encoder) -> Json:
+    name, revision, _, fingerprint, _ = encoder.checkpoint
+    return without_folders({"name": name, "revision": revision, "fingerprint": fingerprint})
 
 
 def without_folders(fields: Json) -> Json:

@@ -9,12 +9,14 @@ import jax
 import numpy as np
 
 from ufo_jax.evaluation.figures import expected_calibration_error
-from ufo_jax.experiments.datasets import Dataset, Scored, answer_of
+from ufo_jax.experiments.datasets import Dataset, Scored
 from ufo_jax.fitting.examples import label_members
-from ufo_jax.fitting.solver import CHUNK_ITEMS, Solver
-from ufo_jax.predictors.base import Json, Judgement
+from ufo_jax.inference.decision import Decider, answer_of
+from ufo_jax.inference.encoder import Json
+from ufo_jax.inference.features import Features
+from ufo_jax.inference.model import CHUNK_ITEMS, FittedModel, Prediction
+from ufo_jax.progress import progress_bar
 from ufo_jax.runtime import devices
-from ufo_jax.runtime.progress import progress_bar
 from ufo_jax.tasks.base import Item
 from ufo_jax.tasks.paper import PaperCoreference
 
@@ -31,31 +33,31 @@ class Outcome(NamedTuple):
 
 
 def score_items(
-    solver: Solver, items: Sequence[Item], label: str | None = None
+    model: FittedModel, items: Sequence[Item], label: str | None = None
 ) -> list[np.ndarray]:
     """Each item's answer logits, on every host. `label` names a progress bar."""
     hosts = jax.process_count()
-    widths = [len(solver.task.answers(item)) for item in items]
+    widths = [len(model.task.answers(item)) for item in items]
     share = items[jax.process_index() :: hosts]
     logits = np.zeros((-(-len(items) // hosts), max(widths)), np.float32)
     with progress_bar(label if devices.is_lead_host() else None, len(share)) as bar:
         for first in range(0, len(share), CHUNK_ITEMS):
-            chunk = list(solver.judge_all(share[first : first + CHUNK_ITEMS]))
-            for row, judgement in enumerate(chunk, first):
-                logits[row, : len(judgement.logits)] = judgement.logits
+            chunk = list(model.predict_all(share[first : first + CHUNK_ITEMS]))
+            for row, prediction in enumerate(chunk, first):
+                logits[row, : len(prediction.logits)] = prediction.logits
             bar.update(len(chunk))
     gathered = devices.gather_from_hosts(logits)
     return [gathered[index % hosts, index // hosts, :width] for index, width in enumerate(widths)]
 
 
-def outcome(solver: Solver, evaluation: Scored, label: str | None) -> Outcome:
-    split, answers = evaluation.split, []
-    logits = score_items(solver, split.items, label)
+def outcome(model: FittedModel, evaluation: Scored, label: str | None) -> Outcome:
+    split, answers, decide = evaluation.split, [], Decider(model)
+    logits = score_items(model, split.items, label)
     for item, row in zip(split.items, logits, strict=True):
-        record = solver.record(Judgement(solver.task.answers(item), row))
+        record = decide(Prediction(Features(item, model.task.answers(item), ()), {}, row))
         answers.append(
             {
-                "prediction": answer_of(solver.task, item, row),
+                "prediction": record["label"],
                 "confidence": record["confidence"],
                 "scores": record["scores"],
             }
@@ -81,19 +83,19 @@ def predictions(evaluation: Scored, found: Outcome, zero_shot: Outcome | None) -
     ]
 
 
-def tuned_on_dev(solver: Solver, dev: Scored) -> tuple[Solver, float]:
+def tuned_on_dev(model: FittedModel, dev: Scored) -> tuple[FittedModel, float]:
     """The dev score; for the paper's coreference, under the best of 99 thresholds."""
-    logits = np.array(score_items(solver, dev.split.items))
-    if not isinstance(solver.task, PaperCoreference):
-        return solver, next(iter(dev.metrics(list(logits)).values()))
+    logits = np.array(score_items(model, dev.split.items))
+    if not isinstance(model.task, PaperCoreference):
+        return model, next(iter(dev.metrics(list(logits)).values()))
 
     def score(threshold: float) -> float:
         logits[:, -1] = np.log(threshold)
         return next(iter(dev.metrics(list(logits)).values()))
 
     best = float(max(_THRESHOLDS, key=score))
-    task = dataclasses.replace(solver.task, threshold=best)
-    return dataclasses.replace(solver, task=task), score(best)
+    task = dataclasses.replace(model.task, threshold=best)
+    return dataclasses.replace(model, task=task), score(best)
 
 
 def majority_outcome(dataset: Dataset) -> Outcome:
@@ -103,7 +105,7 @@ def majority_outcome(dataset: Dataset) -> Outcome:
         sets = (tuple(label_members(label)) for label in dataset.examples.labels)
         commonest = Counter(sets).most_common(1)[0][0]
         rows = [np.array([label in commonest for label in classes], float)] * len(split.items)
-        answer = {"prediction": answer_of(task, None, rows[0])}
+        answer = {"prediction": answer_of(task, classes, rows[0])}
         return Outcome(metrics(rows), marks(rows), [answer] * len(rows))
     random = np.random.default_rng(0)
     open_to_chance = [

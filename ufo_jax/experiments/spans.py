@@ -6,11 +6,10 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from ufo_jax.data.episodes import Pool
-from ufo_jax.data.windows import Reading
-from ufo_jax.fitting.examples import Examples
-from ufo_jax.runtime.scoring import PairScore, Scorer
-from ufo_jax.tasks.base import Item, Pair, Task
+from ufo_jax.errors import InputError
+from ufo_jax.inference.arithmetic import log_softmax
+from ufo_jax.inference.scorer import PairScore, Scorer
+from ufo_jax.tasks.base import Item, Pair
 from ufo_jax.tasks.paper import PaperCoreference
 
 _PRONOUN, _ENTITY = 1, 2
@@ -36,12 +35,11 @@ class SpanCoreference(PaperCoreference):
         ]
 
 
-@dataclasses.dataclass(frozen=True)
 class SpanScorer(Scorer):
     def mark(self, pair: Pair | SpanPair) -> tuple[np.ndarray, np.ndarray]:
         """The passage's tokens, each marked as the pronoun's, the entity's or neither."""
         assert isinstance(pair, SpanPair)
-        tokenizer = self.runner.backbone.tokenizer
+        tokenizer = self.encoder.tokenizer
         ids, offsets = tokenizer.encode_with_offsets(pair.premise)
         marks = np.zeros(len(ids), np.int32)
         for mark, (start, end) in ((_ENTITY, pair.entity), (_PRONOUN, pair.pronoun)):
@@ -51,45 +49,21 @@ class SpanScorer(Scorer):
         kept = slice(first, first + room)
         return tokenizer.single(ids[kept]), np.pad(marks[kept], 1)
 
-    def score(
-        self, pairs: Sequence[Pair], readings: Sequence[Reading] | None = None
-    ) -> list[PairScore]:
-        marked = [self.mark(pair) for pair in pairs]
-        depth = self.adaptation.depth if self.adaptation else 0
-        sequences = [tokens for tokens, _ in marked]
-        states = self.runner.token_states(sequences, self._weights, depth, self.cache)
-        features = np.array(
-            [
-                np.concatenate([rows[marks == mark].sum(0) for mark in (_PRONOUN, _ENTITY)])
-                for rows, (_, marks) in zip(states, marked, strict=True)
-            ]
-        )
-        rows = zip(
-            self.classify(features, np.zeros((len(features), 3)))[0],
-            features,
-            pairs,
-            sequences,
-            strict=True,
-        )
-        return [
-            PairScore(
-                log_probs,
-                0.0,
-                vector,
-                np.zeros(0),
-                pair.premise,
-                tokens,
-                len(tokens) == self.max_length,
-            )
-            for log_probs, vector, pair, tokens in rows
-        ]
+    def training_input(self, pairs: Sequence[Pair]) -> list[tuple[np.ndarray, np.ndarray | None]]:
+        return [self.mark(pair) for pair in pairs]
 
-    def pool(self, task: Task, examples: Examples) -> Pool:
-        labels: list[str] = []
-        marked, items = [], []
-        for item, label in zip(examples.items, examples.labels, strict=True):
-            pairs = task.pairs(item)
-            items.append(range(len(labels), len(labels) + len(pairs)))
-            marked += [self.mark(pair) for pair in pairs]
-            labels += task.targets(item, label)
-        return Pool([tokens for tokens, _ in marked], labels, items, [mark for _, mark in marked])
+    def score_groups(self, groups: Sequence[Sequence[Pair]]) -> list[list[PairScore] | InputError]:
+        adaptation, pairs = self.encoder.adaptation, [pair for group in groups for pair in group]
+        assert adaptation
+        marked = [self.mark(pair) for pair in pairs]
+        states = self.encoder.token_states([tokens for tokens, _ in marked])
+        head, scores = adaptation.params["block"], []
+        for pair, (tokens, marks), rows in zip(pairs, marked, states, strict=True):
+            vector = np.concatenate([rows[marks == mark].sum(0) for mark in (_PRONOUN, _ENTITY)])
+            log_probs = log_softmax(head["weight"] @ vector + head["bias"])
+            is_cut = len(tokens) == self.max_length
+            scores.append(
+                PairScore(log_probs, np.nan, vector, np.zeros(0), pair.premise, tokens, is_cut)
+            )
+        each = iter(scores)
+        return [[next(each) for _ in group] for group in groups]

@@ -25,6 +25,7 @@ from ufo_jax.experiments.workdir import (
     read_predictions,
     write_lines,
 )
+from ufo_jax.overwriting import refuse_foreign_names
 from ufo_jax.paths import local_path, write_atomically
 
 _FULL_SHOT = ("target_only", "stilts", "spans")
@@ -108,6 +109,8 @@ def run_sweep(
     planned = list(cells(load_config(config_path, overrides), folder))
     if not planned:
         raise InputError(f"the sweep is empty; k=-1 runs only for {', '.join(_FULL_SHOT)}")
+    if not any(folder.glob("*/*/config.json")):
+        refuse_foreign_names(folder, ("runs.jsonl", "table.md", "plot.png"))
     mine = planned[shard[0] :: shard[1]]
     for notice in dict.fromkeys(idle_notice(cell, leave_out=_AXES) for cell, _ in mine):
         if notice:

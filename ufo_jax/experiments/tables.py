@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ufo_jax.experiments.paper_figures import TASKS, paper_score
 
 if TYPE_CHECKING:  # The peers' environment has no jax.
-    from ufo_jax.predictors.base import Json
+    from ufo_jax.inference.encoder import Json
 
 _ORDER = ("majority", "zero_shot", "spans", "target_only", "protonet", "stilts", "probe", "ufo")
 

@@ -16,8 +16,9 @@ import jax
 import numpy as np
 
 from ufo_jax.errors import InputError, notices
+from ufo_jax.inference.encoder import Json
+from ufo_jax.overwriting import refuse_foreign_names
 from ufo_jax.paths import local_path, write_atomically
-from ufo_jax.predictors.base import Json
 from ufo_jax.runtime import devices
 from ufo_jax.training.checkpoints import Checkpoints
 from ufo_jax.training.loop import Snapshot
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 RESULTS = "results.json"
 PREDICTIONS = "predictions.jsonl"
+_WRITTEN = (RESULTS, PREDICTIONS, "metrics.jsonl", "checkpoints", "model")
 
 
 class Busy(InputError):
@@ -106,6 +108,7 @@ def require_same(folder: Path, identity: Json, defaults: Mapping[str, object]) -
     if not devices.is_lead_host():
         return
     if not file.exists():
+        refuse_foreign_names(folder, _WRITTEN)
         write_atomically(file, json.dumps(identity, indent=2) + "\n")
         return
     saved = read_json(file)

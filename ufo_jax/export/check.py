@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ufo_jax.data.source import load_source
-from ufo_jax.errors import InputError
-from ufo_jax.export.description import fields_of
-from ufo_jax.export.predict import Model
-from ufo_jax.fitting.solver import Solver
-from ufo_jax.predictors.base import Json, Judgement
+from ufo_jax.errors import InputError, without_notices
+from ufo_jax.inference.encoder import Json
+from ufo_jax.inference.model import FittedModel, Prediction
+from ufo_jax.store import folder as saved
+from ufo_jax.store.exported import GraphOpener
+from ufo_jax.tasks.pairs import pairs_of
 
 _ITEMS = 8  # Of the model's own examples, and as many of the built-in pairs.
 _MOST_PAIRS = 96  # With many labels and no shortlist, fewer items are asked.
@@ -26,13 +27,13 @@ class Agreement(NamedTuple):
     mean: float
 
 
-def check(solver: Solver, folder: Path, precision: str) -> Agreement:
-    items = _items(solver)
-    compared = zip(Model(folder).predict(items), solver.judge(items), strict=True)
+@without_notices()
+def check(model: FittedModel, folder: Path, precision: str) -> Agreement:
+    items, exported = _items(model), saved.load(folder, None, GraphOpener(folder)).model
     gaps = [
-        np.abs(solver.probabilities(own) - list(exported["scores"].values())).max()
-        for exported, own in compared
-        if exported["scores"] and isinstance(own, Judgement)
+        np.abs(model.probabilities(own.logits) - model.probabilities(theirs.logits)).max()
+        for own, theirs in zip(model.predict(items), exported.predict(items), strict=True)
+        if isinstance(own, Prediction) and isinstance(theirs, Prediction)
     ]
     if not gaps:
         raise InputError(
@@ -53,10 +54,20 @@ def check(solver: Solver, folder: Path, precision: str) -> Agreement:
     return found
 
 
-def _items(solver: Solver) -> list[Json]:
-    own = solver.memory[:: 1 + len(solver.memory) // _ITEMS]
-    pairs = [("Yes.", "No."), *(pair[:2] for pair in [*own, *load_source("builtin")[0][:_ITEMS]])]
-    filler = dict.fromkeys(fields_of(solver.task), "this")
-    items = [filler | {"text": one, "premise": one, "hypothesis": other} for one, other in pairs]
-    each = len(solver.task.pairs(items[0])[: solver.predictor.most_pairs])
-    return items[: max(2, _MOST_PAIRS // each)]
+def _items(model: FittedModel) -> list[Json]:
+    own = model.examples[:: 1 + len(model.examples) // _ITEMS]
+    pairs = [("Yes.", "No."), *(pair[:2] for pair in load_source("builtin")[0][:_ITEMS])]
+    items = [one.item for one in own if one.item] + [_trial(model, *pair) for pair in pairs]
+    each = model.shortlist.size if model.shortlist else len(pairs_of(model.task, items[-1]))
+    return items[: max(2, _MOST_PAIRS // each)] if model.scorer else items
+
+
+def _trial(model: FittedModel, premise: str, hypothesis: str) -> Json:
+    """An item with the fields of every built-in task."""
+    is_plain = model.task.kind == "classification"
+    return dict.fromkeys(getattr(model.task, "columns", ()), "this") | {
+        "text": premise if is_plain else f"Ann told Bo that she knew. {premise}",
+        **{"premise": premise, "hypothesis": hypothesis},
+        **{"context": premise, "question": "What is true?", "options": [hypothesis, "Nothing."]},
+        **{"pronoun": "she", "candidates": ["Ann", "Bo"], "head": "Ann", "tail": "Bo"},
+    }

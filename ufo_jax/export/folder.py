@@ -1,67 +1,77 @@
 """Write the folder: as a draft, which takes the place of an older export once it is checked."""
 
 import contextlib
+import hashlib
 import json
-import os
-import shutil
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import numpy as np
-
-from ufo_jax import __version__
 from ufo_jax.errors import InputError
-from ufo_jax.export.description import Description, describe
-from ufo_jax.fitting.solver import Solver
-from ufo_jax.graphs.sessions import require_onnx
+from ufo_jax.export.check import Agreement, check
+from ufo_jax.export.code import write_code
+from ufo_jax.inference.encoder import Json
+from ufo_jax.inference.model import FittedModel
+from ufo_jax.inference.sessions import require_onnx
+from ufo_jax.overwriting import digest_of
 from ufo_jax.paths import local_path
-from ufo_jax.pickling import Dormant
-from ufo_jax.tasks.items import plain
+from ufo_jax.runtime.opener import Opener
+from ufo_jax.store import folder as saved
+from ufo_jax.store.manifest import MANIFEST, StrPath, read_manifest
+from ufo_jax.store.privacy import without_examples
+from ufo_jax.store.tree import encoders_of, from_tree, to_tree
+from ufo_jax.tasks.registry import is_builtin
 
-if TYPE_CHECKING:
-    from ufo_jax.export.check import Agreement
-
-FORMAT = "ufo-jax export"
 PRECISIONS = ("float32", "int8")
-# A folder is a model while it has the last.
-_ENTRIES = ("entailment", "encoder", "arrays.npz", "requirements.txt", "predict.py", "model.json")
 _DRAFT = ".ufo-jax-draft-"
-_REQUIREMENTS = "numpy>=2.0\nonnxruntime>=1.22\ntokenizers>=0.22,<1\n"
 
 
-def check_destination(path: str | os.PathLike[str]) -> Path:
+def check_destination(path: StrPath) -> Path:
+    """A new or empty folder, or an export that is as it was written. Hidden files stay."""
     folder = local_path(path, "the folder to export to")
     if folder.is_file():
         raise InputError(f"{folder} is a file; give a folder to export to")
-    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-        if json.loads((folder / "model.json").read_bytes())["format"] == FORMAT:
-            return folder
-    if folder.is_dir() and any(not one.name.startswith(".") for one in folder.iterdir()):
-        raise InputError(f"{folder} holds other files than an export; give a new or empty folder")
+    if not (folder.is_dir() and _entries(folder)):
+        return folder
+    written = None
+    with contextlib.suppress(InputError):
+        written = read_manifest(folder).get("export")
+    if written is None:
+        raise InputError(
+            f"{folder} holds other files than an export of this release; give a new or empty folder"
+        )
+    for name, digest in _digests(folder).items():
+        if written["files"].get(name) != digest:
+            raise InputError(
+                f"{folder / name} was {'edited' if name in written['files'] else 'added'} after "
+                "the export, so nothing is replaced; export to a new folder, or move that file away"
+            )
     return folder
 
 
 def export(
-    solver: Solver, columns: Mapping[str, str], path: str | os.PathLike[str], precision: str
-) -> "Agreement":
+    model: FittedModel, settings: Json, path: StrPath, precision: str, *, examples: bool = False
+) -> Agreement:
     if precision not in PRECISIONS:
         raise InputError(f"an export's precision is {precision!r}; use {' or '.join(PRECISIONS)}")
+    if not is_builtin(model.task):
+        raise InputError(
+            f"export cannot carry the task {type(model.task).__name__}, which makes its pairs with "
+            "your own code; serve this model with ufo_jax.load"
+        )
     folder = check_destination(path)
-    if any(one and one.runner.precision != "float32" for one in solver.predictor.models):
-        solver = Dormant.of(solver).wake("float32")
-    description = describe(solver, columns)
     require_onnx("export")
-    from ufo_jax.export.check import check
-
+    if any(encoder.precision != "float32" for encoder in encoders_of(model).values()):
+        model = from_tree(model.task, to_tree(model), model.examples, Opener("float32"))
+    keep_them = "export them too, with --with-examples (examples=True)"
+    shipped = model if examples else without_examples(model, keep_them)
     is_new = not folder.exists()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=_DRAFT, dir=folder) as draft:
-            _write(solver, description, Path(draft), precision)
-            agreement = check(solver, Path(draft), precision)
-            _replace(folder, Path(draft))
+            _write(shipped, settings, Path(draft), precision)
+            agreement = check(model, Path(draft), precision)
+            with saved.locked(folder, writing=True):
+                _replace(check_destination(folder), Path(draft))
     except OSError as error:
         raise InputError(
             f"could not export to {folder} ({error.strerror or error}); free some disk space, or "
@@ -74,30 +84,49 @@ def export(
     return agreement
 
 
-def _write(solver: Solver, description: Description, folder: Path, precision: str) -> None:
-    from ufo_jax.export.networks import write_encoder, write_scorer
+def _write(model: FittedModel, settings: Json, folder: Path, precision: str) -> None:
+    from ufo_jax.graphs.folder import write_encoder
+    from ufo_jax.models.backbone import load_backbone
 
-    settings = {"format": FORMAT, "written_by": __version__, "precision": precision}
-    settings |= description.settings
-    scorer, encoder = solver.predictor.models
-    parts = {}
-    try:
-        if scorer:
-            parts["entailment"] = write_scorer(scorer, folder / "entailment", precision)
-        if encoder:
-            parts["encoder"] = write_encoder(encoder, folder / "encoder", precision)
-    except NotImplementedError as error:
-        raise InputError(f"export cannot carry {error}; serve it with ufo_jax.load") from error
-    np.savez(folder / "arrays.npz", allow_pickle=False, **description.arrays)
-    (folder / "requirements.txt").write_text(_REQUIREMENTS)
-    shutil.copyfile(Path(__file__).with_name("predict.py"), folder / "predict.py")
-    (folder / "model.json").write_text(json.dumps(settings | parts, indent=1, default=plain) + "\n")
+    for part, encoder in encoders_of(model).items():
+        name, revision, role, *_ = encoder.checkpoint
+        try:
+            write_encoder(
+                load_backbone(name, role, revision), encoder.adaptation, precision, folder / part
+            )
+        except NotImplementedError as error:
+            raise InputError(f"export cannot carry {error}; serve it with ufo_jax.load") from error
+    write_code(model.task, folder)
+    saved.save(model, settings, folder, tree=to_tree(model, trained_weights=False))
+    manifest = read_manifest(folder)
+    manifest["export"] = {"precision": precision, "files": _digests(folder)}
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n")
+
+
+def _entries(folder: Path) -> list[Path]:
+    """With the manifest last: a folder is a model while it has that."""
+    shown = [one for one in folder.iterdir() if not one.name.startswith(".")]
+    return sorted(shown, key=lambda one: one.name == MANIFEST)
+
+
+def _digests(folder: Path) -> dict[str, str]:
+    files = (file for entry in _entries(folder) for file in (entry, *entry.rglob("*")))
+    named = {file.relative_to(folder).as_posix(): file for file in files if not file.is_dir()}
+    digests = {
+        name: digest_of(file) if file.is_file() else ""
+        for name, file in named.items()
+        if "__pycache__" not in name.split("/")
+    }
+    # The manifest holds these digests, so its own is of the rest of it.
+    rest = {
+        key: one for key, one in json.loads(named[MANIFEST].read_bytes()).items() if key != "export"
+    }
+    return digests | {MANIFEST: hashlib.sha256(json.dumps(rest).encode()).hexdigest()}
 
 
 def _replace(folder: Path, draft: Path) -> None:
-    for name in reversed(_ENTRIES):
-        if (folder / name).exists():
-            (folder / name).rename(draft / f"old-{name}")
-    for name in _ENTRIES:
-        if (draft / name).exists():
-            (draft / name).rename(folder / name)
+    new = _entries(draft)
+    for old in reversed(_entries(folder)):
+        old.rename(draft / f".old-{old.name}")
+    for entry in new:
+        entry.rename(folder / entry.name)

@@ -54,7 +54,7 @@ def open_table(
 
     `may_be_plain` says that a file with no header could be one text a line.
     """
-    location, part = _split_part(os.fspath(path))
+    location, part = split_part(os.fspath(path))
     source = _open(location, origin, files)
     head = source.peek()
     suffix = Path(location).suffix.lower()
@@ -91,7 +91,7 @@ def open_table(
     return read_table_or_texts(lines, origin, is_name)
 
 
-def _split_part(path: str) -> tuple[str, str]:
+def split_part(path: str) -> tuple[str, str]:
     """Split "book.xlsx#train" or "splits.json#train" into the file and its sheet or key."""
     found = re.fullmatch(r"(.*\.(?:xlsx|json|ya?ml))#(.*)", path, re.IGNORECASE)
     return (found[1], found[2]) if found and not os.path.exists(path) else (path, "")

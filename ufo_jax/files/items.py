@@ -1,7 +1,7 @@
 """A file as a stream of a task's items."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple, Self, TypedDict, Unpack
@@ -12,6 +12,7 @@ from ufo_jax.files.columns import ColumnChooser
 from ufo_jax.files.exports import unpack_export
 from ufo_jax.files.folders import read_folder
 from ufo_jax.files.formats import FilePath, open_table, origin_of
+from ufo_jax.files.grid import IsColumnName
 from ufo_jax.files.label_cells import Labels, mostly_marks
 from ufo_jax.files.limits import HEADER_SEARCH_ROWS, SAMPLE_ROWS
 from ufo_jax.files.names import ROW_NUMBERS, plain_name
@@ -202,7 +203,31 @@ def open_items(
 
     `labelled` says whether the labels are wanted. If not, no label cell can stop the reading.
     """
-    task, columns, encoding = options.get("task"), options.get("columns"), options.get("encoding")
+    origin, encoding = origin_of(path), options.get("encoding")
+    with ExitStack() as files:
+        is_folder = path not in ("-", "") and os.path.isdir(
+            folder := Path(os.path.expanduser(path))
+        )
+
+        def read(is_name: IsColumnName, plain: bool) -> Table:
+            if is_folder:
+                return read_folder(folder, origin, encoding, labelled=labelled)
+            return open_table(path, origin, is_name, files, encoding=encoding, may_be_plain=plain)
+
+        return stream_of(read, origin, files, labelled, options, as_it_is=is_folder)
+
+
+def stream_of(
+    read: Callable[[IsColumnName, bool], Table],
+    origin: Origin,
+    files: ExitStack,
+    labelled: bool,
+    options: ReadingOptions,
+    *,
+    as_it_is: bool = False,
+) -> ItemStream:
+    """`read` is told which cells name a column, and whether a line may be a whole text."""
+    task, columns = options.get("task"), options.get("columns")
     multi_label, slots = options.get("multi_label", False), options.get("slots", ())
     labels, ordinal = options.get("labels"), options.get("ordinal", False)
     remembered = options.get("remembered") or {}
@@ -211,30 +236,23 @@ def open_items(
     if isinstance(task, Task):
         labels = getattr(task, "labels", None)
         multi_label, task = multi_label or task.multi_label, task.kind
-    origin = origin_of(path)
     kind = "classification" if slots else task
     chooser = ColumnChooser(kind, columns or {}, remembered, origin, slots)
     of_texts = kind in (None, "classification") and {*(columns or ()), *slots} <= {"label"}
-    plain = of_texts and not columns
-    with ExitStack() as files:
-        if path not in ("-", "") and os.path.isdir(folder := Path(os.path.expanduser(path))):
-            table = read_folder(folder, origin, encoding, labelled=labelled)
-        else:
-            table = open_table(
-                path, origin, chooser.is_name, files, encoding=encoding, may_be_plain=plain
-            )
-            table = unpack_export(table, origin, labelled=labelled, multi_label=multi_label)
-            if not any("." in name for name in [*(columns or {}).values(), *remembered.values()]):
-                table = flatten_questions(table, origin)
-            if of_texts:
-                table = regroup(table, origin, chooser.is_name, labelled=labelled)
-        return ItemStream(
-            table,
-            chooser,
-            origin,
-            files,
-            multi_label=multi_label,
-            labelled=labelled,
-            labels=labels or (),
-            ordinal=ordinal,
-        )
+    table = read(chooser.is_name, of_texts and not columns)
+    if not as_it_is:
+        table = unpack_export(table, origin, labelled=labelled, multi_label=multi_label)
+        if not any("." in name for name in [*(columns or {}).values(), *remembered.values()]):
+            table = flatten_questions(table, origin)
+        if of_texts:
+            table = regroup(table, origin, chooser.is_name, labelled=labelled)
+    return ItemStream(
+        table,
+        chooser,
+        origin,
+        files,
+        multi_label=multi_label,
+        labelled=labelled,
+        labels=labels or (),
+        ordinal=ordinal,
+    )

@@ -6,9 +6,10 @@ from typing import Any
 
 from ufo_jax.errors import InputError, notices
 from ufo_jax.fitting import examples as rules
-from ufo_jax.fitting.examples import Examples
-from ufo_jax.fitting.solver import Solver
-from ufo_jax.predictors.base import Remembered, json_label
+from ufo_jax.fitting.examples import LabelledItems
+from ufo_jax.fitting.supervision import json_label
+from ufo_jax.inference.model import FittedModel
+from ufo_jax.inference.records import StoredExample
 from ufo_jax.tasks import Classification, Entailment, Relation, Task, scales
 from ufo_jax.tasks.base import Answer
 from ufo_jax.tasks.items import as_text
@@ -22,30 +23,31 @@ from ufo_jax.tasks.labels import (
     listing,
     sorted_labels,
 )
+from ufo_jax.tasks.pairs import key_of
 
 
 def with_more(
-    solver: Solver, items: Any, labels: Any, k: int | None, seed: int, keep_order: bool
-) -> tuple[Task, Examples | None]:
-    """No examples means that nothing is new. The model's own have places below 0."""
-    if not solver.memory or any(one.item is None for one in solver.memory):
+    model: FittedModel, items: Any, labels: Any, k: int | None, seed: int, keep_order: bool
+) -> tuple[Task, LabelledItems, bool]:
+    """The last says whether any is new. The model's own examples have places below 0."""
+    if not model.examples or any(one.item is None for one in model.examples):
         raise InputError(
             "the model does not hold all its examples, which adding needs: it was saved without "
             "them, by an earlier version, or with too many; fit again, on the old and new together"
         )
-    task, labels = solver.task, rules.as_rows(labels, "labels")
+    task, labels = model.task, rules.as_rows(labels, "labels")
     if isinstance(task, Classification | Relation | Entailment):
         labels = [_typed_like(task.answers(None), label) for label in labels]
         task = _with_new_labels(task, labels, keep_order)
     task, given = rules.prepare(task, items, labels)
     rules.report_contradictions(task, given)
     old = [
-        (one.item, _answer(task, one), n - len(solver.memory))
-        for n, one in enumerate(solver.memory)
+        (one.item, _answer(task, one), n - len(model.examples))
+        for n, one in enumerate(model.examples)
     ]
-    keys = [rules.key_of(task, item) for item, _, _ in old]
+    keys = [key_of(task, item) for item, _, _ in old]
     answers = {key: label for key, (_, label, _) in zip(keys, old, strict=True)}
-    last = {rules.key_of(task, item): index for index, item in enumerate(given.items)}
+    last = {key_of(task, item): index for index, item in enumerate(given.items)}
     corrected = {
         key: index
         for key, index in last.items()
@@ -56,16 +58,15 @@ def with_more(
         notices.warning("%d of these examples are there already; each counts once", repeated)
     if corrected:
         notices.warning("%d of the model's examples take the label given now", len(corrected))
-    elif not fresh.items:
-        return task, None
     rows = [one for one, key in zip(old, keys, strict=True) if key not in corrected]
     for more in (given.take(corrected.values()), rules.draw(task, fresh, k, seed)):
         rows += zip(*more, strict=True)
-    examples = Examples(*map(list, zip(*rows, strict=True)))
-    return _without_emptied(task, list(answers.values()), examples.labels), examples
+    examples = LabelledItems(*map(list, zip(*rows, strict=True)))
+    task = _without_emptied(task, list(answers.values()), examples.labels)
+    return task, examples, bool(corrected or fresh.items)
 
 
-def _answer(task: Task, example: Remembered) -> Answer:
+def _answer(task: Task, example: StoredExample) -> Answer:
     """A user's task may have answers, such as an Enum's, of which only the name was kept."""
     own = (one for one in task.answers(example.item) if json_label(one) == example.label)
     return task.resolve(example.item, next(own, example.label))
@@ -81,7 +82,7 @@ def _typed_like(known: Sequence[Label], label: Any) -> Any:
     if types == {bool}:
         return {"0": False, "1": True}.get(text, label)
     if types == {int}:
-        return int(text) if text.isdecimal() and str(int(text)) == text else label
+        return int(text) if text.removeprefix("-").isdecimal() and str(int(text)) == text else label
     return text if types == {str} and isinstance(label, int | float) else label
 
 
@@ -107,7 +108,7 @@ def _with_new_labels(
             every = scales.in_order(every)
         except InputError as error:
             raise InputError(f"{error}, in a new fit on the old and new examples") from None
-    elif old == sorted_labels(old) and not keep_order:  # scikit-learn needs them to stay sorted.
+    elif old == sorted_labels(old) and not keep_order:  # As a new fit would have them.
         every = sorted_labels(every)
     return dataclasses.replace(task, labels=every)
 

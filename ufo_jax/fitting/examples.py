@@ -7,20 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ufo_jax.errors import InputError, ItemError, notices
-from ufo_jax.fitting.solver import pairs_of, task_pairs
-from ufo_jax.predictors.base import Query
-from ufo_jax.tasks.base import Answer, Item, Task, as_task
+from ufo_jax.tasks.base import Answer, Item, Task, check_task
 from ufo_jax.tasks.classification import by_text_alone
 from ufo_jax.tasks.items import is_absent
 from ufo_jax.tasks.labels import (
     is_label_set,
     is_minus_one,
     is_missing,
-    key_of_texts,
     label_key,
     listing,
     minus_one_is_label,
 )
+from ufo_jax.tasks.pairs import key_of
 
 # Without k, a large file is sampled down to these, which bounds time and memory.
 MOST_PER_LABEL = 64
@@ -29,16 +27,16 @@ MOST_WITHOUT_CLASSES = 256
 MOST_UNLABELLED = 3000
 
 
-class Examples(NamedTuple):
+class LabelledItems(NamedTuple):
     """`places` are the examples' indices in what the user gave."""
 
     items: Sequence[Item]
     labels: Sequence[Answer]
     places: Sequence[int]
 
-    def take(self, indices: Iterable[int]) -> "Examples":
+    def take(self, indices: Iterable[int]) -> "LabelledItems":
         chosen = list(indices)
-        return Examples(*([field[index] for index in chosen] for field in self))
+        return LabelledItems(*([field[index] for index in chosen] for field in self))
 
 
 def as_rows(values: Any, what: str = "items") -> list[Any]:
@@ -68,7 +66,9 @@ def _is_labelled(task: Task, item: Item, label: Any) -> bool:
         return False
 
 
-def labelled(task: Task, items: Any, labels: Any, weights: np.ndarray | None = None) -> Examples:
+def labelled(
+    task: Task, items: Any, labels: Any, weights: np.ndarray | None = None
+) -> LabelledItems:
     """The rows that have a label and a weight above 0. A notice counts the unlabelled."""
     items, labels = as_rows(items), as_rows(labels, "labels")
     if len(items) != len(labels):
@@ -94,16 +94,16 @@ def labelled(task: Task, items: Any, labels: Any, weights: np.ndarray | None = N
         )
     if weights is not None and not (kept := [index for index in kept if weights[index]]):
         raise InputError("every sample_weight is zero; give at least one example a weight")
-    return Examples(items, labels, range(len(items))).take(kept)
+    return LabelledItems(items, labels, range(len(items))).take(kept)
 
 
 def prepare(
     task: Task, items: Any, labels: Any, weights: np.ndarray | None = None
-) -> tuple[Task, Examples]:
+) -> tuple[Task, LabelledItems]:
     """The task with its labels, and the examples with each label resolved to an answer."""
     given = labelled(task, items, labels, weights)
     try:
-        task = as_task(task.with_labels(given.labels))
+        task = check_task(task.with_labels(given.labels))
     except ItemError as error:
         raise ItemError(given.places[error.index], error.reason) from None
     answers: list[Any] = []
@@ -137,19 +137,7 @@ def label_members(label: Any) -> list[Any]:
     return list(label) if is_label_set(label) else [label]
 
 
-def asked_of(task: Task, item: Item) -> list[str]:
-    """The texts that tell an item from others."""
-    if by_text_alone(task):
-        return [task.text(item)]
-    return [text for pair in task_pairs(task, item) for text in pair[:2]]
-
-
-def key_of(task: Task, item: Item) -> str:
-    """The same for items that ask the same, apart from case and spacing."""
-    return key_of_texts(asked_of(task, item))
-
-
-def report_contradictions(task: Task, examples: Examples) -> None:
+def report_contradictions(task: Task, examples: LabelledItems) -> None:
     """Name the examples that ask the same, but differ in label."""
     first: dict[str, tuple[Answer, int]] = {}
     clashes = []
@@ -172,7 +160,7 @@ def same_answer(task: Task, one: Answer, other: Answer) -> bool:
     return bool(one == other)
 
 
-def draw(task: Task, examples: Examples, k: int | None, seed: int) -> Examples:
+def draw(task: Task, examples: LabelledItems, k: int | None, seed: int) -> LabelledItems:
     """`k` examples of each class, or `k` in all where there are no classes; says what it left."""
     if k is not None and (not isinstance(k, int | np.integer) or (k < 1 and k != -1)):
         raise InputError(f"k is {k!r}; give 1 or more, or -1 for every example")
@@ -197,7 +185,7 @@ def draw(task: Task, examples: Examples, k: int | None, seed: int) -> Examples:
     return examples.take(sorted(chosen))
 
 
-def choose(task: Task, examples: Examples, k: int | None, seed: int) -> Examples:
+def choose(task: Task, examples: LabelledItems, k: int | None, seed: int) -> LabelledItems:
     """`draw`, which also says where there are too few."""
     chosen, classes, total = (
         draw(task, examples, k, seed),
@@ -214,7 +202,7 @@ def choose(task: Task, examples: Examples, k: int | None, seed: int) -> Examples
     return chosen
 
 
-def unlabelled_queries(task: Task, items: Any, examples: Examples, seed: int) -> list[Query]:
+def unlabelled_items(task: Task, items: Any, examples: LabelledItems, seed: int) -> list[Item]:
     """Each usable text once, unless it is an example."""
     seen = {key_of(task, item) for item in examples.items}
     kept, unusable, items = [], 0, as_rows(items)
@@ -236,4 +224,4 @@ def unlabelled_queries(task: Task, items: Any, examples: Examples, seed: int) ->
             "using %d of %d unlabelled texts, drawn at random", MOST_UNLABELLED, len(kept)
         )
         kept = [kept[n] for n in np.random.default_rng(seed).permutation(len(kept))]
-    return [Query(item, pairs_of(task, item)) for item in kept[:MOST_UNLABELLED]]
+    return kept[:MOST_UNLABELLED]

@@ -1,98 +1,108 @@
-"""A zero-shot solver and some examples → a fitted solver."""
+"""The one fit, which the estimator, the command and `train.py` all call."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
 
-import numpy as np
-
-from ufo_jax.data.episodes import ALLOWED, EpisodeSizes, Pool
+from ufo_jax.data.episodes import TRAINABLE_LAYERS
 from ufo_jax.errors import InputError, notices
-from ufo_jax.fitting.examples import Examples, key_of, label_members
-from ufo_jax.fitting.solver import OnDemand, Solver, pairs_of, task_pairs
-from ufo_jax.models.family import Architecture
-from ufo_jax.predictors.base import Lesson, Remembered, Teaching, json_label
-from ufo_jax.runtime.scoring import Scorer
-from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT, Answer, Item, Task, task_name
-from ufo_jax.tasks.classification import by_text_alone
-from ufo_jax.training.adapt import adapt
-from ufo_jax.training.loop import LoopOptions
-from ufo_jax.training.recipes import Recipe, default_recipe
+from ufo_jax.fitting.blend import fit_blend, made_fast, relabelled
+from ufo_jax.fitting.config import FitConfig
+from ufo_jax.fitting.examples import LabelledItems, unlabelled_items
+from ufo_jax.fitting.probe import fit_with_probe
+from ufo_jax.fitting.review import review
+from ufo_jax.fitting.start import has_prototypes, open_scorer, zero_shot
+from ufo_jax.fitting.supervision import Example, examples_of, stored
+from ufo_jax.fitting.tuning import fine_tune, is_tuned
+from ufo_jax.fitting.wording import best_worded
+from ufo_jax.inference.model import FittedModel
+from ufo_jax.inference.scorer import Scorer
+from ufo_jax.runtime.activation_cache import MemoryCache
+from ufo_jax.tasks import Task
 
-_REMEMBERED = 20_000  # Of more examples than this, a sample is kept, and none can be added.
-
-
-def pairs_per_pass(task: Task, examples: Examples) -> int:
-    """How many pairs one pass over the examples trains on, judged from the first."""
-    each = min(len(task.pairs(examples.items[0])), EpisodeSizes().pairs_per_item)
-    return each * len(examples.items)
+_CACHE_BYTES = 1 << 29
 
 
-def recipe_for(task: Task, examples: Examples, architecture: Architecture) -> Recipe:
-    ranking = "none" if task.multi_label else task.pair_ranking
-    counts = len(examples.items), pairs_per_pass(task, examples)
-    return default_recipe(architecture, *counts, ranking)
+def fit(
+    task: Task,
+    labelled: LabelledItems,
+    config: FitConfig,
+    *,
+    unlabelled: Any = None,
+    previous: FittedModel | None = None,
+) -> FittedModel:
+    """Adapt a base model to the examples.
 
+    >>> task, labelled = prepare(Classification(), ["Charged twice.", "Late."], ["pay", "post"])
+    >>> model = fit(task, labelled, FitConfig(model="small"))
 
-def trainer(
-    recipe: Recipe,
-    source: Pool,
-    seed: int,
-    options: LoopOptions,
-    dev_score: Callable[[Scorer], float] | None = None,
-) -> Callable[[Scorer, Pool], Scorer]:
-    def train(scorer: Scorer, target: Pool) -> Scorer:
-        if recipe.needs_contrast and len(set(target.labels)) == 1:
-            # They would only teach the model to give their answer to everything.
-            notices.warning(
-                "every example has the same kind of answer, so the entailment model stays "
-                "zero-shot; add an example with another answer"
+    Args:
+        task: with its labels, as `examples.prepare` gives it.
+        unlabelled: items like those to come.
+        previous: a fit on some of these examples. Its template, its fine-tuned layers and its
+            unlabelled texts are kept as they are.
+    """
+    # Training, the terms and the review all pass the examples through the frozen layers.
+    with contextlib.closing(MemoryCache(_CACHE_BYTES)) as scratch:
+        config = dataclasses.replace(config, cache=config.cache or scratch)
+        if (config.fast or unlabelled is not None) and not has_prototypes(task):
+            what = "--fast (fast=True)" if config.fast else "--unlabelled (unlabelled=)"
+            raise InputError(
+                f"{what} is for classification of a text alone, with a sentence encoder; "
+                "leave it out"
             )
-            return scorer
-        return adapt(scorer, recipe, source, target, seed, options, dev_score)
+        if not previous:
+            _refuse_idle_tuning(task, labelled, config, unlabelled is not None)
+        if config.plan and task.needs_examples():
+            notices.warning("these labels are not classes of entailment, so only the probe learns")
+            config = dataclasses.replace(config, plan=None, calibrates=True)
+        scorer = open_scorer(task, config, previous)
+        if previous and scorer.encoder.checkpoint.role != "nli":
+            raise InputError(
+                "this model was not built on an NLI model, so examples cannot be added"
+            )
+        if config.reviews and not previous:
+            task = best_worded(task, labelled, scorer, config.seed)
+        start, examples = zero_shot(task, config, previous, scorer), examples_of(task, labelled)
+        kept = stored(examples, labelled.labels, config.seed)
+        start.check_language([example.premise for example in kept])
 
-    return train
+        def tune(some: Sequence[Example]) -> Scorer:
+            if not previous:
+                return fine_tune(start, labelled, some, config)
+            adaptation = previous.scorer.encoder.adaptation if previous.scorer else None
+            encoder = config.opener.encoder("entailment", scorer.encoder.checkpoint, adaptation)
+            return dataclasses.replace(scorer, encoder=encoder)
 
-
-def fit(start: Solver, examples: Examples, teaching: Teaching) -> Solver:
-    task = start.task
-    lessons = lessons_of(task, examples)
-    memory = _memory(lessons, examples.labels, teaching.seed)
-    start.check_language([example.premise for example in memory])
-    fitted = start.predictor.fit(task, lessons, teaching)
-    return Solver(task, fitted, memory, start.told_of_language)
-
-
-def lessons_of(task: Task, examples: Examples) -> list[Lesson]:
-    """Copies of an example take the place of the first, so that they are held out together."""
-    places: dict[tuple[str, str], int] = {}
-    return [
-        _lesson(task, item, label, places.setdefault((key_of(task, item), repr(label)), place))
-        for item, label, place in zip(*examples, strict=True)
-    ]
-
-
-def _lesson(task: Task, item: Item, label: Answer, place: int) -> Lesson:
-    if by_text_alone(task):
-        marked = np.zeros(len(task.hypotheses), bool)
-        marked[task.positions(label)] = True
-        classes = OnDemand(len(marked), lambda n: ENTAILMENT if marked[n] else NOT_ENTAILMENT)
-        return Lesson(item, pairs_of(task, item), classes, marked, place)
-    pairs, targets = task_pairs(task, item), list(task.targets(item, label))
-    if len(targets) != len(pairs) or not set(targets) <= ALLOWED.keys():
-        raise InputError(
-            f"{task_name(task)}.targets gave {targets} for {len(pairs)} pairs; "
-            f"return one of {', '.join(ALLOWED)} for each pair"
-        )
-    named = label_members(label) if task.multi_label else [label]
-    right = np.array([answer in named for answer in task.answers(item)])
-    return Lesson(item, pairs, targets, right, place)
+        if not start.shortlist:
+            model, held_out = fit_with_probe(start, examples, tune(examples), config)
+        elif unlabelled is None:
+            model, held_out = fit_blend(start, examples, tune, config, relabelled(previous, task))
+        else:
+            others = unlabelled_items(task, unlabelled, labelled, config.seed)
+            model, held_out = fit_blend(start, examples, tune, config, others)
+        model = made_fast(model) if config.fast else model
+        found = review(start, held_out, config.seed) if held_out and config.reviews else None
+        return dataclasses.replace(model, fitted=True, examples=kept, review=found)
 
 
-def _memory(lessons: Sequence[Lesson], labels: Sequence[Answer], seed: int) -> list[Remembered]:
-    memory = []
-    for index in sorted(np.random.default_rng(seed).permutation(len(lessons))[:_REMEMBERED]):
-        lesson = lessons[index]
-        entailed = (n for n, target in enumerate(lesson.targets) if target == ENTAILMENT)
-        pair = lesson.pairs[next(entailed, 0)]
-        item = lesson.item if len(lessons) <= _REMEMBERED else None
-        memory.append(Remembered(pair.premise, pair.hypothesis, json_label(labels[index]), item))
-    return memory
+def _refuse_idle_tuning(
+    task: Task, labelled: LabelledItems, config: FitConfig, has_unlabelled: bool
+) -> None:
+    asked = {
+        "--steps (steps=)": bool(config.steps),
+        "source=": config.source is not None,
+        "trainable_layers=": config.trainable_layers != TRAINABLE_LAYERS,
+    }
+    if not (setting := next((name for name in asked if asked[name]), None)):
+        return
+    if task.needs_examples():
+        cause = "these labels are not classes of entailment, so nothing is fine-tuned"
+    elif config.fast and not has_unlabelled:
+        cause = "a fast model learns from the entailment model only through unlabelled texts"
+    elif not is_tuned(task, labelled, config):
+        cause = "this fit does not fine-tune unless it is given steps above 0"
+    else:
+        return
+    raise InputError(f"{setting} would change nothing, as {cause}; leave it out")

@@ -1,54 +1,81 @@
-"""A task and a model's name → the zero-shot predictor that every fit starts from."""
+"""A task and a model's name → the zero-shot model that every fit starts from."""
 
+import dataclasses
 import os
 
 from ufo_jax.errors import InputError
-from ufo_jax.fitting.solver import Solver
-from ufo_jax.models.backbone import Role, load_backbone
-from ufo_jax.predictors.blend import BlendPredictor
-from ufo_jax.predictors.entailment import EntailmentPredictor
-from ufo_jax.predictors.text_prototypes import PrototypePredictor
-from ufo_jax.runtime.precision import runner_at
-from ufo_jax.runtime.scoring import Scorer
-from ufo_jax.runtime.sentences import SentenceEncoder
+from ufo_jax.fitting.blend import zero_shot_blend
+from ufo_jax.fitting.config import FitConfig
+from ufo_jax.inference.encoder import Checkpoint, Encoder
+from ufo_jax.inference.model import FittedModel
+from ufo_jax.inference.scorer import Scorer, Search
+from ufo_jax.inference.sentences import SentenceEncoder
+from ufo_jax.inference.terms.entailment import ENTAILMENT, EntailmentScores
+from ufo_jax.pretrained.declaration import DEFAULT_ENCODER, MULTILINGUAL_ENCODER, SEARCH_ENCODER
 from ufo_jax.tasks import Classification, Relation, Task
-
-
-def zero_shot_scorer(
-    model: str | os.PathLike[str], precision: str, max_length: int | None, role: Role = "nli"
-) -> Scorer:
-    runner = runner_at(load_backbone(model, role), precision)
-    return Scorer(runner, runner.architecture.max_length if max_length is None else max_length)
+from ufo_jax.tasks.pairs import may_search
 
 
 def has_prototypes(task: Task) -> bool:
     return isinstance(task, Classification) and task.encoder is not None and not task.columns
 
 
-def zero_shot_solver(
-    task: Task,
-    scorer: Scorer,
-    encoder: SentenceEncoder | None = None,
-    *,
-    to_fit: bool = False,
-    progress: bool = False,
-) -> Solver:
-    backbone = scorer.runner.backbone
-    if backbone.two_way and task.needs_three_classes():
+def open_scorer(task: Task, config: FitConfig, like: FittedModel | None = None) -> Scorer:
+    """Without trained weights. With `like`, it has that model's base and way of reading."""
+    opener = config.opener
+    if like and like.scorer:
+        encoder = like.scorer.encoder
+        if encoder.traits.tuned or config.cache is not None:
+            encoder = opener.encoder("entailment", encoder.checkpoint)
+        return dataclasses.replace(like.scorer, encoder=encoder)
+    named = Checkpoint(os.fspath(config.model), role=config.role)
+    encoder, search = opener.encoder("entailment", (like and like.teacher) or named), None
+    if may_search(task) and not config.cut:
+        search = Search(lambda: opener.sentence_encoder(_beside(encoder, SEARCH_ENCODER)))
+    length = encoder.traits.max_length if config.max_length is None else config.max_length
+    return config.scorer(encoder, length, config.cut, search)
+
+
+def open_embedder(
+    task: Task, scorer: Scorer, config: FitConfig, like: FittedModel | None = None
+) -> SentenceEncoder:
+    if like and like.embedder:
+        encoder = like.embedder.encoder
+        if config.cache is not None:
+            encoder = config.opener.encoder("encoder", encoder.checkpoint)
+        return dataclasses.replace(like.embedder, encoder=encoder)
+    name = getattr(task, "encoder", None) or "default"
+    name = _beside(scorer.encoder, DEFAULT_ENCODER) if name == "default" else name
+    return config.opener.sentence_encoder(name, scorer.max_length)
+
+
+def _beside(nli: Encoder, for_english: str) -> str:
+    """The name of a sentence encoder that knows the NLI model's languages."""
+    usual = MULTILINGUAL_ENCODER if nli.tokenizer.multilingual else for_english
+    return os.environ.get("UFO_JAX_ENCODER") or usual
+
+
+def zero_shot(
+    task: Task, config: FitConfig, like: FittedModel | None = None, scorer: Scorer | None = None
+) -> FittedModel:
+    """A model that has seen no example. With a `scorer`, it is the start of a fit."""
+    to_fit, scorer = scorer is not None, scorer or open_scorer(task, config, like)
+    if scorer.encoder.traits.two_way and task.needs_three_classes():
         raise InputError(
-            f"{backbone.location.name} has two classes, entailment and not, and this task must "
-            "tell neutral from contradiction; use a model with three, such as deberta, or make "
-            "the task two-way with positive='entailment' (--positive entailment)"
+            f"{scorer.encoder.checkpoint.name} has two classes, entailment and not, and this task "
+            "must tell neutral from contradiction; use a model with three, such as deberta, or "
+            "make the task two-way with positive='entailment' (--positive entailment)"
         )
     if isinstance(task, Classification | Relation):
         task.answers()  # Without labels no item can be answered: say so once.
-    entailment = EntailmentPredictor(scorer)
-    if not has_prototypes(task):
-        return Solver(task, entailment)
-    assert isinstance(task, Classification) and task.encoder
-    if not to_fit and not all(task.meaningful):
-        # With no examples either, the template ("I give it {} stars.") is all there is to go by.
-        return Solver(task, entailment)
-    encoder = encoder or SentenceEncoder.beside(scorer.runner, task.encoder, scorer.max_length)
-    prototypes = PrototypePredictor.of(task, encoder, progress)
-    return Solver(task, BlendPredictor.of(task, entailment, prototypes))
+    if isinstance(task, Classification) and task.columns and not like:
+        if task.encoder not in (None, "default"):
+            raise InputError(
+                "no sentence encoder is used where the hypotheses read columns; leave out "
+                "--encoder (encoder=)"
+            )
+    # With no examples, a template ("I give it {} stars.") is all that such a label has to go by.
+    elif has_prototypes(task) and (to_fit or all(getattr(task, "meaningful", ()))):
+        assert isinstance(task, Classification)
+        return zero_shot_blend(task, scorer, open_embedder(task, scorer, config, like), config)
+    return FittedModel(task, {ENTAILMENT: EntailmentScores()}, {ENTAILMENT: 1.0}, scorer)

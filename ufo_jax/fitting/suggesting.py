@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from ufo_jax.errors import InputError, notices
-from ufo_jax.fitting.examples import asked_of
-from ufo_jax.fitting.solver import Solver
-from ufo_jax.predictors.base import Judgement
-from ufo_jax.runtime.encoder_spec import unit
-from ufo_jax.runtime.progress import progress_bar
-from ufo_jax.runtime.sentences import SentenceEncoder
+from ufo_jax.inference.arithmetic import unit
+from ufo_jax.inference.features import Features
+from ufo_jax.inference.model import FittedModel, Prediction
+from ufo_jax.inference.sentences import SentenceEncoder
+from ufo_jax.progress import progress_bar
 from ufo_jax.tasks.base import Item, Task
 from ufo_jax.tasks.items import read_fields, read_text
 from ufo_jax.tasks.labels import key_of_texts, label_key
+from ufo_jax.tasks.pairs import texts_of
 
 MOST_CANDIDATES = 2000
 _RUN = 5  # Characters. Any two long texts share most of their shorter runs.
@@ -23,18 +23,20 @@ _BAR_FROM_ITEMS = 100
 Asked = Sequence[str]
 
 
-def suggest(solver: Solver, items: Sequence[Item], count: int, seed: int, bar: bool) -> list[int]:
+def suggest(
+    model: FittedModel, items: Sequence[Item], count: int, seed: int, bar: bool
+) -> list[int]:
     """Indices of `items`, best first."""
-    task = solver.task
-    fitted = [_asked(task, one.item) or [one.premise] for one in solver.memory]
+    task = model.task
+    fitted = [_asked(task, one.item) or [one.premise] for one in model.examples]
     asked = _candidates([_asked(task, item) for item in items], fitted, seed)
     # The prototypes are unsure of the same texts as the blend, and several times faster.
-    judge = Solver(task, solver.prototypes or solver.predictor)
+    model = model.without_entailment()
     found = {}
     with progress_bar(_bar_name(bar, asked), len(asked)) as shown:
-        for index, one in zip(asked, judge.judge([items[n] for n in asked]), strict=True):
-            if isinstance(one, Judgement):
-                found[index] = _vector(one), _doubt(judge, one)
+        for index, one in zip(asked, model.predict([items[n] for n in asked]), strict=True):
+            if isinstance(one, Prediction):
+                found[index] = _vector(one.features), _doubt(model, one.logits)
             shown.update()
     vectors, doubts = ([one[part] for one in found.values()] for part in (0, 1))
     return _choose({n: asked[n] for n in found}, np.array(vectors), np.array(doubts), count)
@@ -90,7 +92,7 @@ def _candidates(asked: Sequence[Asked], fitted: Sequence[Asked], seed: int) -> d
 
 def _asked(task: Task, item: Item) -> Asked:
     try:
-        return [] if item is None else asked_of(task, item)
+        return [] if item is None else texts_of(task, item)
     except InputError:
         return []
 
@@ -106,16 +108,16 @@ def _bar_name(bar: bool, asked: dict[int, Asked]) -> str | None:
     return "reading" if bar and len(asked) >= _BAR_FROM_ITEMS else None
 
 
-def _vector(judgement: Judgement) -> np.ndarray:
-    if judgement.embedding:
-        return judgement.embedding.vector
-    return np.mean([score.means for score in judgement.scores], 0).ravel()
+def _vector(features: Features) -> np.ndarray:
+    if features.embedding:
+        return features.embedding.vector
+    return np.mean([score.means for score in features.scores], 0).ravel()
 
 
-def _doubt(solver: Solver, judgement: Judgement) -> float:
+def _doubt(model: FittedModel, logits: np.ndarray) -> float:
     """1 less the lead of the likeliest answer over the next."""
-    beliefs = solver.probabilities(judgement)
-    if solver.task.multi_label:
+    beliefs = model.probabilities(logits)
+    if model.task.multi_label:
         return float(1 - np.abs(2 * beliefs - 1).min())
     return float(1 - np.ptp(np.sort(beliefs)[-2:]))
 

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ufo_jax.errors import InputError, notices
-from ufo_jax.fitting.examples import Examples
-from ufo_jax.predictors.blend_weights import ENTAILMENT_PRIOR, OFFSET_PRIOR
-from ufo_jax.predictors.calibration import log_likelihood, marginal_likelihood
-from ufo_jax.predictors.entailment import EntailmentPredictor
+from ufo_jax.fitting.blend import ENTAILMENT_PRIOR, OFFSET_PRIOR
+from ufo_jax.fitting.calibration import marginal_likelihood
+from ufo_jax.fitting.examples import LabelledItems
+from ufo_jax.inference.scorer import Scorer
+from ufo_jax.inference.terms.constant import OFFSET
+from ufo_jax.inference.terms.entailment import ENTAILMENT
 from ufo_jax.tasks import Classification, Pair, Task
 from ufo_jax.tasks.base import entailment_log_odds
 from ufo_jax.tasks.classification import UnchosenTemplate, by_text_alone
@@ -21,7 +23,7 @@ _LABELS_ASKED = 4
 _OPENING = 2000  # Characters of a text that are read for this
 
 
-def best_worded(task: Task, examples: Examples, entailment: EntailmentPredictor, seed: int) -> Task:
+def best_worded(task: Task, examples: LabelledItems, scorer: Scorer, seed: int) -> Task:
     """The task with the template under which entailment best foretells the examples' labels."""
     if not by_text_alone(task) or not isinstance(task.template, UnchosenTemplate):
         return task
@@ -41,7 +43,7 @@ def best_worded(task: Task, examples: Examples, entailment: EntailmentPredictor,
             break
     if not texts:
         return task
-    evidence = [_evidence(one, texts, asked, np.array(right), entailment) for one in tasks]
+    evidence = [_evidence(one, texts, asked, np.array(right), scorer) for one in tasks]
     best = tasks[int(np.argmax(evidence))]
     notices.info("Of %d templates, the examples favour %r", len(tasks), str(best.template))
     return best
@@ -52,18 +54,15 @@ def _evidence(
     texts: Sequence[str],
     asked: Sequence[Sequence[int]],
     right: np.ndarray,
-    entailment: EntailmentPredictor,
+    scorer: Scorer,
 ) -> float:
     questions = zip(texts, asked, strict=True)
     groups = [[Pair(text, task.hypotheses[n]) for n in labels] for text, labels in questions]
     log_probs = []
-    for scores in entailment.score_groups(groups):
+    for scores in scorer.score_groups(groups):
         if isinstance(scores, InputError):  # The hypothesis is too long for max_length.
             return -np.inf
         log_probs.append([score.log_probs for score in scores])
-    log_odds = entailment_log_odds(np.array(log_probs))
-
-    def evidence(weight: float, odds: float = 1.0) -> float:
-        return log_likelihood(weight * log_odds + np.log(odds), right, task.multi_label)
-
-    return marginal_likelihood([ENTAILMENT_PRIOR, *[OFFSET_PRIOR] * task.multi_label], evidence)
+    terms = {ENTAILMENT: entailment_log_odds(np.array(log_probs)), OFFSET: np.ones(())}
+    priors = {ENTAILMENT: ENTAILMENT_PRIOR} | ({OFFSET: OFFSET_PRIOR} if task.multi_label else {})
+    return marginal_likelihood(terms, priors, right, task.multi_label)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ufo_jax.graphs.graph import RUNTIME, Graph, Node
-from ufo_jax.graphs.sessions import open_session
+from ufo_jax.inference.sessions import open_session
 
 _STRENGTH = 0.7  # Of smoothing. At 1, all channels get the same range.
 # How many channels stay in float32, and the most error then, as a share of a typical output.
@@ -92,15 +92,15 @@ def _best_coding(seen: Observed, weight: np.ndarray) -> Coding | None:
     # GELU's outputs are nearly all zero or just below, so centring them would gain nothing.
     one_sided = seen.low.min() > -0.2
     centre = np.zeros_like(seen.low) if one_sided else seen.sample.mean(0)
-    reach = np.maximum(seen.high - centre, centre - seen.low)
-    reach = np.maximum(reach, np.quantile(reach, _QUIET) + 1e-6)  # A quiet channel may yet wake.
+    extent = np.maximum(seen.high - centre, centre - seen.low)
+    extent = np.maximum(extent, np.quantile(extent, _QUIET) + 1e-6)  # A quiet channel may yet wake.
     power = np.square(weight).mean(0) + 1e-12
     # The few tokens with huge activations would hide the error in all the others.
     sizes = np.square(seen.sample) @ power
     variance = seen.sample[sizes <= np.quantile(sizes, 0.75)].var(0)
-    gains = power ** ((1 - _STRENGTH) / 2) / reach**_STRENGTH
+    gains = power ** ((1 - _STRENGTH) / 2) / extent**_STRENGTH
     for exact, most_error in _CURES:
-        gains[np.argsort(-power * reach**2)[: min(exact, len(gains) // 2)]] = 0
+        gains[np.argsort(-power * extent**2)[: min(exact, len(gains) // 2)]] = 0
         low = min(((seen.low - centre) * gains).min(), 0) * _HEADROOM
         high = max(((seen.high - centre) * gains).max(), 1e-6) * _HEADROOM
         step = np.array((high - low) / 255, np.float32)

@@ -2,23 +2,26 @@
 
 import dataclasses
 import functools
+import hashlib
 import json
 import os
 import re
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from ufo_jax.data.tokens import Tokenizer
 from ufo_jax.errors import InputError
-from ufo_jax.models import bert, deberta, hub, weights
+from ufo_jax.inference.encoder import Checkpoint, Role, Traits
+from ufo_jax.models import bert, deberta, weights
 from ufo_jax.models.family import Architecture, Config, Family, Params
+from ufo_jax.pretrained import hub
+from ufo_jax.pretrained.sharing import shared
 from ufo_jax.tasks.base import ENTAILMENT, NLI_CLASSES
 
 FAMILIES = (bert.BERT, bert.ROBERTA, bert.XLM_ROBERTA, bert.MPNET, deberta.DEBERTA)
-# "nli" needs a trained head, "language_model" gets a fresh one, "sentence" has none.
-Role = Literal["nli", "language_model", "sentence"]
+# What a config can change without changing a weight's shape.
+_DECIDING = ("heads", "layers", "positions", "first_position", "epsilon", "buckets", "typed_pairs")
 _WANTED = "give a model trained on MNLI, such as small or large"
 _NOT_ENTAILMENT = re.compile(r"(not?|non)[ _-]?entailment|neutral|contradiction")
 
@@ -35,22 +38,29 @@ class Backbone:
     role: Role
     two_way: bool = False  # Its head knows only entailment and not.
 
+    @property
+    def traits(self) -> Traits:
+        return Traits(self.architecture.width, self.architecture.max_length, self.two_way)
+
+    @functools.cached_property
+    def checkpoint(self) -> Checkpoint:
+        """Saved models hold its digests, so changing what they cover needs a new format version."""
+        model, (name, revision, _) = self.architecture, self.location
+        sizes = [getattr(model, field) for field in _DECIDING]
+        reading = repr([model.family.name, sizes, self.tokenizer.sample_of_behaviour()])
+        configuration = hashlib.sha256(reading.encode()).hexdigest()[:32]
+        return Checkpoint(name, revision, self.role, self.fingerprint, configuration)
+
 
 def load_backbone(
     model: str | os.PathLike[str], role: Role = "nli", revision: str | None = None
 ) -> Backbone:
     location = hub.locate(model, revision)
-    # The files' times are part of the key, so that a folder written anew is read anew.
-    stamps = tuple(
-        (file.name, file.stat().st_mtime_ns)
-        for file in sorted(location.folder.iterdir())
-        if file.is_file()
-    )
-    return _load(location, role, stamps)
+    return _load(location, role, location.stamps())
 
 
-@functools.lru_cache(maxsize=3)
-def _load(location: hub.Location, role: Role, stamps: tuple[tuple[str, int], ...]) -> Backbone:
+@shared
+def _load(location: hub.Location, role: Role, stamps: object) -> Backbone:
     name, config = location.name, read_config(location.folder)
     architecture = _architecture(config, name)
     family = architecture.family
@@ -61,7 +71,13 @@ def _load(location: hub.Location, role: Role, stamps: tuple[tuple[str, int], ...
     params = weights.to_params(tensors, architecture, rows, name)
     if role == "language_model":
         params |= _fresh_head(architecture.width)
-    tokenizer = Tokenizer(location.folder, family.separators)
+    tokenizer = Tokenizer(location.folder)
+    if role != "sentence" and tokenizer.pair_markers == 2:
+        raise InputError(
+            f"the tokenizer of {name} puts no marker between a pair's texts; use the checkpoint's "
+            "own tokenizer"
+        )
+    architecture = dataclasses.replace(architecture, typed_pairs=tokenizer.typed_pairs)
     if tokenizer.vocabulary > architecture.vocabulary:
         raise InputError(
             f"the tokenizer of {name} has {tokenizer.vocabulary} tokens but its weights "
@@ -159,5 +175,7 @@ def export_backbone(backbone: Backbone, trained: Params, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "config.json").write_text(json.dumps(config, indent=2))
     backbone.tokenizer.save(folder)
+    if (settings := source / "tokenizer_config.json").exists():
+        (folder / settings.name).write_bytes(settings.read_bytes())
     original = weights.read_tensors(source, model.family)
     weights.write_tensors(backbone.params | trained, model, original, folder / "model.safetensors")

@@ -35,8 +35,7 @@ class Embeddings(nn.Module):
         places = parameter(self, "positions", init, model.positions, model.width)
         summed = words[packed.values] + places[packed.positions + model.first_position]
         if self.has_variable("params", "token_types"):
-            # Only BERT itself marks a pair's second text.
-            marked = packed.sides if model.family is BERT else 0
+            marked = packed.sides if model.typed_pairs else 0
             summed += jnp.take(self.get_variable("params", "token_types"), marked, 0, mode="clip")
         return layer_norm(model, "norm")(summed)
 
@@ -71,12 +70,12 @@ class MPNetLayer(Layer):
         return query, relative["bias"].T[:, jax.lax.slice(buckets, (0, 0), (length, length))]
 
 
-def distance_buckets(length: int, buckets: int = 32, reach: int = 128) -> np.ndarray:
+def distance_buckets(length: int, buckets: int = 32, farthest: int = 128) -> np.ndarray:
     """MPNet's [L, L] table of distances: exact when near, logarithmic when far."""
     offset = np.arange(length)[None, :] - np.arange(length)[:, None]
     side, exact = buckets // 2, buckets // 4
     distance = np.abs(offset)
-    growth = np.log(np.maximum(distance, 1) / exact) / np.log(reach / exact)
+    growth = np.log(np.maximum(distance, 1) / exact) / np.log(farthest / exact)
     far = np.minimum(exact + (growth * (side - exact) + 1e-6).astype(int), side - 1)
     return np.where(distance < exact, distance, far) + side * (offset > 0)
 
@@ -97,7 +96,6 @@ def _weights(model: Architecture, tensors: Tensors) -> Iterator[Weight]:
 BERT = Family(
     name="bert",
     prefix="bert.",
-    separators=1,
     embeddings=Embeddings,
     layer=BertLayer,
     weights=_weights,
@@ -110,7 +108,6 @@ ROBERTA = dataclasses.replace(
     BERT,
     name="roberta",
     prefix="roberta.",
-    separators=2,
     sizes=lambda config: {"first_position": config.get("pad_token_id", 1) + 1},
     head=("classifier.dense", "classifier.out_proj"),
 )

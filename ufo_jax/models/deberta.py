@@ -72,10 +72,10 @@ def _by_distance(tokens: jax.Array, table: jax.Array) -> jax.Array:
     return jax.lax.slice_in_dim(flat.reshape(*outer, length, -1), 0, length, axis=-1)
 
 
-def distance_rows(distances: np.ndarray, buckets: int, reach: int) -> np.ndarray:
+def distance_rows(distances: np.ndarray, buckets: int, farthest: int) -> np.ndarray:
     """Each signed distance's row of the table: exact when near, logarithmic when far."""
     exact, size = buckets // 2, np.abs(distances)
-    growth = np.log(np.maximum(size, exact) / exact) / np.log((reach - 1) / exact)
+    growth = np.log(np.maximum(size, exact) / exact) / np.log((farthest - 1) / exact)
     far = np.ceil(growth * (exact - 1) - 1e-6).astype(int) + exact
     signed = np.sign(distances) * np.where(size <= exact, size, far)
     return np.clip(signed + buckets, 0, 2 * buckets - 1)
@@ -93,7 +93,10 @@ def _requires(config: Config) -> list[tuple[str, object, object]]:
     """Version 2 has the same `model_type`, and differs in these."""
     terms = config.get("pos_att_type") or []
     terms = terms.split("|") if isinstance(terms, str) else terms
-    reach, positions = config.get("max_relative_positions", -1), config["max_position_embeddings"]
+    farthest, positions = (
+        config.get("max_relative_positions", -1),
+        config["max_position_embeddings"],
+    )
     defaults_and_needs = {
         "relative_attention": (False, True),
         "share_att_key": (False, True),
@@ -105,7 +108,7 @@ def _requires(config: Config) -> list[tuple[str, object, object]]:
     }
     return [
         ("pos_att_type", sorted(terms), ["c2p", "p2c"]),
-        ("max_relative_positions", reach if reach > 0 else positions, positions),
+        ("max_relative_positions", farthest if farthest > 0 else positions, positions),
         *((key, config.get(key, usual), need) for key, (usual, need) in defaults_and_needs.items()),
     ]
 
@@ -113,7 +116,6 @@ def _requires(config: Config) -> list[tuple[str, object, object]]:
 DEBERTA = Family(
     name="deberta-v2",
     prefix="deberta.",
-    separators=1,
     embeddings=Embeddings,
     layer=DebertaLayer,
     weights=_weights,

@@ -17,6 +17,9 @@ from ufo_jax.models.layers import Array, Dropout, LayerNorm, Linear, attend, exa
 Params = dict[str, Any]  # Flax's tree of arrays. Its top-level keys are called parts.
 Config = Mapping[str, Any]  # A checkpoint's config.json.
 Tensors = dict[str, np.ndarray]
+# On dev data the lower suits a new domain or task best, and the higher data like MNLI's.
+# Saved models rely on these, so changing them needs a new format version.
+_TAP_DEPTHS = (2 / 3, 5 / 6)
 
 
 class Weight(NamedTuple):
@@ -49,7 +52,14 @@ class Architecture:
     first_position: int = 0
     epsilon: float = 1e-12
     buckets: int = 0  # How many distances between two tokens are told apart.
+    typed_pairs: bool = False  # Whether the tokenizer gives a pair's second text its own type.
     bfloat16: bool = False
+
+    @property
+    def taps(self) -> tuple[int, ...]:
+        """The depths at which token states are averaged. The last layer has first tokens only."""
+        depths = {min(self.layers - 1, round(share * self.layers)) for share in _TAP_DEPTHS}
+        return tuple(sorted(depths))
 
     @property
     def max_length(self) -> int:
@@ -119,7 +129,6 @@ class Family:
         name: the `model_type` in a checkpoint's config.json.
         prefix: what begins the names of the encoder's tensors in a checkpoint with a head.
         outside_prefix: what begins the names that lack it.
-        separators: the end markers between a pair's two texts.
         embeddings: a module from `Packed` token ids to [R, L, D].
         layer: the module of every layer.
         weights: the weights outside the layers and the head. Shared ones go under `relative/`.
@@ -132,7 +141,6 @@ class Family:
 
     name: str
     prefix: str
-    separators: int
     embeddings: Callable[[Architecture], nn.Module]
     layer: type[Layer]
     weights: Callable[[Architecture, Tensors], Iterator[Weight]]

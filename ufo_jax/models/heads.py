@@ -2,17 +2,19 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 
+from ufo_jax.inference.standardizer import Standardizer
 from ufo_jax.models.family import Params
-from ufo_jax.models.features import ArrayT, Standard
 from ufo_jax.models.layers import Array, project
 from ufo_jax.models.matching import Gate, MatchingBlock
 
+ArrayT = TypeVar("ArrayT", np.ndarray, jax.Array)
 HeadKind = Literal["classifier", "nearest", "gated", "anchored", "spans"]
 Feature = Literal["first_token", "means"]
 # For the source's side and the target's. Class means of standardised features differ by about a
@@ -24,7 +26,7 @@ class HeadOutput(NamedTuple):
     """Without a block, the last two are zero."""
 
     log_probs: jax.Array  # [Q, 3]
-    lean: jax.Array  # [Q], the mean of λ: 1 is all source
+    gate: jax.Array  # [Q], the mean of λ: 1 is all source
     sides: jax.Array  # [Q, 2, 3], g_S and g_T
 
 
@@ -66,7 +68,7 @@ class Head:
 
     kind: HeadKind = "classifier"
     two_way: bool = False
-    reach: float = 4.0  # The most that the block can move an anchored logit.
+    block_weight: float = 4.0  # The most that the block can move an anchored logit.
     feature: Feature = "first_token"
 
     @property
@@ -90,7 +92,7 @@ class Head:
         """What prototypes are made of: [N, D] or [N, T, 2, D] → [N, D]."""
         if self.feature == "first_token":
             return first_tokens
-        summed = Standard(**params["standard"])(means).sum((1, 2))
+        summed = Standardizer(**params["standard"])(means).sum((1, 2))
         return summed / ((summed**2).mean(-1, keepdims=True) + 1e-6) ** 0.5
 
     def apply(
@@ -105,7 +107,7 @@ class Head:
         key: jax.Array | None = None,
     ) -> HeadOutput:
         """`prototypes` is [6, D], or [Q, 6, D] where each query has its own."""
-        lean, sides = jnp.zeros(queries.shape[0]), jnp.zeros((queries.shape[0], 2, 3))
+        gate, sides = jnp.zeros(queries.shape[0]), jnp.zeros((queries.shape[0], 2, 3))
         if self.kind == "nearest":
             logits = _nearness(prototypes[..., 3:, :], queries, self.two_way)
         elif self.kind == "spans":
@@ -113,10 +115,10 @@ class Head:
         elif self.has_block:
             rngs = None if key is None else {"dropout": key}
             module = CrossTaskBlock(self, dropout, bfloat16).bind({"params": block}, rngs=rngs)
-            mixture, gate, sides = module(prototypes, queries)
-            logits = logits + self.reach * mixture if self.kind == "anchored" else mixture
-            lean = gate.mean(-1)
-        return HeadOutput(jax.nn.log_softmax(logits), lean, sides)
+            mixture, lambdas, sides = module(prototypes, queries)
+            logits = logits + self.block_weight * mixture if self.kind == "anchored" else mixture
+            gate = lambdas.mean(-1)
+        return HeadOutput(jax.nn.log_softmax(logits), gate, sides)
 
 
 def _nearness(prototypes: Array, queries: Array, two_way: bool) -> jax.Array:

@@ -97,5 +97,5 @@ class Gate(nn.Module):
         w7 = nn.Dense(3, kernel_init=nn.initializers.zeros, precision="highest", name="w7")
         from_source = nn.sigmoid(w6(source))  # (8)
         from_target = nn.sigmoid(w6(target))  # (9)
-        lean = nn.sigmoid(w7(jnp.concatenate([source, target], -1)))  # (10)
-        return lean * from_source + (1 - lean) * from_target, lean  # (11)
+        gate = nn.sigmoid(w7(jnp.concatenate([source, target], -1)))  # (10)
+        return gate * from_source + (1 - gate) * from_target, gate  # (11)

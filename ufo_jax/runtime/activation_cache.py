@@ -5,6 +5,7 @@ import hashlib
 import io
 import os
 from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -21,6 +22,27 @@ class Cache(Protocol):
     def get(self, scope: str, tokens: np.ndarray) -> np.ndarray | None: ...
 
     def put(self, scope: str, tokens: np.ndarray, value: np.ndarray) -> None: ...
+
+
+def through(
+    cache: Cache | None,
+    scope: str,
+    sequences: Sequence[np.ndarray],
+    compute: Callable[[Sequence[np.ndarray]], Iterable[np.ndarray]],
+) -> list[np.ndarray]:
+    """Compute each distinct sequence once, and only if the cache lacks it."""
+    distinct = {tokens.tobytes(): tokens for tokens in sequences}
+    found = {}
+    if cache is not None:
+        stored = {key: cache.get(scope, tokens) for key, tokens in distinct.items()}
+        found = {key: value for key, value in stored.items() if value is not None}
+    missing = [key for key in distinct if key not in found]
+    computed = compute([distinct[key] for key in missing]) if missing else ()
+    for key, value in zip(missing, computed, strict=True):
+        found[key] = value
+        if cache is not None:
+            cache.put(scope, distinct[key], value)
+    return [found[tokens.tobytes()] for tokens in sequences]
 
 
 class MemoryCache:

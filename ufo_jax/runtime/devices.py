@@ -21,19 +21,6 @@ from ufo_jax.paths import cache_root
 Tree = TypeVar("Tree")
 AXIS = "devices"
 _UNREADABLE_ENTRY = re.compile(r"Error reading persistent compilation cache entry for '(.+?)'")
-_first_process: int | None = None  # A fork inherits it.
-
-
-def refuse_after_fork() -> None:
-    """Call before any work on the devices. A fork has none of JAX's threads, and would hang."""
-    global _first_process
-    _first_process = _first_process or os.getpid()
-    if _first_process != os.getpid():
-        raise InputError(
-            "this process was forked from one that had already used a model, and JAX cannot run "
-            "after a fork; start the workers with multiprocessing.get_context('spawn'), or load "
-            "the model in each worker and not before the fork"
-        )
 
 
 @functools.cache

@@ -5,22 +5,22 @@ Axes: N sequences, T taps, D model width.
 
 import dataclasses
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from ufo_jax.data import packing
+from ufo_jax.data.episodes import TRAINABLE_LAYERS
 from ufo_jax.models.backbone import Backbone
 from ufo_jax.models.family import Packed, Params, layer_name
 from ufo_jax.models.forward import Outputs, compiled, forward
 from ufo_jax.models.layers import as_bfloat16_kernel
 from ufo_jax.runtime import devices
-from ufo_jax.runtime.activation_cache import Cache
+from ufo_jax.runtime.activation_cache import Cache, through
 
 Sequences = Sequence[np.ndarray]
-TRAINABLE_LAYERS = 5  # The paper's.
 _BATCHES_IN_FLIGHT = 2
 _CACHED_AT_ONCE = 512  # Sequences whose activations are in memory together.
 
@@ -48,7 +48,6 @@ class Placed(Mapping[str, Params]):
     ) -> None:
         self.params, self._device, self._kernels, self._rest = params, device, kernels, rest
         self._placed: Params = {}
-        self.sessions: dict[object, Any] = {}  # Their int8 graphs, which live as long as they do.
 
     def __getitem__(self, part: str) -> Params:
         if part not in self.params:
@@ -108,7 +107,7 @@ class Runner:
         def compute(new: Sequences) -> list[np.ndarray]:
             return self._run(new, None, None, depth, passed, self.weights)
 
-        found = self._through(cache, f"depth {depth} taps {passed}", sequences, compute)
+        found = through(cache, self._scope(f"depth {depth} taps {passed}"), sequences, compute)
         width = self.architecture.width
         return [
             Activations(rows[: len(tokens)], rows[len(tokens) :].reshape(len(passed), 2, width))
@@ -135,7 +134,9 @@ class Runner:
                 found += self._run(some, frozen, depth, None, taps, weights or self.weights)
             return found
 
-        found = self._through(None if weights else cache, f"taps {list(taps)}", sequences, compute)
+        found = through(
+            None if weights else cache, self._scope(f"taps {list(taps)}"), sequences, compute
+        )
         count, width = len(sequences), self.architecture.width
         rows = np.array(found, np.float32).reshape(count, 2 + 2 * len(taps), width)
         return Summaries(
@@ -150,27 +151,8 @@ class Runner:
         layers = self.architecture.layers
         return self._run(sequences, frozen, depth, layers, (), weights or self.weights)
 
-    def _through(
-        self,
-        cache: Cache | None,
-        stage: str,
-        sequences: Sequences,
-        compute: Callable[[Sequences], list[np.ndarray]],
-    ) -> list[np.ndarray]:
-        """Compute each distinct sequence once, and only if the cache lacks it."""
-        name, revision, _ = self.backbone.location
-        scope = f"{name} {revision} {self.backbone.fingerprint} {self.precision} {stage}"
-        distinct = {tokens.tobytes(): tokens for tokens in sequences}
-        found = {}
-        if cache is not None:
-            stored = {key: cache.get(scope, tokens) for key, tokens in distinct.items()}
-            found = {key: value for key, value in stored.items() if value is not None}
-        missing = [key for key in distinct if key not in found]
-        for key, value in zip(missing, compute([distinct[key] for key in missing]), strict=True):
-            found[key] = value
-            if cache is not None:
-                cache.put(scope, distinct[key], value)
-        return [found[tokens.tobytes()] for tokens in sequences]
+    def _scope(self, stage: str) -> str:
+        return f"{self.backbone.checkpoint} {self.precision} {stage}"
 
     def _run(
         self,

@@ -1,6 +1,5 @@
 """What a task is: item → entailment pairs, and pair scores → answer."""
 
-from abc import ABCMeta
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple, cast
 
@@ -19,7 +18,6 @@ NO_LABELS_YET = "the task has no labels yet; fit it on examples, or give labels=
 Item = Any
 Answer = Any
 Ranking = Literal["none", "log_odds", "margin"]
-_ESSENTIAL = ("pairs", "answers", "scores", "targets")
 
 
 class Pair(NamedTuple):
@@ -71,7 +69,7 @@ class _OnInstances:
         return self._value
 
 
-class Task(metaclass=ABCMeta):  # noqa: B024
+class Task:
     """Subclass this, and write `pairs` and `answers`.
 
     The other methods suit a task with one pair for each answer. Raise `InputError` for an item or
@@ -139,41 +137,11 @@ class Task(metaclass=ABCMeta):  # noqa: B024
         """What an answer's record holds beside its label, given each answer's probability."""
         return {}
 
-    @classmethod
-    def __subclasshook__(cls, other: type) -> bool:
-        if cls is Task and all(callable(getattr(other, name, None)) for name in _ESSENTIAL):
-            return True
-        return NotImplemented  # type: ignore[no-any-return]
 
-
-class Adopted(Task):
-    """An object with a task's methods that does not subclass `Task`, given the defaults."""
-
-    def __init__(self, own: Any) -> None:
-        self.own = own
-        for name in (*_ESSENTIAL, "multi_label", "resolve", "fixed_answers"):
-            if hasattr(own, name):
-                setattr(self, name, getattr(own, name))
-
-    def with_labels(self, labels: Iterable[Any]) -> Task:
-        return as_task(self.own.with_labels(labels)) if hasattr(self.own, "with_labels") else self
-
-
-def as_task(given: Any) -> Task:
-    if Task in type(given).__mro__:
-        return given
-    if isinstance(given, type) or not all(hasattr(given, name) for name in _ESSENTIAL):
+def check_task(given: object) -> Task:
+    if not isinstance(given, Task):
         raise InputError(
             f"the task is {given!r}; give one such as tasks.Classification(), "
             "or an instance of your own subclass of tasks.Task"
         )
-    return Adopted(given)
-
-
-def task_name(task: Task) -> str:
-    return type(as_given(task)).__name__
-
-
-def as_given(task: Task) -> Task:
-    """The user's own object."""
-    return task.own if isinstance(task, Adopted) else task
+    return given

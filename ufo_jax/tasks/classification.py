@@ -40,7 +40,7 @@ class Classification(Task):
     Args:
         template: a sentence with {} or {label} where the label's name goes. Any other name in
             braces, here or in a description, is a field that each item has beside its "text".
-        labels: up to 10,000, in the order of `classes_`. Without them `fit` finds them.
+        labels: up to 10,000. Without them `fit` finds them.
         descriptions: label → a whole hypothesis, in place of the template.
         multi_label: an example's label is a collection, possibly empty, and each score is that
             label's own log-odds.

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from ufo_jax.errors import InputError
-from ufo_jax.tasks import templates
 from ufo_jax.tasks.base import Task
 from ufo_jax.tasks.choice import MultipleChoice
 from ufo_jax.tasks.classification import Classification
@@ -54,8 +53,4 @@ def from_settings(settings: Mapping[str, Any]) -> Task:
         raise InputError(
             f"the {kind} task has no setting {', '.join(unknown)}; remove it, or upgrade ufo-jax"
         )
-    if kind == "classification" and "ordinal" not in fields and fields.get("descriptions"):
-        # Settings this old were saved when braces in a description were text.
-        described = fields["descriptions"].items()
-        fields["descriptions"] = {label: templates.literal(text) for label, text in described}
     return kinds[kind](**fields)

@@ -13,7 +13,6 @@ import numpy as np
 from ufo_jax.data import packing
 from ufo_jax.data.episodes import ALLOWED, Episodes, Member, Pool
 from ufo_jax.models.family import Packed
-from ufo_jax.models.features import taps_of
 from ufo_jax.runtime.activation_cache import Cache
 from ufo_jax.runtime.runner import Activations, Runner
 
@@ -60,7 +59,7 @@ class Batches:
         shared: Cache | None = None,
     ) -> None:
         self._runner, self._episodes, self._depth = runner, episodes, depth
-        self._device_count, self._taps = device_count, taps_of(runner.architecture)
+        self._device_count, self._taps = device_count, runner.architecture.taps
         plan = [episodes(step) for step in range(steps)]
         uses = Counter(_key(member) for members in plan for member in members)
         longest = max(len(self._tokens(key)) for key in uses)

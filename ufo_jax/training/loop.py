@@ -14,9 +14,9 @@ from ufo_jax.data.episodes import Episodes
 from ufo_jax.errors import InputError
 from ufo_jax.models.family import Params
 from ufo_jax.models.heads import Head
+from ufo_jax.progress import progress_bar
 from ufo_jax.runtime import devices
 from ufo_jax.runtime.activation_cache import Cache
-from ufo_jax.runtime.progress import progress_bar
 from ufo_jax.runtime.runner import Runner
 from ufo_jax.training.batches import CACHE_BYTES, Batches
 from ufo_jax.training.optimiser import is_frozen

@@ -2,20 +2,19 @@
 
 import dataclasses
 import math
-from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ufo_jax.data.episodes import EpisodeSizes
-from ufo_jax.errors import InputError
-from ufo_jax.models.family import Architecture
-from ufo_jax.models.heads import Feature, HeadKind
-from ufo_jax.runtime.runner import TRAINABLE_LAYERS
+from ufo_jax.data.episodes import TRAINABLE_LAYERS, EpisodeSizes
 from ufo_jax.tasks.base import Ranking
+
+if TYPE_CHECKING:
+    from ufo_jax.models.family import Architecture
+    from ufo_jax.models.heads import Feature, HeadKind
 
 
 @dataclasses.dataclass(frozen=True)
 class Recipe:
-    head: HeadKind
+    head: "HeadKind"
     steps: int
     learning_rate: float
     block_learning_rate: float
@@ -26,12 +25,12 @@ class Recipe:
     annealed: bool = False  # Warm-up, linear decay and clipping; otherwise a constant rate.
     leave_one_out: bool = False  # Keep a target query's example out of the prototypes it meets.
     ranking: Ranking = "none"  # Adds a softmax over each example's pairs to l_T.
-    feature: Feature = "first_token"  # What the prototypes are made of.
+    feature: "Feature" = "first_token"  # What the prototypes are made of.
     gate_gain: float = 1.0  # λ's weights learn this many times faster than the rest of the block.
     needs_contrast: bool = False  # Train nothing if all pairs have one label.
     kept_change: float = 1.0  # The final weights lie this far from the checkpoint's to the trained.
 
-    def depth(self, architecture: Architecture) -> int:
+    def depth(self, architecture: "Architecture") -> int:
         """How many layers stay frozen."""
         return (
             0 if self.trainable_layers < 0 else max(0, architecture.layers - self.trainable_layers)
@@ -52,20 +51,7 @@ class Recipe:
         )
 
 
-def check_settings(seed: object, steps: object, trainable_layers: object) -> None:
-    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**31:
-        raise InputError(f"seed is {seed!r}; give a whole number from 0 to {2**31 - 1}")
-    if steps is not None and (not isinstance(steps, Integral) or int(steps) < 0):
-        raise InputError(f"steps is {steps!r}; give a whole number, 0 or more")
-    if not isinstance(trainable_layers, Integral) or not (
-        int(trainable_layers) > 0 or trainable_layers == -1
-    ):
-        raise InputError(f"trainable_layers is {trainable_layers!r}; give 1 or more, or -1 for all")
-
-
-def default_recipe(
-    architecture: Architecture, examples: int, pairs: int, ranking: Ranking
-) -> Recipe:
+def default_recipe(width: int, examples: int, pairs: int, ranking: Ranking) -> Recipe:
     """One recipe for every task: fit the examples hard, then keep only part of the change.
 
     `pairs` is how many pairs one pass over the examples trains on.
@@ -74,7 +60,7 @@ def default_recipe(
     return Recipe(
         head="anchored",
         steps=min(48, max(12, math.ceil(3 * pairs / episode.target_pairs))),
-        learning_rate=0.09 / max(architecture.width, 768),  # A wider layer moves more.
+        learning_rate=0.09 / max(width, 768),  # A wider layer moves more.
         block_learning_rate=1e-4,
         sizes=episode,
         dropout=0.0,

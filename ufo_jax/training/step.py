@@ -12,7 +12,6 @@ import optax
 
 from ufo_jax.models import matching
 from ufo_jax.models.family import Architecture, Params
-from ufo_jax.models.features import taps_of
 from ufo_jax.models.forward import forward, span_sums, whole_layer
 from ufo_jax.models.heads import Head
 from ufo_jax.models.layers import DROPOUT_MASK, einsum
@@ -64,7 +63,7 @@ def encode(
     recomputed = jax.checkpoint(whole_layer, policy=None if large else _COSTLY, static_argnums=(0,))
     means, states, feature, logits = forward(
         *(model, params, packed, setup.depth, model.layers if head.kind == "spans" else None),
-        taps=taps_of(model),
+        taps=model.taps,
         dropout=setup.recipe.dropout,
         key=key,
         wrap=lambda stage: recomputed if stage is whole_layer else stage,
@@ -98,7 +97,7 @@ def episode_loss(
     backbone_key, head_key = jax.random.split(key)
     features, logits = encode(setup, params, batch, backbone_key)
     head, allowed = setup.head, jnp.asarray(batch.allowed)
-    log_probs, lean, sides = (Head("nearest") if head.kind == "nearest" else head).apply(
+    log_probs, gate, sides = (Head("nearest") if head.kind == "nearest" else head).apply(
         params.get("block", {}),
         episode_prototypes(setup, features, batch) if head.uses_prototypes else jnp.zeros(()),
         features[batch.queries],
@@ -119,8 +118,8 @@ def episode_loss(
     metrics = {"l_S": source_loss, "l_T": target_loss}
     if head.has_block:  # Each is a mean over the target's queries.
         from_source, from_target = jnp.take_along_axis(allowed, sides.argmax(-1), 1).T
-        gate = {"lambda": lean, "source_accuracy": from_source, "target_accuracy": from_target}
-        metrics |= {name: (values * batch.weights[:, 1]).sum() for name, values in gate.items()}
+        each = {"lambda": gate, "source_accuracy": from_source, "target_accuracy": from_target}
+        metrics |= {name: (values * batch.weights[:, 1]).sum() for name, values in each.items()}
     return source_loss + target_loss, metrics
 
 

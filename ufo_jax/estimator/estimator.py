@@ -1,0 +1,338 @@
+"""`UFOEntail`: fit, predict and save."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ufo_jax.errors import InputError, ItemError, notices
+from ufo_jax.estimator import classes as class_rules
+from ufo_jax.estimator.indicators import read_indicators
+from ufo_jax.estimator.settings import Origin, Settings, with_fields
+from ufo_jax.estimator.weights import read_weights, repeated
+from ufo_jax.fitting import examples as example_rules
+from ufo_jax.fitting import start, suggesting
+from ufo_jax.fitting.adding import with_more
+from ufo_jax.inference.answers import answer_items
+from ufo_jax.inference.decision import DecisionRule
+from ufo_jax.inference.encoder import Json
+from ufo_jax.inference.records import Estimate, Review
+from ufo_jax.runtime.opener import refuse_after_fork
+from ufo_jax.store import folder as saved
+from ufo_jax.store.manifest import StrPath
+from ufo_jax.store.privacy import without_examples
+from ufo_jax.tasks import Classification, Relation, Task, registry
+from ufo_jax.tasks.base import check_task
+from ufo_jax.tasks.classification import UnchosenTemplate, by_text_alone
+from ufo_jax.tasks.items import plain
+from ufo_jax.tasks.labels import LabelIndex, listing, single_label, sorted_labels
+
+
+class UFOEntail(Settings):
+    """Solves `task` by entailment: zero-shot as it is, and adapted after `fit`.
+
+    >>> clf = UFOEntail(tasks.Classification(), model="small")
+    >>> clf.fit(["I was charged twice.", "My parcel is late."], ["billing", "shipping"])
+    >>> clf.predict(["Where is my order?"])
+    ['shipping']
+
+    Args:
+        task: one of `ufo_jax.tasks`, or your own subclass of `tasks.Task`.
+        model: "large", "small", "deberta", "deberta-large", "multilingual", a Hugging Face name
+            or a folder.
+        seed: decides all that is random in a fit.
+        k: examples to use for each label (in all, where items bring their own answers).
+            None uses them all unless there are very many; -1 uses them all.
+        steps: of fine-tuning. None chooses them from the examples; 0 never fine-tunes.
+        trainable_layers: how many of the encoder's top layers train; -1 is all.
+        source: NLI pairs ("builtin", "mnli" or a file) with which to fine-tune through the paper's
+            block. None fine-tunes on the examples alone.
+        max_length: the most tokens in a pair; a longer premise is read in windows.
+        precision: "float32", "bfloat16", "int8", or "auto" for bfloat16 on accelerators only.
+        progress: whether `fit` draws a progress bar on standard error.
+        fast: in classification, whether a fitted model answers from the sentence encoder alone.
+    """
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: ArrayLike | None = None, *, unlabelled: Any = None
+    ) -> Self:
+        """Adapt to the examples, starting again from the base model.
+
+        >>> clf.fit(texts, labels, unlabelled=inbox)
+
+        Args:
+            X: a list, an array or a data frame, in the shape that the task takes.
+            y: a label for each item; those without one are skipped, with a notice. With
+                `multi_label`, a collection for each item, or a matrix of 0 and 1.
+            sample_weight: the lightest example counts once, and each other as many times as it
+                is heavier, rounded. A weight of 0 leaves an example out.
+            unlabelled: in classification, texts like those to come, which have no label.
+        """
+        from ufo_jax.fitting.fit import fit  # Here, so that a process that predicts starts sooner.
+
+        refuse_after_fork()
+        task, config, items = check_task(self.task), self._config(), example_rules.as_rows(X)
+        names = class_rules.named_again(task, y) if self._is_clone else None
+        if matrix := read_indicators(task, y):
+            task, y = matrix.declared_on(task), matrix.labels
+        weights = read_weights(sample_weight, len(items))
+        task, usable = example_rules.prepare(task, items, names or y, weights)
+        if not self._rows_checked:
+            example_rules.report_contradictions(task, usable)
+        chosen = repeated(example_rules.choose(task, usable, self.k, self.seed), weights)
+        self._use(fit(task, chosen, config, unlabelled=unlabelled))
+        self._indicator, self._numbered = bool(matrix), bool(names)
+        return self._report_doubts()
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, *, unlabelled: Any = None) -> Self:
+        """Add examples, of old classes or new, without fine-tuning again. The first call is `fit`.
+
+        An example that the model has already counts once, and takes the label given last.
+
+        >>> clf.partial_fit(["Is it back in stock?"], ["stock"])
+
+        Args:
+            classes: the labels, for a task that declares none. Later calls may only repeat them.
+            unlabelled: as for `fit`. They take the place of any given before.
+        """
+        from ufo_jax.fitting.fit import fit
+
+        if classes is not None:
+            self._declare(sorted_labels(map(single_label, classes)))
+        if not (self._loaded and self._loaded.fitted):
+            origin = self._writable_origin("add to")
+            self.fit(X, y, unlabelled=unlabelled)
+        else:
+            origin, model, config = self._writable_origin("add to"), self._model, self._config()
+            if matrix := read_indicators(model.task, y):
+                y = matrix.labels
+            k = -1 if self.k == -1 else None  # Any other k has been spent on the first examples.
+            task, labelled, is_new = with_more(model, X, y, k, config.seed, self._indicator)
+            if not is_new and unlabelled is None:
+                return self
+            self._loaded = fit(task, labelled, config, unlabelled=unlabelled, previous=model)
+            self._report_doubts()
+            if registry.is_builtin(self.task) and getattr(self.task, "labels", None):
+                self.task = self._unworded  # A later fit must know the new classes too.
+        self._origin = origin and origin._replace(extended=True)
+        return self
+
+    def _declare(self, classes: tuple[Any, ...]) -> None:
+        if getattr(self.task_, "labels", ()) is None:
+            self.task = with_fields(self.task, {"labels": classes})
+            self._loaded = None
+        elif unknown := [
+            one for one in classes if LabelIndex(self.classes_.tolist()).find(one) is None
+        ]:
+            raise InputError(
+                f"classes has {listing(unknown)}, which the model lacks; leave classes out, and "
+                "give examples of any new class"
+            )
+
+    def _report_doubts(self) -> Self:
+        review = None if self._rows_checked else self._model.review
+        for place, label, likelier, _ in review.doubtful if review else ():
+            notices.warning("example %d is %r, but looks like %r", place + 1, label, likelier)
+        return self
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels, sorted, as the columns of `predict_proba` are. A matrix keeps its order."""
+        classes = self.task_.fixed_answers()
+        if classes is None:
+            raise AttributeError("no classes_: each item has its own answers, or fit has not run")
+        return class_rules.as_array([classes[place] for place in self._order(classes)])
+
+    def _order(self, classes: list[Any]) -> list[int]:
+        return list(range(len(classes))) if self._indicator else class_rules.sorted_columns(classes)
+
+    @property
+    def review_(self) -> Review:
+        """`estimate`, `zero_shot`, the `confused` classes and the `doubtful` examples of a fit."""
+        if not (self._loaded and self._loaded.review):
+            raise AttributeError("no estimate: it is made by fit, which has not run")
+        return self._loaded.review
+
+    @property
+    def estimate_(self) -> Estimate:
+        """`accuracy` and its 90% `interval`, from 0 to 1, judged by the examples alone."""
+        return self.review_.estimate
+
+    def suggest(self, items: Any, n: int = 20) -> list[int]:
+        """The indices of the `n` items that are most worth labelling, best first.
+
+        There are fewer if the rest are examples already, or near-copies of those chosen.
+
+        >>> [inbox[index] for index in clf.suggest(inbox, n=3)]
+        """
+        if not isinstance(n, int | np.integer) or n < 1:
+            raise InputError(f"n is {n!r}; give 1 or more")
+        rows, task, config = example_rules.as_rows(items), self.task_, self._config()
+        if isinstance(task, Classification | Relation) and task.labels is None:
+            refuse_after_fork()
+            embedder = start.open_embedder(task, start.open_scorer(task, config), config)
+            return suggesting.suggest_first(embedder, rows, n, config.seed, self.progress)
+        if self._model.fitted and not self._model.examples:
+            notices.warning("the model was saved without its examples, so it may suggest them")
+        return suggesting.suggest(self._model, rows, n, config.seed, self.progress)
+
+    def predict_details(
+        self, items: Any, *, explain: bool = False, min_confidence: float = 0.0, other: Any = None
+    ) -> list[Json]:
+        """For each item: "label", "confidence", "scores" and "truncated".
+
+        The label is None below `min_confidence`, and for an unusable item, which has a "notice".
+        With `other`, as in `predict`, there is also "familiarity", from 0 to 1.
+
+        >>> clf.predict_details(["Where is my order?"], explain=True)[0]["explanation"]["words"]
+        """
+        self._refuse_numbered()
+        rows, rule = example_rules.as_rows(items), DecisionRule(other, min_confidence)
+        return list(answer_items(self._model, rows, rule, explained=explain)) if rows else []
+
+    def _labels(self, items: Any, other: Any = None) -> Iterator[Any]:
+        for index, record in enumerate(self.predict_details(items, other=other)):
+            if "notice" in record:
+                notices.warning("item %d has no answer: %s", index + 1, record["notice"])
+            yield record["label"]
+
+    def predict(self, X: Any, *, other: Any = None) -> Any:
+        """A list of each item's label, or a matrix of 0 and 1 if `fit` was given one.
+
+        An unusable item, such as an empty text, gives a notice, and None or a row of 0.
+        In classification, a text that is unlike the examples gets the label `other`, if given.
+
+        >>> clf.predict(["Where is my order?", "Nice weather."], other="other")
+        ['shipping', 'other']
+        """
+        labels = list(self._labels(X, other))
+        if not self._indicator:
+            return labels
+        classes = self.task_.fixed_answers() or []
+        rows = [[one in (found or ()) for one in classes] for found in labels]
+        return np.array(rows, int).reshape(len(rows), len(classes))
+
+    def predict_proba(self, X: Any) -> np.ndarray | list[np.ndarray]:
+        """[items, classes], or one array an item where each has its own answers.
+
+        An unusable item gives equal probabilities, or an empty array if its answers are unknown.
+
+        >>> dict(zip(clf.classes_, clf.predict_proba(["Where is my order?"])[0]))
+        """
+        items, classes, rows = example_rules.as_rows(X), self.task_.fixed_answers(), []
+        width = len(classes or ())
+        for index, one in enumerate(self._model.predict(items) if items else ()):
+            if isinstance(one, InputError):
+                notices.warning("item %d has no answer: %s", index + 1, one)
+                rows.append(np.ones(width) / (2 if self.task_.multi_label else width or 1))
+            else:
+                rows.append(self._model.probabilities(one.logits))
+        if classes is None:
+            return rows
+        return np.array(rows).reshape(len(rows), width).take(self._order(classes), axis=1)
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """Accuracy, from 0 to 1, over the labelled items; with several labels, all must match.
+
+        The arguments are those of `fit`, but the weights are not rounded.
+
+        >>> clf.score(test_texts, test_labels)
+        """
+        task, items = self.task_, example_rules.as_rows(X)
+        if matrix := read_indicators(task, y):
+            y = matrix.labels
+        weights = read_weights(sample_weight, len(items))
+        labelled, answers = example_rules.labelled(task, items, y, weights), []
+        for item, label, place in zip(*labelled, strict=True):
+            try:
+                answers.append(task.resolve(item, label))
+            except InputError as error:
+                raise ItemError(place, str(error)) from None
+        compared = zip(self._labels(labelled.items), answers, strict=True)
+        right = [example_rules.same_answer(task, *both) for both in compared]
+        return float(np.average(right, weights=weights[list(labelled.places)]))
+
+    def zero_shot(self) -> "UFOEntail":
+        """The same task, labels and base model, without what `fit` learnt.
+
+        >>> clf.score(texts, labels) - clf.zero_shot().score(texts, labels)
+        """
+        twin = UFOEntail(**self.get_params()).set_params(task=self._unworded)
+        scorer = self._loaded and self._model.scorer
+        if scorer and scorer.encoder.checkpoint.role != "nli":
+            twin.model = "large" if scorer.encoder.traits.width >= 1024 else "small"
+            notices.warning("%s has no NLI head, so zero-shot means %s", self.model, twin.model)
+        elif self._loaded:
+            twin._use(start.zero_shot(twin.task, self._config(), like=self._model))
+        twin._indicator = self._indicator
+        return twin
+
+    def save(self, path: StrPath, *, examples: bool = True) -> None:
+        """Write the model to the folder `path`. A model already there is whole until replaced.
+
+        `examples=False` leaves out the training texts, which explanations and `partial_fit` need.
+
+        >>> clf.save("tickets")
+        """
+        origin, model = self._writable_origin("save"), self._model
+        if not examples:
+            model = without_examples(model, "save them too, without --no-examples (examples=False)")
+        at_home = origin and origin.folder == Path(path).expanduser().resolve()
+        replacing = origin.content if origin and at_home and origin.extended else None
+        content = saved.save(model, self._saved_settings(), path, replacing=replacing)
+        if origin and at_home:
+            self._origin = origin._replace(content=content)
+
+    def export(self, path: StrPath, *, precision: str = "float32", examples: bool = False) -> None:
+        """Write a folder that answers with ONNX Runtime, in "float32" or "int8", and check it.
+
+        `examples=True` puts the training texts in, for explanations to cite.
+
+        >>> clf.export("tickets-onnx", precision="int8")
+        """
+        from ufo_jax.export.folder import export
+
+        self._writable_origin("export")
+        found = export(self._model, self._saved_settings(), path, precision, examples=examples)
+        notices.info(
+            "Exported to %s. On %d trial rows its scores are within %.1g of the model's.",
+            *(path, found.items, found.largest),
+        )
+
+    def _saved_settings(self) -> Json:
+        self._refuse_numbered()
+        names = ("seed", "k", "steps", "trainable_layers", "max_length")
+        return {name: plain(getattr(self, name)) for name in names} | {
+            "source": self._config().source,
+            "columns": self._columns,
+            "indicator": self._indicator,
+            "chooses_template": self._chooses_template,
+        }
+
+    def _writable_origin(self, action: str) -> Origin | None:
+        if self._origin and self._origin.is_export:
+            raise InputError(
+                f"{self._origin.folder} is an export, which only answers; {action} the saved model "
+                "that it came from"
+            )
+        return self._origin
+
+    def _refuse_numbered(self) -> None:
+        if self._numbered:  # The numbers may have been the user's own, in another order.
+            raise InputError(
+                "this model was fitted on numbers in place of its declared labels, so it gives "
+                "only predict_proba; give the labels themselves in y"
+            )
+
+    @property
+    def _chooses_template(self) -> bool:
+        return by_text_alone(self.task) and isinstance(self.task.template, UnchosenTemplate)
+
+    @property
+    def _unworded(self) -> Task:
+        """`task_`, without the template that a fit chose."""
+        if not self._chooses_template:
+            return self.task_
+        return with_fields(self.task_, {"template": Classification.template})

@@ -1,0 +1,77 @@
+"""A saved or exported folder → an estimator."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from ufo_jax.errors import InputError
+from ufo_jax.estimator.estimator import UFOEntail
+from ufo_jax.estimator.settings import Origin, with_fields
+from ufo_jax.inference.model import FittedModel
+from ufo_jax.runtime.opener import Opener, refuse_after_fork
+from ufo_jax.store import folder as saved
+from ufo_jax.store.exported import GraphOpener
+from ufo_jax.store.manifest import StrPath, read_manifest
+from ufo_jax.store.tree import encoders_of
+from ufo_jax.tasks import Classification, Task
+
+
+def load(
+    path: StrPath,
+    task: Task | None = None,
+    *,
+    precision: str = "auto",
+    base: StrPath | Sequence[StrPath] = (),
+) -> UFOEntail:
+    """Open a saved model, or an export.
+
+    >>> ufo_jax.load("tickets", precision="int8").predict(["Where is my order?"])
+    ['shipping']
+
+    Args:
+        path: the folder that `save`, `export`, `ufo-jax fit` or `train.py` wrote.
+        task: only for a custom task, since a saved model holds no code.
+        precision: as for `UFOEntail`. An export has its own.
+        base: where its base models lie, if they have moved: their folders, or one that holds them.
+    """
+    refuse_after_fork()
+    folder = Path(path).expanduser().absolute()
+    named = [base] if isinstance(base, str | os.PathLike) else base
+    bases = tuple(Path(one).expanduser().resolve() for one in named)
+    if export := read_manifest(folder).get("export"):
+        if precision not in ("auto", export["precision"]):
+            raise InputError(
+                f"{path} was exported in {export['precision']}; leave out the precision, or export "
+                "the model again"
+            )
+        precision = export["precision"]
+    opener = GraphOpener(folder) if export else Opener(precision, bases, folder)
+    model, settings, content = saved.load(folder, task, opener)
+    _refuse_unused(bases, model)
+    columns, indicator = settings.pop("columns"), settings.pop("indicator")
+    task = model.task
+    if settings.pop("chooses_template"):
+        task = with_fields(task, {"template": Classification.template})
+    if model.scorer:
+        settings |= {
+            "model": model.scorer.encoder.checkpoint.name,
+            "max_length": model.scorer.max_length,
+        }
+    elif model.teacher:
+        settings |= {"model": model.teacher.name, "fast": True}
+    estimator = UFOEntail(task, precision=precision, **settings)._use(model)
+    estimator._columns, estimator._indicator = columns, indicator
+    estimator._origin = Origin(folder.resolve(), content, bases, bool(export))
+    return estimator
+
+
+def _refuse_unused(bases: Sequence[Path], model: FittedModel) -> None:
+    used = [Path(encoder.checkpoint.name) for encoder in encoders_of(model).values()]
+    for base in bases:
+        # A fast model opens its teacher only when it needs it.
+        found = base.is_dir() and model.teacher
+        if not found and not any(base in (one, one.parent) for one in used):
+            raise InputError(
+                f"{base} holds no base model that this model was fitted on; give the folder with "
+                "its config.json, or leave out --base (base=)"
+            )

@@ -1,0 +1,179 @@
+"""The estimator's settings and state, with the protocols of scikit-learn and `pickle`."""
+
+import dataclasses
+import inspect
+import os
+import threading
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ufo_jax.data.episodes import TRAINABLE_LAYERS
+from ufo_jax.errors import InputError, notices
+from ufo_jax.estimator.pickling import Pickled
+from ufo_jax.fitting.config import FitConfig
+from ufo_jax.fitting.start import zero_shot
+from ufo_jax.inference.model import FittedModel
+from ufo_jax.runtime.opener import refuse_after_fork
+from ufo_jax.store.exported import GraphOpener
+from ufo_jax.tasks import Classification, Task
+from ufo_jax.tasks.base import check_task
+from ufo_jax.tasks.wording import report_meaningless
+
+_OPENING = threading.RLock()
+
+
+class Origin(NamedTuple):
+    """The save that a model was loaded from."""
+
+    folder: Path
+    content: str
+    bases: tuple[Path, ...] = ()
+    is_export: bool = False
+    extended: bool = False  # Examples have been added since.
+
+
+class Settings:
+    def __init__(
+        self,
+        task: Task,
+        model: str | os.PathLike[str] = "large",
+        seed: int = 0,
+        *,
+        k: int | None = None,
+        steps: int | None = None,
+        trainable_layers: int = TRAINABLE_LAYERS,
+        source: str | os.PathLike[str] | None = None,
+        max_length: int | None = None,
+        precision: str = "auto",
+        progress: bool = True,
+        fast: bool = False,
+    ) -> None:
+        self.task = task
+        self.model = model
+        self.seed = seed
+        self.k = k
+        self.steps = steps
+        self.trainable_layers = trainable_layers
+        self.source = source
+        self.max_length = max_length
+        self.precision = precision
+        self.progress = progress
+        self.fast = fast
+        self._columns: dict[str, str] = {}  # The command's --column, which a save keeps.
+        self._rows_checked = False  # The command has named repeated texts by their rows.
+        self._is_clone = False
+        self._use(None)
+
+    def _use(self, model: FittedModel | None) -> Self:
+        self._loaded: FittedModel | Pickled | None = model
+        self._origin: Origin | None = None
+        self._indicator = False  # It was fitted on a matrix of 0 and 1, and predicts one.
+        self._numbered = False  # It was fitted on the labels' places.
+        return self
+
+    def _config(self) -> FitConfig:
+        config = FitConfig(
+            model=self.model,
+            seed=self.seed,
+            steps=self.steps,
+            trainable_layers=self.trainable_layers,
+            source=None if self.source is None else os.fspath(self.source),
+            max_length=self.max_length,
+            precision=self.precision,
+            progress=self.progress,
+            fast=bool(self.fast),
+            bases=self._origin.bases if self._origin else (),
+        )
+        return dataclasses.replace(config, seed=int(self.seed))
+
+    @property
+    def task_(self) -> Task:
+        """The task, with the labels that `fit` found."""
+        return self._loaded.task if self._loaded else check_task(self.task)
+
+    @property
+    def _model(self) -> FittedModel:
+        refuse_after_fork()
+        if isinstance(self._loaded, FittedModel):
+            return self._loaded
+        with _OPENING:  # Threads that arrive together open the model once.
+            if isinstance(self._loaded, Pickled):
+                export = self._origin and self._origin.is_export and self._origin.folder
+                self._loaded = self._loaded.open(
+                    GraphOpener(export) if export else self._config().opener
+                )
+            elif self._loaded is None:
+                self._loaded = zero_shot(task := self.task_, self._config())
+                if isinstance(task, Classification):
+                    named = zip(task.answers(), task.meaningful, strict=True)
+                    report_meaningless([label for label, meaningful in named if not meaningful])
+            return self._loaded
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(Settings).parameters}
+
+    def set_params(self, **params: Any) -> Self:
+        """Change settings, or with `task__NAME` a field of the task.
+
+        Changing any but `progress` forgets the fit.
+
+        >>> clf.set_params(seed=1, task__template="I have a {} problem.")
+        """
+        nested = [name for name in params if name.startswith("task__")]
+        if fields := {name.removeprefix("task__"): params.pop(name) for name in nested}:
+            params["task"] = with_fields(params.get("task", self.task), fields)
+        if unknown := sorted(params.keys() - self.get_params().keys()):
+            raise InputError(f"there is no setting {unknown[0]}; use {list(self.get_params())}")
+        changed = [name for name in params if np.any(params[name] != getattr(self, name))]
+        vars(self).update(params)
+        if set(changed) <= {"progress"}:
+            return self
+        if self._loaded and self._loaded.fitted:
+            notices.warning("%s changed, so the model is zero-shot until the next fit", changed[0])
+        return self._use(None)
+
+    def __sklearn_clone__(self) -> Self:
+        from sklearn.base import clone
+
+        twin = type(self)(
+            **{name: clone(one, safe=False) for name, one in self.get_params().items()}
+        )
+        twin._is_clone = True
+        return twin
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        # scikit-learn stratifies a classifier's folds, which needs one of a few classes an item.
+        task = check_task(self.task)
+        own_answers = task.kind in ("choice", "coreference") or task.multi_label
+        return Tags(
+            estimator_type=None if own_answers else "classifier",
+            target_tags=TargetTags(required=True),
+            classifier_tags=None if own_answers else ClassifierTags(),
+            input_tags=InputTags(two_d_array=False, string=True, dict=True),
+            requires_fit=False,
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        loaded = self._loaded
+        if isinstance(loaded, FittedModel):
+            refuse_after_fork()
+            loaded = Pickled.of(loaded)
+        return vars(self) | {"_loaded": loaded}
+
+    def __repr__(self) -> str:
+        return f"UFOEntail({self.task!r}, model={self.model!r}, seed={self.seed!r})"
+
+
+def with_fields(task: Task, fields: dict[str, Any]) -> Task:
+    own: Any = task
+    known = [one.name for one in dataclasses.fields(own)] if dataclasses.is_dataclass(own) else []
+    if unknown := sorted(fields.keys() - known):
+        raise InputError(
+            f"{type(task).__name__} has no field {unknown[0]}, only {known}; set one of those, or "
+            "the whole task"
+        )
+    return dataclasses.replace(own, **fields)

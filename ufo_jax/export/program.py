@@ -1,0 +1,76 @@
+"""The program in an exported folder. There this package is copied under another name."""
+
+import argparse
+import itertools
+import json
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ufo_jax.errors import InputError, notices
+from ufo_jax.files.json_records import DECODER
+from ufo_jax.files.records import RecordReader
+from ufo_jax.inference.answers import answer_items, for_printing
+from ufo_jax.inference.decision import DecisionRule
+from ufo_jax.inference.encoder import Json
+from ufo_jax.inference.model import CHUNK_ITEMS
+from ufo_jax.store import folder as saved
+from ufo_jax.store.exported import GraphOpener
+
+
+class Model:
+    """An exported model. Several threads may call it at once.
+
+    >>> Model("tickets-onnx").predict(["I was charged twice."])[0]["label"]
+    'billing'
+    """
+
+    def __init__(self, folder: str | Path, columns: Mapping[str, str] | None = None) -> None:
+        """`columns` are as the command's --column, such as {"text": "subject,body"}."""
+        self._model, settings, _ = saved.load(folder, None, GraphOpener(Path(folder).absolute()))
+        self._reader = RecordReader(self._model.task, settings["columns"], columns)
+
+    def predict(self, items: Sequence[Any], *, explain: bool = False, **rule: Any) -> list[Json]:
+        """A record for each item, as from `ufo-jax predict`. An unusable one has a "notice".
+
+        Args:
+            items: as `UFOEntail` takes them, or mappings with the columns of a file.
+            explain: whether to add the evidence for each answer.
+            rule: `other` and `min_confidence`.
+        """
+        if isinstance(items, str | dict):
+            raise InputError("give a list of items, even if there is only one")
+        read = [self._reader.item(one) for one in items]
+        return list(answer_items(self._model, read, DecisionRule(**rule), explained=explain))
+
+
+def main(open_model: Callable[..., Model]) -> None:
+    parser = argparse.ArgumentParser(description="Answers each line of JSON on standard input.")
+    parser.add_argument("--other", metavar="LABEL", help="the answer for a text of no class")
+    parser.add_argument("--min-confidence", type=float, default=0.0, metavar="P")
+    parser.add_argument("--explain", action="store_true", help="add the evidence for each answer")
+    parser.add_argument("--column", action="append", default=[], metavar="ROLE=NAME")
+    options = vars(parser.parse_args())
+    columns = dict(one.partition("=")[::2] for one in options.pop("column"))
+    lines = enumerate(filter(bytes.strip, sys.stdin.buffer), 1)
+    try:
+        model = open_model(columns=columns)
+        while chunk := dict(itertools.islice(lines, 1 if sys.stdin.isatty() else CHUNK_ITEMS)):
+            answers = model.predict(list(map(_parsed, chunk.values())), **options)
+            for number, answer in zip(chunk, answers, strict=True):
+                if "notice" in answer:
+                    notices.warning("row %d has no answer: %r", number, answer["notice"])
+                print(json.dumps(for_printing(number, answer)))
+            sys.stdout.flush()
+    except InputError as error:
+        parser.exit(2, f"error: {error}\n")
+
+
+def _parsed(line: bytes) -> Json | InputError:
+    try:
+        if isinstance(record := DECODER.decode(line.decode("utf-8-sig")), dict):
+            return record
+    except (ValueError, RecursionError):
+        pass
+    return InputError("it is not a JSON object in UTF-8; give one object on each line")

@@ -1,0 +1,39 @@
+"""Items → the records that the estimator, the command and an exported program all give."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ufo_jax.errors import InputError
+from ufo_jax.inference.decision import Decider, DecisionRule
+from ufo_jax.inference.encoder import Json
+from ufo_jax.inference.explanations import explain
+from ufo_jax.inference.model import FittedModel
+from ufo_jax.tasks.base import Item
+
+_DECIMALS = 6
+
+
+def answer_items(
+    model: FittedModel, items: Sequence[Item], rule: DecisionRule, *, explained: bool = False
+) -> Iterator[Json]:
+    """A record for each item. An `InputError` may stand in for one that could not be read."""
+    decide = Decider(model, rule)
+    results = model.predict([item for item in items if not isinstance(item, InputError)])
+    for item in items:
+        result = item if isinstance(item, InputError) else next(results)
+        if isinstance(result, InputError):
+            yield decide.unanswered(str(result))
+        else:
+            yield decide(result) | ({"explanation": explain(model, result)} if explained else {})
+
+
+def for_printing(row: int, record: Json) -> Json:
+    return {"row": row} | _rounded(record) | {"label": record["label"]}
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _rounded(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_rounded(inner) for inner in value]
+    return round(value, _DECIMALS) if isinstance(value, float) else value

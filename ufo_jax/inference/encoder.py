@@ -1,0 +1,79 @@
+"""What inference asks of a transformer. JAX and ONNX Runtime each supply it.
+
+Axes: N sequences, T taps, D model width.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, Protocol
+
+import numpy as np
+
+from ufo_jax.data.tokens import Tokenizer
+
+Json = dict[str, Any]
+# "nli" needs a trained head, "language_model" gets a fresh one, "sentence" has none.
+Role = Literal["nli", "language_model", "sentence"]
+
+
+class Checkpoint(NamedTuple):
+    """Names a pretrained model. Its two digests pin it; without them any of that name will do."""
+
+    name: str
+    revision: str | None = None
+    role: Role = "nli"
+    fingerprint: str | None = None  # Of the weights
+    configuration: str | None = None  # Of whatever else decides its outputs
+
+    def admits(self, found: "Checkpoint") -> bool:
+        same_weights = self.fingerprint in (None, found.fingerprint)
+        return same_weights and self.configuration in (None, found.configuration)
+
+
+class Traits(NamedTuple):
+    width: int
+    max_length: int
+    two_way: bool  # Its head knows only entailment and not.
+    tuned: bool = False  # Some of its weights are not the checkpoint's.
+
+
+class Adaptation(NamedTuple):
+    """What training leaves: the weights above `depth` frozen layers, and the six prototypes."""
+
+    head: Json  # The fields of `models.heads.Head`
+    depth: int
+    params: Json
+    prototypes: np.ndarray
+    entailment_bias: float = 0.0
+
+
+class PairOutputs(NamedTuple):
+    logits: np.ndarray  # [N, 3]
+    gate: np.ndarray  # [N], the mean of the block's λ; NaN where there is no block
+    features: np.ndarray  # [N, D], the head's hidden layer
+    means: np.ndarray  # [N, T, 2, D], of the states of the whole pair and of its hypothesis
+
+
+class Encoder(Protocol):
+    """A checkpoint with any trained weights in place. Several threads may call it at once."""
+
+    @property
+    def checkpoint(self) -> Checkpoint: ...
+
+    @property
+    def traits(self) -> Traits: ...
+
+    @property
+    def tokenizer(self) -> Tokenizer: ...
+
+    @property
+    def precision(self) -> str: ...
+
+    @property
+    def adaptation(self) -> Adaptation | None:
+        """None also where the trained weights exist only inside a graph."""
+
+    def encode_pairs(self, sequences: Sequence[np.ndarray]) -> PairOutputs:
+        """For a model with a head, and one sequence or more."""
+
+    def token_states(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """For a sentence encoder: each sequence's [tokens, D] output of the last layer."""

@@ -1,0 +1,59 @@
+"""Whether a text is like the examples at all, which confidence among the labels cannot say.
+
+A text's closeness is its cosine with the nearest label's centre. It is set against that of the
+examples themselves, each measured without it.
+
+Axes: N examples, T texts, C labels, D encoder width.
+"""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+FAMILIAR = 0.5
+_TURNED_AWAY = 0.05  # The share of texts like the examples that fall below FAMILIAR.
+_LEAST_SPREAD = 1e-3
+
+
+class Familiarity(NamedTuple):
+    """Each limit is given without each label in turn, and last with them all."""
+
+    centres: np.ndarray  # [C, D], of each label's examples and hypothesis
+    sizes: np.ndarray  # [C], the labels' numbers of examples
+    floors: np.ndarray  # [C + 1], the least closeness that is familiar
+    spreads: np.ndarray  # [C + 1]
+
+    @classmethod
+    def of(cls, centres: np.ndarray, held_out: np.ndarray, owners: np.ndarray) -> Self:
+        """From the examples' closeness [N] and labels [N], which are −1 for none."""
+        from scipy.special import stdtrit  # An exported model has no scipy, and needs none.
+
+        floors, spreads = np.full(len(centres) + 1, -np.inf), np.ones(len(centres) + 1)
+        for other in range(len(floors)):
+            usual = held_out[(owners != other) & (owners >= 0)]
+            if (count := len(usual)) > 1:  # One example says nothing of how far texts may stray.
+                spreads[other] = max(usual.std(ddof=1), _LEAST_SPREAD)
+                stray = stdtrit(count - 1, _TURNED_AWAY) * np.sqrt(1 + 1 / count)
+                floors[other] = usual.mean() + spreads[other] * stray
+        sizes = np.bincount(owners[owners >= 0], minlength=len(centres))
+        return cls(centres, sizes, floors, spreads)
+
+    def __call__(
+        self, vectors: np.ndarray, other: int | None = None, lead: float = np.inf
+    ) -> np.ndarray:
+        """[T, D] → [T], from 0 to 1.
+
+        Args:
+            vectors: of the texts.
+            other: a label that stands for no class, and is left out.
+            lead: by how much the cosine with the nearest example of a class exceeds that with the
+                nearest example of `other`. Below 0, a text is not familiar.
+        """
+        place = len(self.centres) if other is None else other
+        if np.isinf(self.floors[place]):
+            return np.ones(len(vectors))
+        cosines = vectors @ self.centres.T
+        closeness = cosines[:, np.arange(len(self.centres)) != place].max(1)
+        scores = np.minimum(closeness - self.floors[place], lead) / self.spreads[place]
+        return np.array([math.erfc(-score / math.sqrt(2)) / 2 for score in scores])

@@ -1,0 +1,178 @@
+"""A fitted model, and the path from items to logits."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ufo_jax.errors import InputError, ItemError, notices
+from ufo_jax.inference.arithmetic import probabilities, unit
+from ufo_jax.inference.encoder import Checkpoint
+from ufo_jax.inference.familiarity import Familiarity
+from ufo_jax.inference.features import Features, task_scores, with_links
+from ufo_jax.inference.records import Review, StoredExample, Unlabelled
+from ufo_jax.inference.scorer import Scorer
+from ufo_jax.inference.sentences import SentenceEncoder
+from ufo_jax.inference.shortlist import Shortlist
+from ufo_jax.inference.terms.base import Term, Weights, weighted_sum
+from ufo_jax.tasks import Entailment
+from ufo_jax.tasks.base import Claim, Item, Pair, Task
+from ufo_jax.text.language import looks_foreign
+
+CHUNK_ITEMS = 256  # Scored together: enough to pack well, few enough to bound memory.
+_CHUNK_CHARACTERS = 1_000_000
+
+
+class Prediction(NamedTuple):
+    features: Features
+    terms: Mapping[str, np.ndarray]  # Each term's logits, before its weight
+    logits: np.ndarray
+
+
+@dataclasses.dataclass(eq=False)
+class FittedModel:
+    """Named terms, their weights, and the encoders that they read. Zero-shot is one too.
+
+    Attributes:
+        scorer: reads pairs. A fast model has none, and `teacher` names the one that it had.
+        embedder: reads a text alone.
+        fitted: whether it has learnt from examples, whether or not it still holds them.
+    """
+
+    task: Task
+    terms: Mapping[str, Term]
+    weights: Weights
+    scorer: Scorer | None = None
+    embedder: SentenceEncoder | None = None
+    shortlist: Shortlist | None = None
+    teacher: Checkpoint | None = None
+    fitted: bool = False
+    familiarity: Familiarity | None = None
+    examples: Sequence[StoredExample] = ()
+    unlabelled: Unlabelled | None = None
+    review: Review | None = None
+    told_of_language: bool = False
+
+    def predict(self, items: Sequence[Item]) -> Iterator[Prediction | InputError]:
+        """One result an item, in order. An unusable item gives its error, and the rest go on."""
+        most_pairs = self.shortlist.size if self.shortlist else None if self.scorer else 1
+        chunk: list[Features | InputError] = []
+        load = 0
+        for item in items:
+            try:
+                chunk.append(features := Features.of(self.task, item))
+                load += sum(len(one[0]) + len(one[1]) for one in features.pairs[:most_pairs])
+            except InputError as error:
+                chunk.append(error)
+            if len(chunk) == CHUNK_ITEMS or load > _CHUNK_CHARACTERS:
+                yield from self._predict_chunk(chunk)
+                chunk, load = [], 0
+        yield from self._predict_chunk(chunk)
+
+    def predict_all(self, items: Sequence[Item]) -> Iterator[Prediction]:
+        """Like `predict`, where every item must be usable."""
+        for index, result in enumerate(self.predict(items)):
+            if isinstance(result, InputError):
+                raise ItemError(index, str(result))
+            yield result
+
+    def _predict_chunk(
+        self, chunk: list[Features | InputError]
+    ) -> Iterator[Prediction | InputError]:
+        usable = [one for one in chunk if isinstance(one, Features)]
+        self.check_language([one.pairs[0].premise for one in usable])
+        results = iter(self.predict_batch(usable) if usable else ())
+        return (next(results) if isinstance(one, Features) else one for one in chunk)
+
+    def predict_batch(self, batch: Sequence[Features]) -> list[Prediction | InputError]:
+        """First the terms that read a text alone, and then those that read its pairs."""
+        if self.task.needs_examples() and not self.fitted:
+            notices.warning("zero-shot, these labels all score alike; only a fit tells them apart")
+        if self.embedder:
+            found = self.embedder.embed([one.pairs[0].premise for one in batch])
+            batch = [one._replace(embedding=new) for one, new in zip(batch, found, strict=True)]
+        early, shortlist = self._term_logits(batch, of_pairs=False), self.shortlist
+        results: dict[int, Prediction | InputError] = {}
+        waiting = {}
+        for index, (one, logits) in enumerate(zip(batch, early, strict=True)):
+            if not self.scorer or (shortlist and shortlist.is_settled(logits, self.weights)):
+                weights = shortlist.weights if shortlist else self.weights
+                results[index] = Prediction(one, logits, weighted_sum(weights, logits))
+            else:
+                asked = shortlist.choose(logits).tolist() if shortlist else range(len(one.pairs))
+                waiting[index] = one._replace(asked=asked)
+        scored = dict(zip(waiting, self.score_pairs(list(waiting.values())), strict=True))
+        read = {index: one for index, one in scored.items() if isinstance(one, Features)}
+        late = self._term_logits(list(read.values()), of_pairs=True)
+        for (index, one), logits in zip(read.items(), late, strict=True):
+            logits |= early[index]
+            results[index] = Prediction(one, logits, weighted_sum(self.weights, logits))
+        results |= {index: one for index, one in scored.items() if isinstance(one, InputError)}
+        return [results[index] for index in range(len(batch))]
+
+    def score_pairs(self, batch: Sequence[Features]) -> list[Features | InputError]:
+        """Each item with the scores of the pairs that it has as `asked`."""
+        if not batch:
+            return []
+        assert self.scorer
+        if any("link" in term.reads for term in self.terms.values()):
+            batch = with_links(self.task, self.scorer, batch)
+        found = self.scorer.score_groups([[one.pairs[n] for n in one.asked] for one in batch])
+        of_answers = self.shortlist.task_scores if self.shortlist else task_scores
+        results: list[Features | InputError] = []
+        for one, scores in zip(batch, found, strict=True):
+            if isinstance(scores, InputError):
+                results.append(scores)
+            else:
+                one = one._replace(scores=scores)
+                results.append(one._replace(task_scores=of_answers(self.task, one)))
+        return results
+
+    def _term_logits(
+        self, batch: Sequence[Features], *, of_pairs: bool
+    ) -> list[dict[str, np.ndarray]]:
+        found: list[dict[str, np.ndarray]] = [{} for _ in batch]
+        for name, term in self.terms.items():
+            if batch and ("pairs" in term.reads) == of_pairs:
+                for row, logits in zip(found, term.logits(self.task, batch), strict=True):
+                    row[name] = logits
+        return found
+
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        # In float32 they would miss a sum of 1 by more than scikit-learn's metrics allow.
+        return probabilities(logits.astype(np.float64), self.task.multi_label)
+
+    def without_entailment(self) -> "FittedModel":
+        """The fast model, where there is one: the terms that read the text alone."""
+        if not (self.shortlist and self.scorer):
+            return self
+        weights, teacher = self.shortlist.weights, self.scorer.encoder.checkpoint
+        terms = {name: self.terms[name] for name in weights}
+        return dataclasses.replace(
+            self, terms=terms, weights=weights, scorer=None, shortlist=None, teacher=teacher
+        )
+
+    @functools.cached_property
+    def example_vectors(self) -> np.ndarray:
+        """A unit vector for each stored example."""
+        if self.embedder:
+            return self.embedder.vectors([one.premise for one in self.examples])
+        assert self.scorer
+        pairs = [Pair(one.premise, one.hypothesis) for one in self.examples]
+        claims = list(map(Claim.of, pairs)) if isinstance(self.task, Entailment) else pairs
+        return unit(np.array([score.features for score in self.scorer.score(claims)]))
+
+    def check_language(self, texts: Sequence[str]) -> None:
+        """Say once if an English model is given another language."""
+        reader = self.scorer or self.embedder
+        if self.told_of_language or not reader or reader.encoder.tokenizer.multilingual:
+            return
+        if looks_foreign(texts):
+            self.told_of_language = True
+            notices.warning(
+                "these texts do not look like English, which may be all that %s knows; for other "
+                "languages use --model multilingual (model='multilingual')",
+                reader.encoder.checkpoint.name,
+            )

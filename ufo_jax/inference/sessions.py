@@ -1,0 +1,54 @@
+"""ONNX Runtime, which is an optional extra."""
+
+import importlib.util
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ufo_jax.data.packing import Layout
+from ufo_jax.errors import InputError
+
+Session = Any
+
+
+def require_onnx(purpose: str, *, to_write: bool = True) -> None:
+    for package in ("onnx", "onnxruntime")[not to_write :]:
+        if importlib.util.find_spec(package) is None:
+            raise InputError(
+                f"{purpose} needs the package {package}; pip install onnx onnxruntime, or "
+                "install ufo-jax with its onnx extra"
+            )
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def open_session(model: Path | bytes, one_core: bool = False) -> Session:
+    """With `one_core`, a run keeps to the thread that calls it."""
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # In case the user's program imported it before ours.
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    # Idle threads would otherwise spin, and slow whichever model runs next.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    if one_core or usable_cores() != os.cpu_count():  # By itself it would ignore such a limit.
+        options.intra_op_num_threads = 1 if one_core else usable_cores()
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def feed(
+    layout: Layout, tokens: Sequence[np.ndarray], sides: Sequence[np.ndarray]
+) -> dict[str, np.ndarray]:
+    """One batch as the inputs of a backbone's graph."""
+    return {
+        "tokens": layout.fill(tokens),
+        "segments": layout.segments,
+        "positions": layout.positions,
+        "sides": layout.fill(sides),
+        "starts": layout.starts,
+    }

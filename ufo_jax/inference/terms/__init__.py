@@ -1,0 +1,10 @@
+"""The kinds of term that a saved model may hold. A new one is a file here, and an entry below."""
+
+from ufo_jax.inference.terms.base import Term
+from ufo_jax.inference.terms.constant import Constant
+from ufo_jax.inference.terms.entailment import EntailmentScores
+from ufo_jax.inference.terms.probe import Probe
+from ufo_jax.inference.terms.prototypes import Prototypes
+
+_ALL: tuple[type[Term], ...] = (Constant, EntailmentScores, Probe, Prototypes)
+KINDS = {term.kind: term for term in _ALL}

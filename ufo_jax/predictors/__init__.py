@@ -1,1 +1,0 @@
-"""Ways of answering: each fits, scores, explains and says what it saves. Private."""

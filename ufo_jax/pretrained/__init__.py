@@ -1,0 +1,1 @@
+"""Pretrained models as files: where they lie, and what they declare."""

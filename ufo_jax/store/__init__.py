@@ -1,0 +1,1 @@
+"""A fitted model ↔ JSON and safetensors. docs/saved-models.md describes the format."""

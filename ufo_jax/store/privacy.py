@@ -1,0 +1,54 @@
+"""A model that can be handed on without its texts."""
+
+import dataclasses
+
+import numpy as np
+
+from ufo_jax.errors import InputError, without_notices
+from ufo_jax.inference.model import FittedModel
+from ufo_jax.tasks.labels import key_of_texts, listing
+from ufo_jax.tasks.pairs import key_of
+
+
+def without_examples(model: FittedModel, keep_them: str) -> FittedModel:
+    """Nor the unlabelled texts' vectors, from which much of a text can be recovered.
+
+    `keep_them` tells the user how to keep the examples, should they be impossible to hide.
+    """
+    if exposed := _exposed(model):
+        raise InputError(
+            f"{exposed}, so the model holds that text's own vector, by which anyone could confirm "
+            f"a guess at it; give each label two different examples or more, or {keep_them}"
+        )
+    review = model.review and model.review._replace(doubtful=[])  # An answer may be a text.
+    return dataclasses.replace(model, examples=(), unlabelled=None, review=review)
+
+
+@without_notices()
+def _exposed(model: FittedModel) -> str | None:
+    """The arrays are made of each label's sum of vectors, and of the sum of all.
+
+    A text is exposed if those sums can be combined to leave its vector alone.
+    """
+    task, classes = model.task, model.task.fixed_answers()
+    if not model.examples:
+        sizes = model.familiarity.sizes if model.familiarity and not task.multi_label else ()
+        lone = [label for label, size in zip(classes or (), sizes, strict=False) if size == 1]
+        return f"there is one example of {listing(lone)}" if lone else None
+    texts: dict[str, set[str]] = {}
+    for one in model.examples:
+        key = key_of_texts(one[:2]) if one.item is None else key_of(task, one.item)
+        labels = (one.label if task.multi_label else [one.label]) if classes else []
+        texts.setdefault(key, set()).update(map(str, labels))
+    names = sorted(set().union(*texts.values()))
+    membership = np.array(
+        [[True, *(name in own for name in names)] for own in texts.values()], float
+    )
+    basis, sizes, _ = np.linalg.svd(membership, full_matrices=False)
+    leverage = (basis[:, sizes > 1e-6] ** 2).sum(1)
+    alone = [own for own, one in zip(texts.values(), leverage, strict=True) if one > 1 - 1e-6]
+    if not alone:
+        return None
+    if labels := sorted(set().union(*alone)):
+        return f"one example stands alone under {listing(labels)}"
+    return "one example stands alone" + " with no label" * bool(classes)
