@@ -14,8 +14,9 @@ from pathlib import Path
 
 import jax
 import numpy as np
+from safetensors.numpy import load_file
 
-from ufo_jax.training.checkpoints import read_arrays
+from ufo_jax.store.folder import ARRAYS
 
 KILLS = 20
 KILLS_IN_A_TRIAL = 4
@@ -31,7 +32,7 @@ def finish(workdir: Path, flags: list[str]) -> dict[str, np.ndarray]:
     if start(workdir, flags).wait():
         raise SystemExit(f"the run in {workdir} failed")
     manifest = json.loads((workdir / "model" / "manifest.json").read_text())
-    return read_arrays(workdir / "model" / manifest["content"] / "weights", 0)
+    return load_file(workdir / "model" / manifest["content"] / ARRAYS)
 
 
 def steps_logged(workdir: Path) -> int:

@@ -12,12 +12,12 @@ import tokenizers
 
 from ufo_jax.data.episodes import Episodes, Pool
 from ufo_jax.data.tokens import Tokenizer
+from ufo_jax.inference.standardizer import Standardizer
 from ufo_jax.models.backbone import Backbone
 from ufo_jax.models.bert import ROBERTA
 from ufo_jax.models.family import Architecture, Packed, Params, layer_name
-from ufo_jax.models.features import Standard, taps_of
 from ufo_jax.models.heads import Head
-from ufo_jax.models.hub import Location
+from ufo_jax.pretrained.hub import Location
 from ufo_jax.runtime.runner import Runner
 from ufo_jax.tasks.base import ENTAILMENT, NLI_CLASSES, NOT_ENTAILMENT
 from ufo_jax.training import loop
@@ -52,7 +52,7 @@ def _tokenizer() -> Tokenizer:
     backend.post_processor = tokenizers.processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
     with tempfile.TemporaryDirectory() as folder:
         backend.save(f"{folder}/tokenizer.json")
-        return Tokenizer(Path(folder), ROBERTA.separators)
+        return Tokenizer(Path(folder))
 
 
 def random_backbone(model: Architecture) -> Backbone:
@@ -93,6 +93,9 @@ class Record:
         self.losses.append(metrics["l_S"] + metrics["l_T"])
         self.times.append(time.perf_counter())
 
+    def best_step(self) -> int:
+        return 0  # There is no dev split.
+
     def is_due(self, step: int) -> bool:
         return step in self._due
 
@@ -123,7 +126,7 @@ class Workload:
         self.size, self.runner = size, Runner(backbone, bfloat16)
         model = self.runner.architecture
         recipe = dataclasses.replace(
-            default_recipe(model, _EXAMPLES, 2 * _EXAMPLES, "log_odds"),
+            default_recipe(model.width, _EXAMPLES, 2 * _EXAMPLES, "log_odds"),
             steps=size.steps,
             trainable_layers=size.trainable_layers,
             annealed=False,  # Clipping would hide a gradient of the wrong scale.
@@ -133,9 +136,11 @@ class Workload:
         items = [(2 * item, 2 * item + 1) for item in range(_EXAMPLES)]
         target = Pool(self.pairs(2 * _EXAMPLES, 2), [ENTAILMENT, NOT_ENTAILMENT] * _EXAMPLES, items)
         self.episodes = Episodes(source, target, recipe.sizes, seed=0)
-        shape = len(taps_of(model)), 2, model.width
+        shape = len(model.taps), 2, model.width
         self.constants = {
-            "standard": Standard(np.zeros(shape, np.float32), np.ones(shape, np.float32))._asdict()
+            "standard": Standardizer(
+                np.zeros(shape, np.float32), np.ones(shape, np.float32)
+            )._asdict()
         }
 
     def pairs(self, count: int, seed: int) -> list[np.ndarray]:
@@ -148,7 +153,7 @@ class Workload:
         return [tokenizer.pair(ids[:-6], ids[-6:]) for ids in texts]
 
     def score(self) -> dict[str, np.ndarray]:
-        taps = taps_of(self.runner.architecture)
+        taps = self.runner.architecture.taps
         return self.runner.summaries(self.pairs(_CHECKED_PAIRS, 0), taps)._asdict()
 
     def train(self, record: Record, device_count: int | None = 1) -> Params:

@@ -4,6 +4,7 @@ python -m benchmarks.reproduction.one_step --data-dir DATA --peer-python .venv-p
 """
 
 import argparse
+import dataclasses
 import json
 import subprocess
 import tempfile
@@ -17,19 +18,20 @@ import optax
 from ml_collections import ConfigDict
 
 from benchmarks.experiments import ROOT
-from ufo_jax.data.episodes import Episodes, Pool
+from ufo_jax.data.episodes import Episodes
 from ufo_jax.experiments.config import default_config
-from ufo_jax.experiments.run import prepare
+from ufo_jax.experiments.datasets import load_dataset
+from ufo_jax.experiments.methods import preset
 from ufo_jax.experiments.tables import markdown_table
-from ufo_jax.fitting.fit import fit, lessons_of
-from ufo_jax.fitting.start import zero_shot_solver
+from ufo_jax.fitting.fit import fit
+from ufo_jax.fitting.supervision import examples_of
+from ufo_jax.fitting.tuning import target_pool
+from ufo_jax.inference.scorer import Scorer
 from ufo_jax.models import weights
-from ufo_jax.models.backbone import Backbone
+from ufo_jax.models.backbone import Backbone, load_backbone
 from ufo_jax.models.family import Params
-from ufo_jax.predictors.base import Teaching
-from ufo_jax.runtime.scoring import Scorer
 from ufo_jax.tasks import Pair
-from ufo_jax.training.adapt import adapt, source_pool
+from ufo_jax.training.adapt import source_pool
 from ufo_jax.training.loop import LoopOptions, Snapshot
 
 RESULT = ROOT / "results" / "one_step.json"
@@ -73,6 +75,9 @@ class Witness:
     def log(self, step: int, metrics: dict[str, float]) -> None:
         self.metrics = metrics
 
+    def best_step(self) -> int:
+        return 0  # There is no dev split.
+
     def is_due(self, step: int) -> bool:
         return True
 
@@ -91,27 +96,28 @@ class OurStep:
     """Takes the step as `train.py` does. `episode` is what PyTorch is told of it."""
 
     def __init__(self, config: ConfigDict) -> None:
-        dataset, scorer, _, plan, _ = prepare(config, None)
-        assert plan
-        task, recipe, witness = dataset.task, plan.recipe, Witness()
-        source = source_pool(scorer, *plan.source)
-        members = []
-
-        def train(start: Scorer, target: Pool) -> Scorer:
-            members.extend(Episodes(source, target, recipe.sizes, config.seed)(0))
-            return adapt(start, recipe, source, target, config.seed, LoopOptions(recorder=witness))
-
-        start = zero_shot_solver(task, scorer, to_fit=True)
-        fitted = fit(start, dataset.examples, Teaching(train, False, config.seed))
-        trained = fitted.predictor.models.scorer
+        dataset, witness = load_dataset(config), Witness()
+        method = dataclasses.replace(preset(config, dataset), loop=LoopOptions(recorder=witness))
+        task, scorer = dataset.task, fit(dataset.task, dataset.examples, method).scorer
+        assert method.plan and scorer
+        recipe, source = method.plan
         unseen = [pair for item in dataset.evaluation.split.items for pair in task.pairs(item)]
-        self.backbone, self.block = scorer.runner.backbone, _torch_block(witness.before["block"])
-        self.values = _our_values(witness, trained, unseen)
+        self.backbone = load_backbone(method.model)
+        self.block = _torch_block(witness.before["block"])
+        self.values = _our_values(witness, self.backbone, scorer, unseen)
 
-        lessons = lessons_of(task, dataset.examples)
+        examples = examples_of(task, dataset.examples)
+        episodes = Episodes(
+            source_pool(self.backbone.tokenizer, scorer.max_length, *source),
+            target_pool(scorer, examples),
+            recipe.sizes,
+            config.seed,
+        )
         pools = {
-            "source": list(zip(*plan.source, strict=True)),
-            "target": [row for one in lessons for row in zip(one.pairs, one.targets, strict=True)],
+            "source": list(zip(*source, strict=True)),
+            "target": [
+                row for one in examples for row in zip(one.features.pairs, one.targets, strict=True)
+            ],
         }
         self.episode: dict[str, Any] = {
             "model": str(self.backbone.location.folder),
@@ -120,25 +126,27 @@ class OurStep:
             "rate": recipe.learning_rate,
             "unseen": [pair[:2] for pair in unseen],
         }
-        for member in members:
+        for member in episodes(0):
             side = "source" if member.group < 0 else "target"
             pair, label = pools[side][member.pair]
             for role in ["support"] * member.support + ["queries"] * member.query:
                 self.episode.setdefault(f"{side}_{role}", []).append([*pair[:2], label])
 
 
-def _our_values(witness: Witness, trained: Scorer, unseen: Sequence[Pair]) -> Values:
-    assert trained.adaptation
+def _our_values(
+    witness: Witness, backbone: Backbone, trained: Scorer, unseen: Sequence[Pair]
+) -> Values:
+    assert trained.encoder.adaptation
     change = jax.tree.map(np.subtract, witness.after, witness.before)
     scores = trained.score(unseen)
     values = {name: np.array(witness.metrics[name]) for name in ("l_S", "l_T")}
     for kind, params in (("gradient", witness.gradient), ("change", change)):
-        values[f"encoder {kind}"] = _encoder_vector(params, trained.runner.backbone)
+        values[f"encoder {kind}"] = _encoder_vector(params, backbone)
         values[f"block {kind}"] = _vector(_torch_block(params["block"]))
     return values | {
-        "prototypes": trained.adaptation.prototypes,
+        "prototypes": trained.encoder.adaptation.prototypes,
         "features": np.array([score.features for score in scores]),
-        "gate": np.array([score.lean for score in scores]),
+        "gate": np.array([score.gate for score in scores]),
         "probabilities": np.exp([score.log_probs for score in scores]),
     }
 

@@ -24,7 +24,8 @@ def read_split(data_dir: Path, split: str, every: int) -> list[LabelledPair]:
 
 def entailment(model: str, precision: str, pairs: list[LabelledPair]) -> np.ndarray:
     estimator = UFOEntail(tasks.Entailment(), model, precision=precision)
-    return np.asarray(estimator.predict_proba([pair[:2] for pair in pairs]))[:, 0]
+    column = list(estimator.classes_).index("entailment")
+    return np.asarray(estimator.predict_proba([pair[:2] for pair in pairs]))[:, column]
 
 
 def compare(pairs: list[LabelledPair], exact: np.ndarray, rounded: np.ndarray) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,9 +21,10 @@ def prepare(job: Job) -> Call:
     rows = [json.dumps({"premise": pair[0], "hypothesis": pair[1]}) + "\n" for pair in job["pairs"]]
     arguments, folder = list(job["arguments"]), job.get("folder")
     if job.get("exported"):
+        # An export holds a copy of the package's code, so an earlier run's would be out of date.
         export = Path.home() / ".cache" / "ufo-jax-benchmarks" / f"{job['model']}-exported"
-        if not (export / "model.json").exists():
-            subprocess.run([sys.executable, "-c", _EXPORT, job["model"], export], check=True)
+        shutil.rmtree(export, ignore_errors=True)
+        subprocess.run([sys.executable, "-c", _EXPORT, job["model"], export], check=True)
         arguments = [export / "predict.py"]
     environment = (
         os.environ | {"PYTHONUNBUFFERED": "1"} | ({"PYTHONPATH": folder} if folder else {})
