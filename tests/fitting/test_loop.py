@@ -15,9 +15,10 @@ import ufo_jax
 from ufo_jax import InputError, UFOEntail, tasks
 from ufo_jax.files import read_examples
 from ufo_jax.fitting.review import estimate
+from ufo_jax.fitting.self_training import SelfTraining
 from ufo_jax.fitting.suggesting import _are_near_copies, _runs
-from ufo_jax.predictors.base import Query
-from ufo_jax.predictors.entailment import EntailmentPredictor
+from ufo_jax.inference.scorer import PairScore, Scorer
+from ufo_jax.inference.terms.base import weighted_sum
 from ufo_jax.tasks.registry import KINDS
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -35,6 +36,19 @@ def make(tiny_model):
 @pytest.fixture(scope="module")
 def tickets(make):
     return make().fit(TRAIN.items, TRAIN.labels)
+
+
+@pytest.fixture
+def guessed(monkeypatch):
+    """For each fit, the vectors of the unlabelled texts whose labels it guessed."""
+    found, start = [], SelfTraining.__init__
+
+    def record(self, *given):
+        start(self, *given)
+        found.append(self.vectors)
+
+    monkeypatch.setattr(SelfTraining, "__init__", record)
+    return found
 
 
 def reopened(model, folder, **options):
@@ -81,7 +95,7 @@ def test_an_example_counts_once_with_the_label_given_last(tickets, tmp_path):
     other = next(label for label in TRAIN.labels if label != TRAIN.labels[0])
     model.partial_fit([text, "Something new."], [other, other])
     assert model.review_.examples == len(TRAIN.items) + 1
-    assert [one.label for one in model._solver.memory if one.premise == text] == [other]
+    assert [one.label for one in model._model.examples if one.premise == text] == [other]
 
 
 @pytest.mark.parametrize("folder", ["entailment", "choice", "coreference", "relation"])
@@ -100,11 +114,11 @@ def test_every_kind_estimates_suggests_and_adds(make, tmp_path, folder):
 def test_a_model_of_format_2_takes_more_examples_and_keeps_its_tuned_layers(monkeypatch):
     monkeypatch.chdir(FIXTURES / "formats" / "v2")
     model = ufo_jax.load("classification")
-    tuned = model._solver.predictor.models.scorer.adaptation
+    tuned = model._model.scorer.encoder.adaptation
     model.partial_fit(["heavy rain tomorrow"], ["weather"])
     assert list(model.classes_) == ["money", "pets", "sport", "weather"]
     assert model.review_.examples == 4
-    assert model._solver.predictor.models.scorer.adaptation is tuned
+    assert model._model.scorer.encoder.adaptation is tuned
 
 
 def test_zero_shot_and_a_new_fit_do_not_inherit_the_chosen_template(make, tmp_path):
@@ -125,7 +139,7 @@ def test_a_third_class_of_entailment_is_added_and_a_misspelt_one_refused(make):
     with pytest.raises(InputError, match="nuetral"):
         model.partial_fit([("e", "f")], ["nuetral"])
     model.partial_fit([("e", "f"), ("g", "h")], ["neutral", "entails"])
-    assert [one.label for one in model._solver.memory][2:] == ["neutral", "entailment"]
+    assert [one.label for one in model._model.examples][2:] == ["neutral", "entailment"]
 
 
 def test_a_typo_is_named_and_goes_when_it_is_corrected(tickets, tmp_path, caplog):
@@ -133,7 +147,7 @@ def test_a_typo_is_named_and_goes_when_it_is_corrected(tickets, tmp_path, caplog
     assert "may be a typo for 'billing'" in caplog.text
     model.partial_fit(["'@shop, a bill please"] * 2, ["returns", "billing"])
     assert list(model.classes_) == list(tickets.classes_)
-    assert [one.label for one in model._solver.memory[len(TRAIN.items) :]] == ["billing"]
+    assert [one.label for one in model._model.examples[len(TRAIN.items) :]] == ["billing"]
 
 
 def test_added_labels_take_the_models_type_and_the_first_call_may_declare_them(make):
@@ -188,7 +202,7 @@ def test_suggestions_hold_one_near_copy_and_no_example(make, tickets, fitted):
     assert sorted(chosen)[1:] == list(range(42, 50))
 
 
-def test_unlabelled_texts_count_once_are_saved_and_outlast_adding(make, tickets, tmp_path):
+def test_unlabelled_texts_count_once_are_saved_and_outlast_adding(make, tickets, tmp_path, guessed):
     def fitted(unlabelled):
         return make().fit(TRAIN.items, TRAIN.labels, unlabelled=unlabelled)
 
@@ -199,17 +213,59 @@ def test_unlabelled_texts_count_once_are_saved_and_outlast_adding(make, tickets,
     assert_allclose(fitted(TRAIN.items).predict_proba(OFF_TOPIC), plain)
     loaded = reopened(model, tmp_path)
     assert_allclose(loaded.predict_proba(OFF_TOPIC), found, atol=1e-6)
-    guessed = model._solver.prototypes.means.self_training.vectors
-    index = int((model._solver.prototypes.unlabelled.vectors == guessed[0]).all(1).argmax())
+    vector = guessed[0][0]
+    index = int((model._model.unlabelled.vectors == vector).all(1).argmax())
+    guessed.clear()
     loaded.partial_fit([TEST.items[index]], ["jobs"])
-    assert not (loaded._solver.prototypes.means.self_training.vectors == guessed[0]).all(1).any()
-    assert loaded._solver.prototypes.unlabelled.log_odds.shape == (len(TEST.items), 5)
-    assert reopened(model, tmp_path, examples=False)._solver.prototypes.unlabelled is None
+    assert not (guessed[0] == vector).all(1).any()
+    assert loaded._model.unlabelled.log_odds.shape == (len(TEST.items), 5)
+    assert reopened(model, tmp_path, examples=False)._model.unlabelled is None
+
+
+def test_unlabelled_texts_may_come_with_added_examples_or_with_none_new(make):
+    at_once = make().fit(TRAIN.items, TRAIN.labels, unlabelled=TEST.items).predict_proba(OFF_TOPIC)
+    model = make().fit(TRAIN.items[:-1], TRAIN.labels[:-1])
+    model.partial_fit(TRAIN.items[-1:], TRAIN.labels[-1:], unlabelled=TEST.items)
+    assert_allclose(model.predict_proba(OFF_TOPIC), at_once, atol=1e-4)
+    model.partial_fit(TRAIN.items[:1], TRAIN.labels[:1], unlabelled=TEST.items[:9])
+    assert len(model._model.unlabelled.vectors) == 9
+    assert not np.allclose(model.predict_proba(OFF_TOPIC), at_once, atol=1e-3)
+    first = make().partial_fit(TRAIN.items, TRAIN.labels, unlabelled=TEST.items)
+    assert_allclose(first.predict_proba(OFF_TOPIC), at_once)
+
+
+def about(topics, each, seed):
+    """Texts that even a random encoder can mostly tell apart, by their share of one word."""
+    random, filler = np.random.default_rng(seed), " ".join(OFF_TOPIC).split()
+    labels = [topic for topic in topics for _ in range(each)]
+    words = ([label] * 4 + list(random.choice(filler, 4)) for label in labels)
+    return [" ".join(random.permutation(some)) for some in words], labels
+
+
+def test_a_class_that_the_unlabelled_texts_lack_is_not_starved(make, tmp_path, caplog):
+    old, late = ["water", "the", "woman"], ["man"]
+
+    def recall(model):
+        return model.score(*about(late, 100, seed=3))
+
+    plain, model = (
+        reopened(make().fit(*about(old, 5, seed=0), unlabelled=texts), tmp_path)
+        for texts in (None, about(old, 100, seed=1)[0])
+    )
+    for one in (plain, model):
+        one.partial_fit(*about(late, 5, seed=2))
+    assert recall(plain) > 0.5
+    assert recall(model) >= recall(plain) - 0.02
+    assert "the unlabelled texts were given before 'man'" in caplog.text
+    plain, model = (
+        reopened(one, tmp_path / "again").partial_fit(*about(old, 1, 4)) for one in (plain, model)
+    )
+    assert recall(model) >= recall(plain) - 0.02
 
 
 def test_a_fast_model_never_asks_entailment(make, tmp_path, monkeypatch):
     model = make(fast=True).fit(TRAIN.items, TRAIN.labels, unlabelled=TEST.items)
-    monkeypatch.setattr(EntailmentPredictor, "score_groups", None)
+    monkeypatch.setattr(Scorer, "score_groups", None)
     loaded = reopened(model, tmp_path)
     assert loaded.fast and loaded.model == model.model
     assert_allclose(loaded.predict_proba(OFF_TOPIC), model.predict_proba(OFF_TOPIC), atol=1e-6)
@@ -224,16 +280,17 @@ def test_options_of_classification_are_refused_elsewhere(make, option):
 
 
 def test_entailment_is_skipped_only_where_it_could_not_change_the_answer(tickets):
-    task, blend = tickets.task_, tickets._solver.predictor
-    queries = [Query(text, task.pairs(text)) for text in TRAIN.items + TEST.items]
-    skipped = [one for one in blend.judge(task, queries) if not one.scores]
-    assert 0 < len(skipped) < len(queries)
+    model, texts = tickets._model, TRAIN.items + TEST.items
+    skipped = [one for one in model.predict_all(texts) if not one.features.scores]
+    assert 0 < len(skipped) < len(texts)
     for one in skipped:
-        against = np.where(one.logits == one.logits.max(), -1000.0, 1000.0)
-        similarity = blend.prototypes.prototypes.similarity(one.embedding.windows)
-        logits = blend.logits(blend.spread(task, np.arange(4), against), similarity)
-        assert logits.argmax() == one.logits.argmax()
-    assert all(one.scores for one in dataclasses.replace(blend, reach=None).judge(task, queries))
+        against = np.where(one.logits[:, None] == one.logits.max(), [-1e3, 0, 0], [0, -1e3, -1e3])
+        scores = [PairScore(row, np.nan, None, None, "", None, False) for row in against]
+        features = one.features._replace(asked=range(4), scores=scores)
+        terms = one.terms | {"entailment": model.shortlist.task_scores(model.task, features)}
+        assert weighted_sum(model.weights, terms).argmax() == one.logits.argmax()
+    unbounded = dataclasses.replace(model, shortlist=model.shortlist._replace(widest_gap=None))
+    assert all(one.features.scores for one in unbounded.predict_all(texts))
 
 
 def test_examples_of_other_mark_what_does_not_belong(make):

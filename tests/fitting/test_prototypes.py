@@ -3,14 +3,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ufo_jax
-from ufo_jax import saving, tasks
-from ufo_jax.fitting.examples import Examples
-from ufo_jax.fitting.fit import fit
-from ufo_jax.fitting.solver import Solver
-from ufo_jax.predictors.base import Teaching
-from ufo_jax.predictors.class_means import ClassMeans, discriminants
-from ufo_jax.predictors.text_prototypes import PrototypePredictor, unit
-from ufo_jax.runtime.sentences import SentenceEncoder
+from ufo_jax import UFOEntail, tasks
+from ufo_jax.fitting.prototypes import ClassMeans, discriminants
+from ufo_jax.inference.arithmetic import unit
 
 
 def test_held_out_similarity_is_that_of_prototypes_without_one_example_of_each_class():
@@ -19,7 +14,7 @@ def test_held_out_similarity_is_that_of_prototypes_without_one_example_of_each_c
     membership = np.eye(3)[[0, 0, 1, 1, 2, 2]]
     without = ClassMeans(vectors[1::2], membership[1::2], names).prototypes()
     found = ClassMeans(vectors, membership, names).held_out_similarity[0]
-    assert_allclose(found, without.similarity(vectors[:1]), atol=1e-6)
+    assert_allclose(found, without.similarities(vectors[:1])[0], atol=1e-6)
 
 
 def test_prototypes_do_not_depend_on_how_far_apart_an_encoder_puts_texts():
@@ -45,9 +40,9 @@ def test_copies_of_an_example_are_held_out_together():
     assert np.mean(means.held_out_similarity.argmax(1) == places % 4) < 0.6
 
 
-def test_prototypes_alone_fit_answer_and_are_saved(tiny_encoder, tmp_path):
+def test_prototypes_alone_fit_answer_and_are_saved(tiny_model, tmp_path):
     task, texts = tasks.Classification(labels=["T1", "T2"]), ["the cat purrs", "prices fell"]
-    start = Solver(task, PrototypePredictor.of(task, SentenceEncoder.load(tiny_encoder, False)))
-    fitted = fit(start, Examples(texts, ["T2", "T1"], [0, 1]), Teaching(None, True, 0))
-    saving.save(fitted, dict.fromkeys(saving.SETTINGS), tmp_path)
-    assert ufo_jax.load(tmp_path).predict(texts) == ["T2", "T1"]
+    UFOEntail(task, tiny_model, fast=True).fit(texts, ["T2", "T1"]).save(tmp_path)
+    loaded = ufo_jax.load(tmp_path)
+    assert list(loaded._model.terms) == ["prototypes"]
+    assert loaded.predict(texts) == ["T2", "T1"]

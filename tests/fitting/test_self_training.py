@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ufo_jax.predictors.class_means import ClassMeans, unit
-from ufo_jax.predictors.familiarity import FAMILIAR, Familiarity
-from ufo_jax.predictors.self_training import SelfTraining, log_prior
+from ufo_jax.fitting.prototypes import ClassMeans
+from ufo_jax.fitting.self_training import SelfTraining, log_prior
+from ufo_jax.inference.arithmetic import unit
+from ufo_jax.inference.familiarity import FAMILIAR
 
 CENTRES = unit(np.random.default_rng(0).normal(size=(4, 48)))
 NO_NAMES = np.zeros((3, 48))
@@ -50,7 +51,7 @@ def test_the_prior_follows_a_large_imbalance_and_ignores_a_small_one():
 
 def test_familiarity_keeps_most_texts_of_the_classes_and_turns_others_away():
     labels = np.arange(48) % 3
-    familiarity = Familiarity.of(ClassMeans(around(labels, 1), np.eye(3)[labels], NO_NAMES))
+    familiarity = ClassMeans(around(labels, 1), np.eye(3)[labels], NO_NAMES).familiarity()
     own, foreign = (around(np.full(500, label), 2) for label in (0, 3))
     assert 0.88 < np.mean(familiarity(own) >= FAMILIAR) < 0.99
     assert np.mean(familiarity(foreign) < FAMILIAR) > 0.7
