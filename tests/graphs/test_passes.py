@@ -11,7 +11,7 @@ from ufo_jax.data.packing import tight_batches
 from ufo_jax.graphs.convert import convert
 from ufo_jax.graphs.graph import Port
 from ufo_jax.graphs.passes import backbone_graph
-from ufo_jax.graphs.sessions import feed, open_session
+from ufo_jax.inference.sessions import feed, open_session
 from ufo_jax.models.backbone import load_backbone
 from ufo_jax.runtime.runner import Runner
 

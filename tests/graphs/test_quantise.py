@@ -3,7 +3,7 @@ import pytest
 
 from ufo_jax.graphs.graph import Graph, Port
 from ufo_jax.graphs.quantise import quantise, whole_weights
-from ufo_jax.graphs.sessions import open_session
+from ufo_jax.inference.sessions import open_session
 
 WIDTH = 128
 

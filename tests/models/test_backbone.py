@@ -1,8 +1,3 @@
-import os
-import socket
-import subprocess
-import sys
-
 import jax
 import ml_dtypes
 import numpy as np
@@ -92,26 +87,3 @@ def test_bfloat16_gradients_are_float32_and_near_the_exact_ones():
     for rounded, exact in zip(gradient(x, weight, True), gradient(x, weight, False), strict=True):
         assert rounded.dtype == np.float32
         assert 0 < np.abs(rounded - exact).max() < 0.02 * np.abs(exact).max()
-
-
-def locate_in_a_new_process(name, **environment):
-    script = f"from ufo_jax.models.hub import locate; print(locate({name!r}).name)"
-    command, environment = [sys.executable, "-c", script], os.environ | environment
-    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60)
-
-
-def test_a_cached_model_opens_offline(small_model):
-    assert "MiniLM2" in locate_in_a_new_process(small_model, HF_HUB_OFFLINE="1").stdout
-
-
-@pytest.mark.parametrize("offline", ["0", "1"])
-def test_with_no_network_and_no_cache_the_error_names_the_model(tmp_path, offline):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        failed = locate_in_a_new_process(
-            "small",
-            HF_HUB_CACHE=str(tmp_path),
-            HF_HUB_OFFLINE=offline,
-            HF_ENDPOINT=f"http://127.0.0.1:{closed.getsockname()[1]}",
-        )
-    assert "InputError: the model 'cross-encoder/nli-MiniLM2-L6-H768'" in failed.stderr

@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from ufo_jax.models.backbone import load_backbone
+from ufo_jax.runtime.opener import Opener
 from ufo_jax.runtime.runner import Runner
-from ufo_jax.runtime.sentences import SentenceEncoder
 from ufo_jax.tasks.base import NLI_CLASSES
 
 ROWS = json.loads((Path(__file__).parents[1] / "fixtures" / "parity.json").read_text())
@@ -61,7 +61,7 @@ def test_token_ids_and_logits(download, model, bfloat16, tolerance):
 )
 def test_sentence_embeddings(download, model):
     rows = rows_for(download(model))
-    embeddings = SentenceEncoder.load(rows[0]["model"], False).embed([r["text"] for r in rows])
+    embeddings = Opener("float32").sentence_encoder(model).embed([r["text"] for r in rows])
     if "multilingual" in model:  # It spells the last text in over 254 tokens, so reads it in parts.
         assert len(embeddings.pop().windows) > 1
         rows = rows[:-1]

@@ -1,15 +1,20 @@
+import dataclasses
 import importlib.util
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from ufo_jax import InputError
+from ufo_jax import InputError, UFOEntail, tasks
+from ufo_jax.graphs import folder
+from ufo_jax.inference import onnx_encoder
+from ufo_jax.inference.arithmetic import log_softmax
+from ufo_jax.inference.encoder import Adaptation
 from ufo_jax.models.backbone import load_backbone
+from ufo_jax.models.heads import Head
 from ufo_jax.runtime import int8
-from ufo_jax.runtime.int8 import Int8Runner
-from ufo_jax.runtime.precision import runner_at
-from ufo_jax.runtime.sentences import SentenceEncoder
+from ufo_jax.runtime.activation_cache import MemoryCache
+from ufo_jax.runtime.opener import Opener
 
 TEXTS = ["the cat purrs", "stock prices fell sharply", "a goal in extra time. " * 9]
 
@@ -30,11 +35,27 @@ def tokens(backbone):
     return [backbone.tokenizer.pair(ids, [9, 10]) for ids in backbone.tokenizer.encode(TEXTS)]
 
 
-def test_it_is_near_float32_with_the_checkpoints_weights_and_with_trained_ones(backbone, tokens):
-    trained = {"layer_1": backbone.params["layer_0"]}
+@pytest.fixture
+def trained(backbone):
+    params = {"layer_1": backbone.params["layer_0"]}
+    return Adaptation(dataclasses.asdict(Head()), 1, params, np.zeros((6, 16), "f4"))
+
+
+def unshared(backbone, adaptation=None):
+    """As a new process would open it."""
+    return int8.Int8Encoder(backbone.location, "nli", adaptation)
+
+
+def test_it_is_near_float32_with_the_checkpoints_weights_and_with_trained_ones(
+    backbone, tokens, trained
+):
     found = []
-    for runner in (Int8Runner(backbone), runner_at(backbone, "float32")):
-        found.append([runner.summaries(tokens, (1,), one) for one in (None, runner.place(trained))])
+    for opener in (Opener("int8"), Opener("float32")):
+        encoders = [
+            opener.encoder("entailment", backbone.checkpoint, one) for one in (None, trained)
+        ]
+        outputs = [encoder.encode_pairs(tokens) for encoder in encoders]
+        found.append([one._replace(logits=log_softmax(one.logits)) for one in outputs])
     for rounded, exact in zip(*found, strict=True):
         assert 1e-4 < abs(rounded.logits - exact.logits).max() < 0.05
         assert_allclose(rounded.means, exact.means, atol=0.05)
@@ -42,47 +63,64 @@ def test_it_is_near_float32_with_the_checkpoints_weights_and_with_trained_ones(b
 
 
 def test_batches_side_by_side_give_each_sequence_its_own_result(backbone, monkeypatch):
-    monkeypatch.setattr(int8, "usable_cores", lambda: 2)
-    monkeypatch.setattr(int8, "_BATCH_TOKENS", 1)
+    monkeypatch.setattr(onnx_encoder, "usable_cores", lambda: 2)
+    monkeypatch.setattr(onnx_encoder, "_BATCH_TOKENS", 1)
     tokens = [backbone.tokenizer.pair(range(9, 9 + n), [n]) for n in (7, 30, 5, 12, 21)]
-    runner = Int8Runner(backbone)
-    alone = [runner.summaries([one]).logits[0] for one in tokens]
-    assert_allclose(runner.summaries(tokens).logits, alone, atol=1e-6)
-    assert len(runner.weights[0].sessions) == 2
+    encoder = unshared(backbone)
+    alone = [encoder.encode_pairs([one]).logits[0] for one in tokens]
+    assert_allclose(encoder.encode_pairs(tokens).logits, alone, atol=1e-6)
+    assert len(encoder._sessions) == 2
 
 
-def test_training_reads_float32_activations(backbone, tokens):
-    runners = Int8Runner(backbone), runner_at(backbone, "float32")
-    assert_array_equal(*(runner.activations(tokens, 1)[0].states for runner in runners))
+def test_outputs_come_back_whole_from_a_cache_of_activations(backbone, tokens):
+    plain, cached = (
+        Opener("int8", cache=cache).encoder("entailment", backbone.checkpoint)
+        for cache in (None, MemoryCache(1 << 20))
+    )
+    for _ in range(2):
+        np.testing.assert_equal(cached.encode_pairs(tokens), plain.encode_pairs(tokens))
+
+
+def test_training_reads_float32_activations(tiny_model):
+    def trained_at(precision):
+        model = UFOEntail(tasks.Entailment(), tiny_model, steps=1, trainable_layers=1)
+        model.set_params(precision=precision, progress=False)
+        model.fit([(text, "It is a pet.") for text in TEXTS[:2]], [True, False])
+        assert model._model.scorer.encoder.precision == precision
+        return model._model.scorer.encoder.adaptation.params
+
+    np.testing.assert_equal(trained_at("int8"), trained_at("float32"))
 
 
 def test_a_sentence_encoder_runs_in_it_too(tiny_encoder):
-    found = [SentenceEncoder.at(tiny_encoder, one).vectors(TEXTS) for one in ("int8", "float32")]
+    found = [
+        Opener(one).sentence_encoder(tiny_encoder).vectors(TEXTS) for one in ("int8", "float32")
+    ]
     assert 1e-5 < abs(found[0] - found[1]).max() < 0.02
 
 
-def test_the_cache_is_used_and_mended_and_bounded(backbone, tokens, cache, monkeypatch):
-    made, make = [], int8.int8_graph
-    monkeypatch.setattr(int8, "int8_graph", lambda *given: made.append(1) or make(*given))
-    first = Int8Runner(backbone).summaries(tokens).logits
-    assert_array_equal(Int8Runner(backbone).summaries(tokens).logits, first)
+def test_the_cache_is_used_and_mended_and_bounded(backbone, tokens, trained, cache, monkeypatch):
+    made, make = [], folder.write_encoder
+    monkeypatch.setattr(folder, "write_encoder", lambda *given: made.append(1) or make(*given))
+    first = unshared(backbone).encode_pairs(tokens).logits
+    assert_array_equal(unshared(backbone).encode_pairs(tokens).logits, first)
     assert len(made) == 1
     (file,) = cache.glob("*/model.data")
     file.write_bytes(b"")
-    assert_array_equal(Int8Runner(backbone).summaries(tokens).logits, first)
+    assert_array_equal(unshared(backbone).encode_pairs(tokens).logits, first)
     monkeypatch.setattr(int8, "_MOST_CACHED_BYTES", 1)
-    Int8Runner(backbone).summaries(tokens, (1,))
+    unshared(backbone, trained)
     assert len(made) == 3
     assert len(list(cache.iterdir())) == 1 and not file.exists()
 
 
 def test_it_works_without_a_cache(backbone, tokens, cache, caplog):
     cache.write_text("in the way")
-    assert np.isfinite(Int8Runner(backbone).summaries(tokens).logits).all()
+    assert np.isfinite(unshared(backbone).encode_pairs(tokens).logits).all()
     assert "UFO_JAX_CACHE" in caplog.text
 
 
 def test_a_missing_package_is_named(backbone, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(InputError, match="int8 needs .*pip install onnx onnxruntime"):
-        Int8Runner(backbone)
+        unshared(backbone)

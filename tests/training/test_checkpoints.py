@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from ufo_jax import InputError
-from ufo_jax.training.checkpoints import Checkpoints, read_arrays, write_arrays
+from ufo_jax.store.orbax_arrays import read_arrays, write_arrays
+from ufo_jax.training.checkpoints import Checkpoints
 
 
 def tree(value, size=5000):

@@ -10,8 +10,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ufo_jax.data.episodes import Episodes, EpisodeSizes, Pool
+from ufo_jax.inference.standardizer import Standardizer
 from ufo_jax.models.backbone import load_backbone
-from ufo_jax.models.features import Standard
 from ufo_jax.models.heads import Head
 from ufo_jax.runtime.runner import Runner
 from ufo_jax.tasks.base import NLI_CLASSES
@@ -95,7 +95,7 @@ def test_the_gate_moves_to_the_side_that_is_right(tiny_model):
         RECIPE, steps=12, learning_rate=0, block_learning_rate=1e-4, gate_gain=500
     )
     setup = step.Setup(runner.architecture, recipe, Head("anchored", True, feature="means"))
-    standard = Standard.of(runner.summaries(drawn.target.tokens, (1,)).means)._asdict()
+    standard = Standardizer.of(runner.summaries(drawn.target.tokens, (1,)).means)._asdict()
     loop.train(setup, runner, drawn, 0, loop.LoopOptions(recorder=log), {"standard": standard})
     first, last = log.metrics[0], log.metrics[-1]
     assert last["target_accuracy"] == 1 > last["source_accuracy"]

@@ -12,11 +12,13 @@ from ufo_jax.training.recipes import Recipe
 
 def test_only_the_top_five_layers_the_hidden_layer_and_the_block_train(tmp_path):
     backbone, head = load_backbone(write_model(tmp_path, layers=7)), Head("anchored")
-    params = backbone.params | head.init(jax.random.key(0), 16)
+    shapes = jax.eval_shape(lambda: head.init(jax.random.key(0), 16))
+    params = backbone.params | jax.tree.map(lambda leaf: np.ones(leaf.shape, leaf.dtype), shapes)
     recipe = Recipe("anchored", 4, 0.1, 0.1, EpisodeSizes(), annealed=True)
     optimiser = make_optimiser(recipe, recipe.depth(backbone.architecture), head)
     state = optimiser.init(params)
-    updates, _ = jax.jit(optimiser.update)(jax.tree.map(np.ones_like, params), state, params)
+    # The leaves have few shapes, so one by one they compile far less than the whole would.
+    updates, _ = optimiser.update(jax.tree.map(np.ones_like, params), state, params)
     after = optax.apply_updates(params, updates)
     same = jax.tree.map(np.array_equal, params, after)
     frozen = {part for part in params if any(jax.tree.leaves(same[part]))}

@@ -1,47 +1,22 @@
 import json
 import shutil
-from pathlib import Path
 
 import huggingface_hub
 import pytest
-from huggingface_hub import constants
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ufo_jax
+from tests.pretrained.encoders import BASE, COMMIT, FIXTURES, assemble
 from ufo_jax import InputError, UFOEntail, tasks
-from ufo_jax.models import hub
+from ufo_jax.pretrained.declaration import DEFAULT_ENCODER
+from ufo_jax.runtime.opener import Opener
 from ufo_jax.runtime.runner import Runner
-from ufo_jax.runtime.sentences import DEFAULT_ENCODER, SentenceEncoder
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
-BASE = FIXTURES / "formats" / "v2" / "base"
 TEXTS, EXPECTED = json.loads((FIXTURES / "encoders" / "expected.json").read_text()).values()
-COMMIT = "0123456789" * 4
-
-
-def assemble(case, folder):
-    for part in filter(Path.exists, (BASE, FIXTURES / "encoders" / case)):
-        shutil.copytree(part, folder, dirs_exist_ok=True)
-    return folder
 
 
 def load(name):
-    return SentenceEncoder.load(str(name), False)
-
-
-@pytest.fixture
-def cached(tmp_path, monkeypatch):
-    """Puts an encoder in an empty hub cache, with the hub out of reach."""
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-
-    def put(case, name):
-        root = tmp_path / "cache" / f"models--{name.replace('/', '--')}"
-        (root / "refs").mkdir(parents=True)
-        (root / "refs" / "main").write_text(COMMIT)
-        return assemble(case, root / "snapshots" / COMMIT)
-
-    return put
+    return Opener("float32").sentence_encoder(str(name))
 
 
 @pytest.mark.parametrize("case", EXPECTED)
@@ -112,7 +87,7 @@ def test_a_copy_of_the_default_encoder_keeps_its_prefix(download):
 @pytest.mark.parametrize(("case", "given", "limit"), [("lower_case", None, 32), ("prompt", 24, 24)])
 def test_no_window_passes_either_length_limit(case, given, limit, tmp_path, monkeypatch):
     task = tasks.Classification("{}", ["pets", "money"], encoder=assemble(case, tmp_path))
-    encoder = UFOEntail(task, BASE, max_length=given)._solver.predictor.models.encoder
+    encoder = UFOEntail(task, BASE, max_length=given)._model.embedder
     lengths, run = [], Runner.activations
     monkeypatch.setattr(
         Runner, "activations", lambda *args: lengths.extend(map(len, args[1])) or run(*args)
@@ -135,33 +110,8 @@ def test_a_model_of_format_2_follows_the_pooling_file_alone(tmp_path, monkeypatc
     shutil.copytree(BASE.parent / "classification", tmp_path / "model")
     assemble("dense", tmp_path / "base")
     monkeypatch.chdir(tmp_path)
-    encoder = ufo_jax.load("model")._solver.predictor.models.encoder
+    encoder = ufo_jax.load("model")._model.embedder
     assert_allclose(encoder.vectors(TEXTS), EXPECTED["first_token"]["vectors"], atol=1e-5)
     shutil.rmtree(tmp_path / "base" / "1_Pooling")
     with pytest.raises(InputError, match="lacks 1_Pooling"):
         ufo_jax.load("model")
-
-
-def test_a_cached_checkpoint_in_shards_opens_without_the_hub(cached, monkeypatch):
-    folder = cached("plain", "someone/sharded")
-    shard = (folder / "model.safetensors").rename(folder / "model-00001-of-00001.safetensors")
-    index = {"weight_map": {"any": shard.name}}
-    (folder / "model.safetensors.index.json").write_text(json.dumps(index))
-    downloads = []
-    monkeypatch.setattr(hub, "_download", lambda name, _: downloads.append(name) or folder)
-    assert hub.locate("someone/sharded").folder == folder
-    assert not downloads
-    shard.unlink()
-    hub.locate("someone/sharded")
-    assert downloads
-
-
-def test_a_folder_may_bear_a_newer_models_name_but_not_small(cached, tmp_path, monkeypatch):
-    small = cached("plain", hub.ALIASES["small"])
-    monkeypatch.chdir(tmp_path)
-    for name in ("deberta", "small"):
-        Path(name).mkdir()
-    assert hub.locate("deberta").folder == tmp_path.resolve() / "deberta"
-    assert hub.locate("small").folder == small
-    with pytest.raises(InputError, match="small, deberta, deberta-large, multilingual"):
-        hub.locate("./nowhere")
