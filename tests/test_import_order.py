@@ -1,12 +1,15 @@
 import ast
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "ufo_jax"
-WITHOUT_JAX = ["errors", "paths", "intervals", "text", "tasks", "files", "data"]
-ORDER = [*WITHOUT_JAX, "models", "graphs", "runtime", "training", "predictors", "fitting", "saving"]
-ORDER += ["pickling", "export", "scikit", "estimator", "evaluation", "experiments", "cli"]
+WITHOUT_JAX = ["errors", "paths", "progress", "telemetry", "intervals", "text", "tasks", "files"]
+WITHOUT_JAX += ["overwriting", "task_options", "data", "inference", "pretrained"]
+ORDER = [*WITHOUT_JAX, "store", "models", "graphs", "runtime", "training", "fitting", "export"]
+ORDER += ["estimator", "evaluation", "experiments", "cli"]
 
 
 def imports(part):
@@ -31,3 +34,12 @@ def test_a_part_imports_only_from_those_above_it(part):
     used = {names[1] for names in found if names[0] == "ufo_jax" and len(names) > 1}
     assert used.isdisjoint(ORDER[ORDER.index(part) + 1 :])
     assert part not in WITHOUT_JAX or {"jax", "flax"}.isdisjoint(names[0] for names in found)
+
+
+def test_inference_loads_no_jax_even_through_another_package():
+    files = (PACKAGE / "inference").rglob("[a-z]*.py")
+    modules = [".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts) for file in files]
+    code = f"import sys, {', '.join(modules)}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=PACKAGE.parent, text=True)
+    assert "ufo_jax.inference.onnx_encoder" in loaded.split()
+    assert {"jax", "jaxlib", "flax", "optax", "orbax"}.isdisjoint(loaded.split())

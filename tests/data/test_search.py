@@ -7,7 +7,7 @@ import pytest
 import ufo_jax
 from ufo_jax import UFOEntail, tasks
 from ufo_jax.data import search
-from ufo_jax.runtime.encoder_spec import unit
+from ufo_jax.inference.arithmetic import unit
 from ufo_jax.tasks.base import Claim, Pair
 from ufo_jax.text.evidence import pieces_of
 
@@ -76,10 +76,11 @@ def test_a_saved_model_keeps_its_way_of_reading(tiny_model, tmp_path, caplog):
     model.save(tmp_path)
     assert explained(ufo_jax.load(tmp_path)) == explained(model)
     manifest = json.loads((tmp_path / "manifest.json").read_text())
-    del manifest["search"]
+    del manifest["model"]["search"]
     (tmp_path / "manifest.json").write_text(json.dumps(manifest))
     in_windows = explained(ufo_jax.load(tmp_path))
     assert "sentences" not in in_windows[1] and not caplog.records
-    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"search": "./gone"}))
+    manifest["model"]["search"] = {"checkpoint": {"name": "./gone"}}  # Named, but not pinned
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
     assert explained(ufo_jax.load(tmp_path)) == in_windows
     assert "without its encoder" in caplog.text

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from ufo_jax.errors import InputError
+from ufo_jax.store.migration import upgrade_manifest
 from ufo_jax.tasks import Classification, Coreference, Entailment, MultipleChoice, Relation
 from ufo_jax.tasks.paper import PaperCoreference
 from ufo_jax.tasks.registry import from_settings, to_settings
@@ -43,5 +44,6 @@ def test_unknown_settings_are_refused(settings):
 
 def test_braces_in_the_descriptions_of_an_earlier_format_stay_text():
     text = "It is {bad}, {} or {{worse}}."
-    task = from_settings({"kind": "classification", "labels": [0, 1], "descriptions": {"0": text}})
+    saved = {"kind": "classification", "labels": [0, 1], "descriptions": {"0": text}}
+    task = from_settings(upgrade_manifest({"task": saved, "settings": {"steps": None}})["task"])
     assert task.pairs("x")[0].hypothesis == text

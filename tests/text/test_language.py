@@ -1,5 +1,9 @@
+from unittest import mock
+
 import pytest
 
+from ufo_jax import UFOEntail, tasks
+from ufo_jax.text import language
 from ufo_jax.text.language import looks_foreign
 
 FOREIGN = [
@@ -40,3 +44,16 @@ def test_the_majority_of_all_the_texts_decides():
     assert looks_foreign(english * 100 + FOREIGN * 100)
     assert not looks_foreign(FOREIGN * 20 + english * 500)
     assert not looks_foreign([])
+
+
+@pytest.mark.parametrize("fails", ["to load", "to classify"])
+def test_a_detector_that_raises_never_stops_a_fit(tiny_model, monkeypatch, caplog, fails):
+    detector = mock.Mock()
+    broken = detector if fails == "to load" else detector.return_value.classify
+    broken.side_effect = ValueError("Unable to avoid copy")
+    monkeypatch.setattr(language, "_detector", detector)
+    labels = ["card", "parcel", "parcel", "parcel", "card"]
+    model = UFOEntail(tasks.Classification("{}"), tiny_model).fit(FOREIGN, labels)
+    assert set(model.predict(FOREIGN)) <= set(labels)
+    assert broken.called
+    assert "English" not in caplog.text
