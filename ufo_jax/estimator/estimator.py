@@ -110,12 +110,11 @@ class UFOEntail(Settings):
                 y = matrix.labels
             k = -1 if self.k == -1 else None  # Any other k has been spent on the first examples.
             task, labelled, is_new = with_more(model, X, y, k, config.seed, self._indicator)
-            if not is_new and unlabelled is None:
-                return self
-            self._loaded = fit(task, labelled, config, unlabelled=unlabelled, previous=model)
-            self._report_doubts()
-            if registry.is_builtin(self.task) and getattr(self.task, "labels", None):
-                self.task = self._unworded  # A later fit must know the new classes too.
+            if is_new or unlabelled is not None:
+                self._loaded = fit(task, labelled, config, unlabelled=unlabelled, previous=model)
+                self._report_doubts()
+                if registry.is_builtin(self.task) and getattr(self.task, "labels", None):
+                    self.task = self._unworded  # A later fit must know the new classes too.
         self._origin = origin and origin._replace(extended=True)
         return self
 

@@ -15,7 +15,7 @@ def split_arrays(tree: Mapping[str, Any]) -> tuple[dict[str, Any], Arrays]:
 
     def visit(node: Any, path: str) -> Any:
         if isinstance(node, Mapping):
-            return {key: visit(node[key], f"{path}/{key}") for key in sorted(node)}
+            return {key: visit(inner, f"{path}/{key}") for key, inner in node.items()}
         if isinstance(node, np.ndarray):
             arrays[path[1:]] = np.asarray(node, order="C")  # safetensors scrambles any other.
             return {_REFERENCE: path[1:]}
