@@ -1,6 +1,7 @@
 """Write the folder: as a draft, which takes the place of an older export once it is checked."""
 
 import contextlib
+import dataclasses
 import hashlib
 import json
 import tempfile
@@ -32,14 +33,14 @@ def check_destination(path: StrPath) -> Path:
         raise InputError(f"{folder} is a file; give a folder to export to")
     if not (folder.is_dir() and _entries(folder)):
         return folder
-    written = None
+    manifest = {}
     with contextlib.suppress(InputError):
-        written = read_manifest(folder).get("export")
-    if written is None:
+        manifest = read_manifest(folder)
+    if not (written := manifest.get("export")):
         raise InputError(
             f"{folder} holds other files than an export of this release; give a new or empty folder"
         )
-    for name, digest in _digests(folder).items():
+    for name, digest in _digests(folder, manifest).items():
         if written["files"].get(name) != digest:
             raise InputError(
                 f"{folder / name} was {'edited' if name in written['files'] else 'added'} after "
@@ -57,6 +58,10 @@ def export(
         raise InputError(
             f"export cannot carry the task {type(model.task).__name__}, which makes its pairs with "
             "your own code; serve this model with ufo_jax.load"
+        )
+    if examples and not model.examples:
+        raise InputError(
+            "the model holds no examples to export; leave out --with-examples (examples=True)"
         )
     folder = check_destination(path)
     require_onnx("export")
@@ -90,17 +95,29 @@ def _write(model: FittedModel, settings: Json, folder: Path, precision: str) -> 
 
     for part, encoder in encoders_of(model).items():
         name, revision, role, *_ = encoder.checkpoint
+        backbone = load_backbone(name, role, revision)
+        location = backbone.location._replace(name=_unplaced(name))
+        backbone = dataclasses.replace(backbone, location=location)
         try:
-            write_encoder(
-                load_backbone(name, role, revision), encoder.adaptation, precision, folder / part
-            )
+            write_encoder(backbone, encoder.adaptation, precision, folder / part)
         except NotImplementedError as error:
             raise InputError(f"export cannot carry {error}; serve it with ufo_jax.load") from error
     write_code(model.task, folder)
     saved.save(model, settings, folder, tree=to_tree(model, trained_weights=False))
     manifest = read_manifest(folder)
-    manifest["export"] = {"precision": precision, "files": _digests(folder)}
+    tree = manifest["model"]
+    named = [tree["teacher"], *(tree[part]["checkpoint"] for part in encoders_of(model))]
+    places = [(manifest["task"], "encoder"), (manifest["settings"], "source")]
+    for fields, key in [*places, *((one, "name") for one in named if one)]:
+        if fields.get(key):
+            fields[key] = _unplaced(fields[key])
+    manifest["export"] = {"precision": precision, "files": _digests(folder, manifest)}
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n")
+
+
+def _unplaced(name: str) -> str:
+    """An export is handed on, so it names no folder of this machine. "./" is not the hub's."""
+    return f"./{Path(name).name}" if Path(name).expanduser().is_absolute() else name
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -109,7 +126,7 @@ def _entries(folder: Path) -> list[Path]:
     return sorted(shown, key=lambda one: one.name == MANIFEST)
 
 
-def _digests(folder: Path) -> dict[str, str]:
+def _digests(folder: Path, manifest: Json) -> dict[str, str]:
     files = (file for entry in _entries(folder) for file in (entry, *entry.rglob("*")))
     named = {file.relative_to(folder).as_posix(): file for file in files if not file.is_dir()}
     digests = {
@@ -118,9 +135,7 @@ def _digests(folder: Path) -> dict[str, str]:
         if "__pycache__" not in name.split("/")
     }
     # The manifest holds these digests, so its own is of the rest of it.
-    rest = {
-        key: one for key, one in json.loads(named[MANIFEST].read_bytes()).items() if key != "export"
-    }
+    rest = {key: one for key, one in manifest.items() if key != "export"}
     return digests | {MANIFEST: hashlib.sha256(json.dumps(rest).encode()).hexdigest()}
 
 

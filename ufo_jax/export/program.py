@@ -53,6 +53,8 @@ def main(open_model: Callable[..., Model]) -> None:
     parser.add_argument("--column", action="append", default=[], metavar="ROLE=NAME")
     options = vars(parser.parse_args())
     columns = dict(one.partition("=")[::2] for one in options.pop("column"))
+    if not all([*columns, *columns.values()]):
+        parser.error("--column is of the form ROLE=NAME")
     lines = enumerate(filter(bytes.strip, sys.stdin.buffer), 1)
     try:
         model = open_model(columns=columns)
