@@ -32,9 +32,9 @@ _ANSWER_NOUNS = {"choice": "option", "coreference": "candidate"}
 
 def run(args: Namespace) -> None:
     if args.report is not None:
-        check_output("--report", args.report, [args.file, args.descriptions], args.overwrite)
         if Path(args.report).suffix.lower() not in (".html", ".htm"):
             raise InputError(f"--report {args.report}: the report is a page; end it in .html")
+        check_output("--report", args.report, [args.file, args.descriptions], args.overwrite)
     elif args.overwrite:
         raise InputError("--overwrite needs --report FILE; leave it out")
     options = models.task_options(args)
@@ -66,7 +66,10 @@ def run(args: Namespace) -> None:
             )
         notices.info("Wrote the report to %s", args.report)
     if args.json:
-        terminal.show_json({**summary.to_json(), "skipped": labelled.examples.skipped})
+        figures = {**summary.to_json(), "skipped": labelled.examples.skipped}
+        if options.saved and not adapted:  # Its own answers stood in for zero-shot's.
+            figures |= {key: None for key in figures if key.startswith(("zero_shot", "gain"))}
+        terminal.show_json(figures)
         return
     terminal.show(
         f"{args.model} on {file}: {tables.row_count(summary)}. Figures are in percent.",

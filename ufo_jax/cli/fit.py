@@ -4,6 +4,7 @@ import dataclasses
 import shlex
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import ufo_jax
@@ -27,7 +28,8 @@ def run(args: Namespace) -> None:
     examples, task, truths = options.read_labelled()
     report_repeats(examples, truths, options.file_name)
     unlabelled = read_unlabelled(args, options, task)
-    check_model_output(args.out, [args.file, args.unlabelled])
+    base = args.model if Path(args.model, "config.json").expanduser().exists() else None
+    check_model_output(args.out, [args.file, args.unlabelled, base])
     settings = given(vars(args), ("seed", "k", "steps", "max_length", "precision"))
     model = ufo_jax.UFOEntail(task, model=args.model, fast=args.fast, **settings)
     model._rows_checked = True

@@ -1,5 +1,6 @@
 """A saved or exported folder → an estimator."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -45,9 +46,10 @@ def load(
                 "the model again"
             )
         precision = export["precision"]
-    opener = GraphOpener(folder) if export else Opener(precision, bases, folder)
-    model, settings, content = saved.load(folder, task, opener)
-    _refuse_unused(bases, model)
+    opener = Opener(precision, bases, folder)
+    model, settings, content = saved.load(folder, task, GraphOpener(folder) if export else opener)
+    if bases:
+        _refuse_unused(opener, model, bool(export))
     columns, indicator = settings.pop("columns"), settings.pop("indicator")
     task = model.task
     if settings.pop("chooses_template"):
@@ -65,13 +67,19 @@ def load(
     return estimator
 
 
-def _refuse_unused(bases: Sequence[Path], model: FittedModel) -> None:
-    used = [Path(encoder.checkpoint.name) for encoder in encoders_of(model).values()]
-    for base in bases:
-        # A fast model opens its teacher only when it needs it.
-        found = base.is_dir() and model.teacher
-        if not found and not any(base in (one, one.parent) for one in used):
+def _refuse_unused(opener: Opener, model: FittedModel, is_export: bool) -> None:
+    encoders = [] if is_export else list(encoders_of(model).values())
+    # These are opened only for `zero_shot` or `partial_fit`, but a wrong folder is told of now.
+    late = model.teacher
+    if is_export and model.scorer and model.scorer.encoder.traits.tuned:
+        late = model.scorer.encoder.checkpoint
+    if late:
+        with contextlib.suppress(InputError):
+            encoders.append(opener.encoder("entailment", late))
+    used = [Path(encoder.checkpoint.name) for encoder in encoders]
+    for base in opener.bases:
+        if not any(base in (one, one.parent) for one in used):
             raise InputError(
-                f"{base} holds no base model that this model was fitted on; give the folder with "
-                "its config.json, or leave out --base (base=)"
+                f"{base} holds no base model that this model needs; give the folder with its "
+                "config.json, or leave out --base (base=)"
             )

@@ -11,7 +11,7 @@ from ufo_jax.files.nested import cell_at, structure
 from ufo_jax.files.prose import is_prose
 from ufo_jax.files.table import Origin, TableRow, listed
 
-_OUR_ANSWERS = {"confidence", "truncated", "notice"}  # columns that `predict --out` adds
+_OUR_ANSWERS = {"confidence", "truncated", "notice"}  # columns that `predict` adds to a table
 _OUR_REMARKS = {"notice", "explanation", "predicted_label"}
 _ALL_BUT_WORDS = re.compile(r"\([A-Z]+\b|[\W_]")
 
