@@ -91,7 +91,9 @@ def fit_blend(
         np.array([one.place for one in examples]),
     )
     # An example trains on the pairs that prediction would ask about, and on its right ones.
-    listed = [shortlist.choose({PROTOTYPES: row}) for row in means.held_out_similarity]
+    with progress_bar(config.bar("shortlisting", len(texts)), len(texts)) as bar:
+        listed = [shortlist.choose({PROTOTYPES: row}) for row in means.held_out_similarity]
+        bar.update(len(listed))
     examples = [
         one.asking(np.union1d(some, shortlist.worded[one.right[shortlist.worded]]).tolist())
         for one, some in zip(examples, listed, strict=True)
@@ -110,7 +112,9 @@ def fit_blend(
         after = scored(model, [examples[n] for n in sample])
         rows = ([entailment_log_odds(one.log_probs) for one in some] for some in (unseen, after))
         shortlist = shortlist._replace(scale=1 / sharpening(*rows, multi_label=task.multi_label))
-    model = _calibrated(dataclasses.replace(model, shortlist=shortlist), means, log_odds)
+    with progress_bar(config.bar("calibrating", len(task.hypotheses)), 1) as bar:
+        model = _calibrated(dataclasses.replace(model, shortlist=shortlist), means, log_odds)
+        bar.update()
 
     if unlabelled and not isinstance(unlabelled, Unlabelled):
         unlabelled = _read(model, unlabelled, config)

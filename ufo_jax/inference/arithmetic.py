@@ -8,7 +8,9 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def log_softmax(logits: np.ndarray) -> np.ndarray:
-    return logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True)
+    # With hundreds of labels, np.logaddexp.reduce would be most of a fit's time.
+    shifted = logits - logits.max(-1, keepdims=True, initial=-np.inf)
+    return shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
 
 
 def probabilities(logits: np.ndarray, multi_label: bool) -> np.ndarray:
