@@ -1,12 +1,35 @@
+import contextlib
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from tests.tiny import write_model
+from ufo_jax.paths import cache_root
 
 # With tiny models nearly all of the time goes into compiling. Child processes inherit this.
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+_SLOWEST = ("test_processes.py", "test_frozen_behaviour.py")
+
+
+def pytest_configure(config):
+    """The run, with its workers and children, has a cache of its own. Only compilations last."""
+    config.option.loadscopereorder = False  # xdist would start with the files of most tests.
+    if hasattr(config, "workerinput"):
+        return
+    scratch, compilations = tempfile.TemporaryDirectory(), cache_root() / "compilations"
+    config.add_cleanup(scratch.cleanup)
+    with contextlib.suppress(OSError):
+        compilations.mkdir(parents=True, exist_ok=True)
+        Path(scratch.name, "compilations").symlink_to(compilations.absolute())
+    os.environ["UFO_JAX_CACHE"] = scratch.name
+    os.environ.pop("UFO_JAX_BASES", None)
+
+
+def pytest_collection_modifyitems(items):
+    """Started last, a slow file would leave the other worker idle."""
+    items.sort(key=lambda item: item.path.name not in _SLOWEST)
 
 
 @pytest.fixture(scope="session")
@@ -42,7 +65,7 @@ def download():
     from huggingface_hub.errors import LocalEntryNotFoundError
 
     from ufo_jax import InputError
-    from ufo_jax.models.hub import locate
+    from ufo_jax.pretrained.hub import locate
 
     def location(name):
         try:
@@ -60,7 +83,7 @@ def download():
 @pytest.fixture
 def small_model(download, monkeypatch):
     """The real small model, with the real default encoder."""
-    from ufo_jax.runtime.sentences import DEFAULT_ENCODER
+    from ufo_jax.pretrained.declaration import DEFAULT_ENCODER
 
     monkeypatch.delenv("UFO_JAX_ENCODER", raising=False)
     download("small")

@@ -10,7 +10,8 @@ import pytest
 from ufo_jax import UFOEntail
 from ufo_jax.cli.main import main
 from ufo_jax.cli.parser import build_parser
-from ufo_jax.models import hub
+from ufo_jax.data.episodes import TRAINABLE_LAYERS
+from ufo_jax.pretrained import hub
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -34,7 +35,8 @@ def sandbox(tmp_path, monkeypatch, tiny_model):
     fit = UFOEntail.fit
 
     def fit_briefly(self, items, labels, **options):
-        self.steps = 0  # Compiling the step for each page would take minutes; other tests train.
+        # Compiling the step for each page would take minutes; other tests train.
+        self.steps, self.source, self.trainable_layers = 0, None, TRAINABLE_LAYERS
         return fit(self, items, labels, **options)
 
     monkeypatch.setattr(UFOEntail, "fit", fit_briefly)
@@ -74,7 +76,7 @@ def test_links_lead_to_files(page):
 
 
 @pytest.mark.parametrize(
-    "command", ["check", "fit", "add", "suggest", "predict", "evaluate", "sweep"]
+    "command", ["check", "fit", "add", "suggest", "predict", "evaluate", "export", "sweep"]
 )
 def test_every_flag_is_documented(command, capsys):
     with pytest.raises(SystemExit):

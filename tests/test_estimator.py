@@ -14,20 +14,24 @@ import ufo_jax
 from tests.tiny import write_model
 from ufo_jax import InputError, UFOEntail, tasks
 from ufo_jax.files import read_examples
+from ufo_jax.fitting.blend import SHORTLIST
+from ufo_jax.inference.scorer import Scorer
 from ufo_jax.models import forward
-from ufo_jax.predictors.blend import SHORTLIST
-from ufo_jax.runtime import runner, scoring
+from ufo_jax.runtime import runner
 from ufo_jax.tasks.registry import KINDS
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 TEXTS = ["the cat purrs", "stock prices fell", "goal in extra time"] * 2
+TOPICS = ["pets", "money", "sport"] * 2
 LONG = " ".join(f"Line {number} is filler." for number in range(40))
 
 
 @pytest.fixture
 def make(tiny_model):
     def estimator(task=None, **settings):
-        settings = {"steps": 0, "trainable_layers": 1, "progress": False} | settings
+        settings = {"steps": 0, "progress": False} | settings
+        if settings["steps"]:
+            settings.setdefault("trainable_layers", 1)
         return UFOEntail(task or tasks.Classification(), model=tiny_model, **settings)
 
     return estimator
@@ -40,7 +44,7 @@ def test_training_fits_every_kind_better_than_zero_shot(make, folder):
     fitted = make(task, steps=12).fit(examples.items, examples.labels)
 
     def pair_loss(estimator):
-        judged = estimator._solver.judge_all(examples.items)
+        judged = (one.features for one in estimator._model.predict_all(examples.items))
         total = 0.0
         for item, label, one in zip(examples.items, examples.labels, judged, strict=True):
             right = np.array(fitted.task_.targets(item, label))[list(one.asked)] == "entailment"
@@ -76,10 +80,8 @@ def test_entailment_runs_on_a_shortlist_however_many_labels(make, monkeypatch):
     names = [
         f"topic {a}{b}ing" for a in "abcdefghijklmnopqrst" for b in "abcdefghijklmnopqrstuvwxy"
     ]
-    counts, score = [], scoring.Scorer.score
-    monkeypatch.setattr(
-        scoring.Scorer, "score", lambda *args: counts.append(len(args[1])) or score(*args)
-    )
+    counts, score = [], Scorer.score
+    monkeypatch.setattr(Scorer, "score", lambda *args: counts.append(len(args[1])) or score(*args))
     for labels in (names[:10], names):
         found = make(tasks.Classification(labels=labels)).predict_proba(TEXTS)
         assert found.shape == (6, len(labels))
@@ -99,7 +101,7 @@ def test_a_fit_passes_each_pair_through_the_frozen_layers_once(tmp_path, monkeyp
     fitted = UFOEntail(tasks.Classification(encoder=None), one_frozen_layer, steps=2)
     fitted.fit(TEXTS[:3], ["a cat", "cash", "a game"])
     assert len(seen) == len(set(seen)) > 9
-    assert fitted._solver.predictor.models.scorer.cache.closed
+    assert fitted._model.scorer.encoder.cache.closed
 
 
 def test_several_labels_a_text(make):
@@ -116,14 +118,14 @@ def test_several_labels_a_text(make):
 def test_few_or_lopsided_examples_give_finite_scores(make, counts):
     labels = ["cats"] * counts[0] + ["dogs"] * counts[1]
     fitted = make(steps=2).fit([f"text number {n}" for n in range(len(labels))], labels)
-    assert fitted._solver.predictor.models.scorer.adaptation
+    assert fitted._model.scorer.encoder.adaptation
     assert_allclose(fitted.predict_proba(TEXTS).sum(1), 1)
 
 
 def test_examples_with_one_kind_of_answer_leave_the_model_zero_shot(make, caplog):
     item = {"text": "Ann met Bo, and she left.", "pronoun": "she", "candidates": ["Ann", "Bo"]}
     fitted = make(tasks.Coreference(), steps=2).fit([item], ["neither"])
-    assert fitted._solver.predictor.models.scorer.adaptation is None
+    assert fitted._model.scorer.encoder.adaptation is None
     assert "stays zero-shot" in caplog.text
 
 
@@ -153,8 +155,8 @@ def test_a_long_premise_leaves_the_hypotheses_whole(make):
 
 def test_512_tokens_work_and_513_are_refused(make):
     estimator = make(tasks.Entailment(), max_length=512)
-    (judged,) = estimator._solver.judge_all([("\x01" * 507, "\x01")])
-    assert len(judged.scores[0].tokens) == 512
+    (judged,) = estimator._model.predict_all([("\x01" * 507, "\x01")])
+    assert len(judged.features.scores[0].tokens) == 512
     assert np.isfinite(judged.logits).all()
     with pytest.raises(InputError, match="513"):
         make(tasks.Entailment(), max_length=513).predict([("a", "b")])
@@ -180,7 +182,7 @@ def test_min_confidence_abstains(make):
 
 def fit_b(model):
     estimator = UFOEntail(tasks.Classification(), model, steps=2, trainable_layers=1)
-    return estimator.fit(TEXTS, ["pets", "money", "sport"] * 2).predict_proba(TEXTS).tolist()
+    return estimator.fit(TEXTS, TOPICS).predict_proba(TEXTS).tolist()
 
 
 def test_a_fit_does_not_depend_on_earlier_fits_or_the_hash_seed(make, tiny_model):
@@ -218,8 +220,8 @@ class Broken(tasks.Task):
         return ["good", "bad"]
 
 
-class OwnOptions:
-    """It has a task's four methods, but is no subclass, and its answers need an item."""
+class OwnOptions(tasks.Task):
+    """Its answers need an item."""
 
     def answers(self, item):
         if not item:
@@ -236,10 +238,9 @@ class OwnOptions:
         return ["entailment" if word == label else "neutral" for word in self.answers(item)]
 
 
-def test_a_task_that_reads_its_item_and_subclasses_nothing_is_fitted(make, tmp_path):
+def test_a_task_that_reads_its_item_is_fitted(make, tmp_path):
     task, labels = OwnOptions(), [text.split()[1] for text in TEXTS]
     fitted = make(task).fit(TEXTS, labels)
-    assert isinstance(task, tasks.Task)
     assert fitted.task_ is task
     assert not hasattr(fitted, "classes_")
     fitted.save(tmp_path)
@@ -251,17 +252,17 @@ def test_items_of_one_pair_are_learnt_by_the_probe_alone_even_against_the_checkp
     for labels in ([True] * 6 + [False] * 6, [False] * 6 + [True] * 6):
         fitted = make(tasks.Entailment(), steps=None).fit(pairs[1:-1], labels[1:-1])
         assert fitted.predict([pairs[0], pairs[-1]]) == [labels[0], labels[-1]]
-        assert fitted._solver.predictor.scorer.adaptation is None
+        assert fitted._model.scorer.encoder.adaptation is None
     (details,) = fitted.predict_details(pairs[:1], explain=True)
     assert details["explanation"]["gate"]["target"] > 0.5
 
 
 def test_past_its_limit_the_probe_takes_examples_of_every_class(make, monkeypatch, caplog):
-    monkeypatch.setattr("ufo_jax.predictors.probe_fitting.MOST_ROWS", 9)
+    monkeypatch.setattr("ufo_jax.fitting.probe.MOST_ROWS", 9)
     texts, labels = [TEXTS[0]] * 9 + TEXTS[1:3], ["pets"] * 9 + ["money", "sport"]
     fitted = make(tasks.Classification(encoder=None)).fit(texts, labels)
     assert "takes 3 of the 11" in caplog.text
-    assert fitted._solver.predictor.probe.own.any(1).all()
+    assert fitted._model.terms["probe"].own.any(1).all()
 
 
 def test_an_english_model_given_another_language_says_so_once(make, caplog):
@@ -274,7 +275,7 @@ def test_an_english_model_given_another_language_says_so_once(make, caplog):
 
 
 def test_a_changed_setting_forgets_the_fit_but_progress_does_not(make, caplog):
-    fitted = make().fit(TEXTS, ["pets", "money", "sport"] * 2)
+    fitted = make().fit(TEXTS, TOPICS)
     assert len(fitted.set_params(progress=True).classes_) == 3
     assert not hasattr(fitted.set_params(seed=1), "classes_")
     assert "seed changed" in caplog.text
@@ -297,4 +298,27 @@ def test_a_custom_task_that_does_not_add_up_is_told_so(make):
 )
 def test_a_bad_setting_is_named(make, setting):
     with pytest.raises(InputError, match=f"^{next(iter(setting))} is"):
-        make(**setting).fit(TEXTS, ["pets", "money", "sport"] * 2)
+        make(**setting).fit(TEXTS, TOPICS)
+
+
+def test_a_task_must_be_a_subclass(make):
+    methods = {name: vars(OwnOptions)[name] for name in ("answers", "pairs", "scores", "targets")}
+    with pytest.raises(InputError, match="subclass of tasks.Task"):
+        make(type("Alike", (), methods)()).predict(TEXTS)
+
+
+@pytest.mark.parametrize(
+    ("task", "settings", "message"),
+    [
+        (tasks.Classification(), {"source": "builtin"}, "source= would change nothing"),
+        (tasks.Classification(), {"trainable_layers": 1}, "trainable_layers= would change"),
+        (tasks.Classification(), {"steps": None, "trainable_layers": 1}, "trainable_layers="),
+        (tasks.Classification(), {"steps": 2, "fast": True}, "only through unlabelled texts"),
+        (tasks.Classification(encoder=None), {"fast": True}, "with a sentence encoder"),
+        (tasks.Entailment(), {"steps": 2}, "not classes of entailment"),
+    ],
+)
+def test_a_setting_that_cannot_act_is_refused(make, task, settings, message):
+    items = [{"text": text, "premise": text, "hypothesis": "It did."} for text in TEXTS]
+    with pytest.raises(InputError, match=message):
+        make(task, **settings).fit(items, TOPICS)

@@ -68,11 +68,11 @@ def write_models(folder):
 
 def before_and_after(model, encoder, name):
     task, items, labels = cases(encoder)[name]
-    steps = None if name.endswith("way") else 6  # Single pairs are for the probe alone.
     source = None if name.endswith("without_block") else "builtin"
-    estimator = UFOEntail(
-        task, model, steps=steps, trainable_layers=2, source=source, progress=False
-    )
+    tuning = {"steps": 6, "trainable_layers": 2, "source": source}
+    if name.endswith("way"):  # Single pairs are for the probe alone.
+        tuning = {}
+    estimator = UFOEntail(task, model, progress=False, **tuning)
     with mock.patch.dict(os.environ, UFO_JAX_ENCODER=str(encoder)):
         before = np.concatenate(estimator.predict_proba(items))
         after = np.concatenate(estimator.fit(items, labels).predict_proba(items))

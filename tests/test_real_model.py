@@ -6,7 +6,7 @@ import pytest
 
 from ufo_jax import UFOEntail, tasks
 from ufo_jax.files import read_examples
-from ufo_jax.runtime.scoring import SEARCH_ENCODER
+from ufo_jax.pretrained.declaration import SEARCH_ENCODER
 
 TICKETS = Path(__file__).parents[1] / "examples" / "tickets"
 FILLER = [

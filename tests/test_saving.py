@@ -6,15 +6,21 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from safetensors.numpy import load_file
 
 import ufo_jax
 from tests.tiny import write_model
-from ufo_jax import InputError, UFOEntail, saving, tasks
+from ufo_jax import InputError, UFOEntail, tasks
+from ufo_jax.inference.arithmetic import unit
+from ufo_jax.store import folder as saving
+from ufo_jax.store.manifest import FORMAT_VERSION
 
 FORMATS = Path(__file__).parent / "fixtures" / "formats"
-TEXTS = ["the cat purrs", "stock prices fell", "goal in extra time"] * 2
+TEXTS = ["the cat purrs", "stock prices fell", "goal in extra time"]
+TEXTS += [f"{text} again" for text in TEXTS]
 
 
 @pytest.fixture(scope="module")
@@ -38,13 +44,17 @@ def edit_manifest(folder, **changes):
     file.write_text(json.dumps(json.loads(file.read_text()) | changes))
 
 
-@pytest.mark.parametrize("version", range(1, saving.FORMAT_VERSION + 1))
-def test_a_model_of_every_format_still_opens(version, monkeypatch):
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_model_of_every_format_still_opens_and_saves(version, tiny_model, tmp_path, monkeypatch):
     monkeypatch.chdir(FORMATS / f"v{version}")
     for name, (items, classes, expected) in json.loads(Path("expected.json").read_text()).items():
         model = ufo_jax.load(name, precision="float32")
-        assert model.classes_.tolist() == classes
-        assert_allclose(model.predict_proba(items), expected, atol=1e-5)
+        if classes:
+            assert model.classes_.tolist() == sorted(classes)
+            expected = np.array(expected)[:, np.argsort(classes)]
+        assert_allclose(found := model.predict_proba(items), expected, atol=1e-5)
+        model.save(tmp_path / name)
+        assert_allclose(ufo_jax.load(tmp_path / name).predict_proba(items), found, atol=1e-6)
 
 
 def test_a_moved_model_gives_the_same_scores_in_a_new_process(fitted, saved, tmp_path):
@@ -58,18 +68,18 @@ def test_a_moved_model_gives_the_same_scores_in_a_new_process(fitted, saved, tmp
     assert_allclose(found, fitted.predict_proba(TEXTS), atol=1e-6)
 
 
-def test_a_source_adds_the_block_to_what_is_saved(tiny_model, tmp_path):
-    settings = {"steps": 2, "trainable_layers": 1, "source": "builtin"}
+def test_a_source_alone_fine_tunes_and_adds_the_block_to_what_is_saved(tiny_model, tmp_path):
+    settings = {"trainable_layers": 1, "source": "builtin"}
     fitted = UFOEntail(tasks.Classification(), tiny_model, **settings)
     fitted.fit(TEXTS, ["pets", "money", "sport"] * 2).save(tmp_path / "model")
     loaded = ufo_jax.load(tmp_path / "model")
-    parts = loaded._solver.predictor.models.scorer.adaptation.params
+    parts = loaded._model.scorer.encoder.adaptation.params
     assert sorted(parts) == ["block", "hidden", "layer_1", "standard"]
     assert_allclose(loaded.predict_proba(TEXTS), fitted.predict_proba(TEXTS), atol=1e-6)
 
 
 def test_only_trained_weights_are_saved(saved):
-    parts = ufo_jax.load(saved)._solver.predictor.models.scorer.adaptation.params
+    parts = ufo_jax.load(saved)._model.scorer.encoder.adaptation.params
     assert sorted(parts) == ["classifier", "hidden", "layer_1"]
 
 
@@ -89,7 +99,7 @@ def test_any_missing_file_is_named(saved):
         file.write_bytes(content)
 
 
-def test_a_swapped_or_lost_base_model_is_refused(tmp_path):
+def test_a_swapped_or_lost_base_model_is_refused(tiny_model, tmp_path):
     base = write_model(tmp_path / "base")
     UFOEntail(tasks.Entailment(), base).save(tmp_path / "model")
     shutil.rmtree(base)
@@ -100,7 +110,7 @@ def test_a_swapped_or_lost_base_model_is_refused(tmp_path):
         ufo_jax.load(tmp_path / "model")
 
 
-def test_a_base_model_whose_labels_were_reordered_is_refused(tmp_path):
+def test_a_base_model_whose_labels_were_reordered_is_refused(tiny_model, tmp_path):
     base = write_model(tmp_path / "base")
     UFOEntail(tasks.Entailment(), base).save(tmp_path / "model")
     write_model(base, id2label={0: "contradiction", 1: "neutral", 2: "entailment"})
@@ -127,7 +137,7 @@ def test_the_training_texts_can_be_left_out(fitted, saved):
 
 
 def test_a_newer_format_is_refused_and_not_replaced(fitted, saved):
-    edit_manifest(saved, format_version=saving.FORMAT_VERSION + 1)
+    edit_manifest(saved, format_version=FORMAT_VERSION + 1)
     for action in (ufo_jax.load, fitted.save):
         with pytest.raises(InputError, match="upgrade ufo-jax"):
             action(saved)
@@ -163,7 +173,7 @@ def test_a_failed_save_leaves_the_old_model_whole(fitted, saved, monkeypatch, fa
 
 def test_a_kill_in_the_middle_of_a_save_leaves_the_old_model_whole(fitted, saved):
     script = (
-        "import os, ufo_jax; from ufo_jax import saving; "
+        "import os, ufo_jax; from ufo_jax.store import folder as saving; "
         "saving.write_atomically = lambda *_: os.kill(os.getpid(), 9); "
         f"ufo_jax.load({str(saved)!r}).zero_shot().save({str(saved)!r})"
     )
@@ -205,5 +215,69 @@ def test_what_was_learnt_of_a_custom_answer_follows_its_name(tiny_model, tmp_pat
     fitted = UFOEntail(Topic("note", labels), tiny_model, steps=0).fit(TEXTS, labels * 2)
     fitted.save(tmp_path)
     backwards = ufo_jax.load(tmp_path, task=Topic("note", labels[::-1]))
-    assert_allclose(backwards.predict_proba(TEXTS)[:, ::-1], fitted.predict_proba(TEXTS), atol=1e-4)
+    assert_allclose(backwards.predict_proba(TEXTS), fitted.predict_proba(TEXTS), atol=1e-4)
     assert ufo_jax.load(tmp_path, task=Topic("note", [*labels, "art"])).predict(TEXTS) == labels * 2
+
+
+def test_a_saved_zero_shot_model_takes_examples(tiny_model, tmp_path):
+    labels = ["pets", "money", "sport"]
+    model = UFOEntail(tasks.Classification(labels=labels), tiny_model)
+    model.save(tmp_path)
+    ufo_jax.load(tmp_path).partial_fit(TEXTS, labels * 2).save(tmp_path)
+    expected = model.fit(TEXTS, labels * 2).predict_proba(TEXTS)
+    assert_array_equal(ufo_jax.load(tmp_path).predict_proba(TEXTS), expected)
+
+
+def test_the_format_is_read_without_jax(fitted, saved):
+    script = f"""
+import sys, types
+sys.modules.update(jax=None, flax=None, orbax=None)
+from ufo_jax.store.folder import load
+def encoder(part, checkpoint, adaptation):
+    return types.SimpleNamespace(traits=types.SimpleNamespace(max_length=512), trained=adaptation)
+model = load({str(saved)!r}, None, types.SimpleNamespace(encoder=encoder)).model
+print(model.terms["prototypes"].directions.tolist(), sorted(model.scorer.encoder.trained.params))
+"""
+    directions = fitted._model.terms["prototypes"].directions.tolist()
+    found = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert found == f"{directions} ['classifier', 'hidden', 'layer_1']\n"
+    assert {file.suffix for file in files(saved)} == {".json", ".safetensors"}
+
+
+PAIRS = [(text, "Something happened.") for text in TEXTS]
+SEVERAL = tasks.Classification(multi_label=True)
+
+
+@pytest.mark.parametrize(
+    ("task", "items", "labels", "named"),
+    [
+        (tasks.Classification(), TEXTS[:3], ["pets", "money", "pets"], "'money'"),
+        (tasks.Classification(), [*TEXTS[:3], TEXTS[1].upper()], ["pets", "money"] * 2, "'money'"),
+        (tasks.Entailment(), PAIRS[:3], ["yes", "no", "yes"], "'no'"),
+        # Each label has two examples or more, but one sum less the other is a single text.
+        (SEVERAL, TEXTS[:3], [["pets", "news"], ["pets", "news"], ["news"]], "'news'"),
+    ],
+)
+def test_a_text_that_would_show_is_not_handed_on(tiny_model, tmp_path, task, items, labels, named):
+    model = UFOEntail(task, tiny_model).fit(items, labels)
+    with pytest.raises(InputError, match=f"stands alone under {named}.*--no-examples"):
+        model.save(tmp_path / "model", examples=False)
+    with pytest.raises(InputError, match=f"stands alone under {named}.*--with-examples"):
+        model.export(tmp_path / "export")
+    assert not list(tmp_path.iterdir())
+
+
+def test_no_array_is_one_texts_vector_once_the_examples_are_left_out(tiny_model, tmp_path):
+    others = [f"{text} once more" for text in TEXTS]
+    model = UFOEntail(tasks.Classification(), tiny_model)
+    model.fit(TEXTS, ["T1", "T2"] * 3, unlabelled=others)  # No wording to blur the means.
+    vectors = model._model.embedder.vectors(TEXTS + others)
+
+    def nearest(**options):
+        model.save(tmp_path, **options)
+        arrays = load_file(next(tmp_path.glob("*/arrays.safetensors"))).values()
+        rows = np.vstack([one for one in arrays if one.shape[-1:] == vectors.shape[1:]])
+        return (unit(rows) @ vectors.T).max()
+
+    assert nearest() > 1 - 1e-6
+    assert nearest(examples=False) < 1 - 1e-3

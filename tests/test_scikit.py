@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.metrics import f1_score, get_scorer, roc_auc_score
+from sklearn.metrics import f1_score, get_scorer, log_loss, roc_auc_score
 from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
@@ -44,10 +44,10 @@ def make(tiny_model):
     [
         (tasks.Entailment(), PAIRS, ["yes", "no"] * 3, ["no", "yes"]),
         (tasks.Entailment(), PAIRS, [True, False] * 3, [False, True]),
-        (tasks.Entailment(["yes", "no"]), PAIRS, ["yes", "no"] * 3, ["yes", "no"]),
+        (tasks.Entailment(["yes", "no"]), PAIRS, ["yes", "no"] * 3, ["no", "yes"]),
         (tasks.Relation(), RELATED, ["owns", "none", "causes"] * 2, ["causes", "none", "owns"]),
-        (tasks.Classification(labels=TOPICS[:3]), TEXTS, TOPICS, TOPICS[:3]),
-        (tasks.Classification(labels=TOPICS[:2]), TEXTS, TOPICS[:2] * 3, TOPICS[:2]),
+        (tasks.Classification(labels=TOPICS[:3]), TEXTS, TOPICS, ["money", "pets", "sport"]),
+        (tasks.Classification(labels=TOPICS[:2]), TEXTS, TOPICS[:2] * 3, ["money", "sport"]),
     ],
 )
 def test_scorers_read_the_right_columns(make, task, items, labels, classes):
@@ -57,6 +57,7 @@ def test_scorers_read_the_right_columns(make, task, items, labels, classes):
     scores = [one["scores"] for one in fitted.predict_details(items)]
     assert_allclose(found, [[row[label] for label in classes] for row in scores])
     likelihood = np.mean([np.log(row[label]) for row, label in zip(scores, labels, strict=True)])
+    assert log_loss(labels, found) == pytest.approx(-likelihood)
     areas = [
         roc_auc_score(np.equal(labels, one), found[:, column]) for column, one in enumerate(classes)
     ]
@@ -83,7 +84,10 @@ def test_cross_val_predict_gives_sorted_columns_and_keeps_the_wording(make, labe
     model = make(tasks.Classification(labels=labels[:3]))
     found = cross_val_predict(model, TEXTS, labels, cv=FOLDS, method="predict_proba")
     by_hand = clone(model).fit(TEXTS[3:], labels[3:]).predict_proba(TEXTS[:3])
-    assert_allclose(found[:3], by_hand[:, np.argsort(labels[:3])])
+    assert_allclose(found[:3], by_hand)
+    assert cross_val_predict(model, TEXTS, labels, cv=FOLDS)[:3].tolist() == [
+        sorted(labels[:3])[column] for column in by_hand.argmax(1)
+    ]
 
 
 def test_cross_val_predict_says_when_the_wording_is_lost(make, caplog):
@@ -123,12 +127,20 @@ def test_a_fine_tuned_model_is_pickled_without_its_base(monkeypatch):
     assert len(pickled) < Path("base/model.safetensors").stat().st_size
 
 
-def test_arguments_have_both_names(make):
-    ours, theirs = make().fit(items=TEXTS, labels=TOPICS), make().fit(X=TEXTS, y=TOPICS)
-    assert_array_equal(ours.predict_proba(items=TEXTS), theirs.predict_proba(X=TEXTS))
-    assert ours.score(TEXTS, labels=TOPICS) == theirs.score(X=TEXTS, y=TOPICS)
-    with pytest.raises(InputError, match="X and items are the same"):
-        ours.predict(TEXTS, items=TEXTS)
+def test_arguments_have_scikit_learns_names(make):
+    placed, named = make().fit(TEXTS, TOPICS), make().fit(X=TEXTS, y=TOPICS)
+    assert_array_equal(placed.predict_proba(TEXTS), named.predict_proba(X=TEXTS))
+    assert placed.score(TEXTS, TOPICS) == named.score(X=TEXTS, y=TOPICS)
+
+
+def test_a_clone_that_took_numbers_for_its_labels_gives_only_probabilities(make, tmp_path):
+    model, numbers = make(tasks.Classification(labels=TOPICS[:3])), np.array([2, 0, 1] * 2)
+    with pytest.raises(InputError, match="label"):
+        model.fit(TEXTS, numbers)
+    numbered = clone(model).fit(TEXTS, numbers)
+    for action in (lambda: numbered.predict(TEXTS), lambda: numbered.save(tmp_path)):
+        with pytest.raises(InputError, match="only predict_proba"):
+            action()
 
 
 def test_predictions_are_a_list_that_an_array_compares_with_elementwise(make):
@@ -170,7 +182,8 @@ def test_an_indicator_matrix_is_the_labels_that_it_marks(make, matrix, declared,
     by_name = make(tasks.Classification(labels=NAMES, multi_label=True)).fit(TEXTS, NAMED)
     fitted = make(tasks.Classification(labels=declared, multi_label=True)).fit(TEXTS, matrix)
     assert fitted.classes_.tolist() == NAMES
-    assert_array_equal(fitted.predict_proba(TEXTS), by_name.predict_proba(TEXTS))
+    in_order = fitted.predict_proba(TEXTS)[:, np.argsort(NAMES)]
+    assert_array_equal(in_order, by_name.predict_proba(TEXTS))
     predicted = fitted.predict(TEXTS)
     assert_array_equal(predicted, fitted.predict_proba(TEXTS) > 0.5)
     assert fitted.score(TEXTS, matrix) == by_name.score(TEXTS, NAMED)
@@ -179,6 +192,7 @@ def test_an_indicator_matrix_is_the_labels_that_it_marks(make, matrix, declared,
     assert get_scorer("f1_micro")(fitted, TEXTS, MATRIX) == expected
     fitted.save(tmp_path)
     assert_array_equal(ufo_jax.load(tmp_path).predict(TEXTS), predicted)
+    assert ufo_jax.load(tmp_path).classes_.tolist() == NAMES
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 
 import ufo_jax
 from ufo_jax import UFOEntail, tasks
-from ufo_jax.pickling import Dormant
+from ufo_jax.estimator.pickling import Pickled
 
 PAGE = Path(__file__).parents[1] / "docs" / "serving.md"
 REQUESTS = [[f"the cat purrs {n} times", "stock prices fell"][: 1 + n % 2] for n in range(12)]
@@ -24,8 +24,8 @@ TASK = tasks.Classification(labels=["pets", "money", "sport"])
 def test_threads_that_arrive_together_open_a_model_once(precision, tiny_model, monkeypatch):
     model = UFOEntail(TASK, tiny_model, precision=precision)
     expected = [model.predict_proba(texts) for texts in REQUESTS]
-    woken, wake = [], Dormant.wake
-    monkeypatch.setattr(Dormant, "wake", lambda *given: woken.append(1) or wake(*given))
+    woken, wake = [], Pickled.open
+    monkeypatch.setattr(Pickled, "open", lambda *given: woken.append(1) or wake(*given))
     with ThreadPoolExecutor(6) as pool:
         found = list(pool.map(pickle.loads(pickle.dumps(model)).predict_proba, REQUESTS))
     assert len(woken) == 1

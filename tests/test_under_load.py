@@ -1,11 +1,9 @@
 """Saving and loading beside other savers, forks, interruptions and very many labels."""
 
-import json
 import multiprocessing
 import pickle
 import resource
 import shutil
-import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,19 +12,23 @@ import pytest
 
 import ufo_jax
 from ufo_jax import InputError, UFOEntail, tasks
+from ufo_jax.cli import add as command
 from ufo_jax.cli.main import main
-from ufo_jax.fitting import solver
-from ufo_jax.tasks import classification
-from ufo_jax.training import checkpoints
+from ufo_jax.cli.parser import build_parser
+from ufo_jax.store import folder
+from ufo_jax.tasks import classification, pairs
 
 PAIRS = [("the cat purrs", "A pet is here."), ("stock prices fell", "All is well.")]
+PAIRS += [(f"{text} again", claim) for text, claim in PAIRS]
+LABELS = [True, False] * 2
+FORMATS = Path(__file__).parent / "fixtures" / "formats"
 
 
 @pytest.fixture(scope="module")
 def models(tiny_model):
     """Two, told apart by their seeds."""
     task = tasks.Entailment()
-    return [UFOEntail(task, tiny_model, seed, steps=0).fit(PAIRS, [True, False]) for seed in (0, 1)]
+    return [UFOEntail(task, tiny_model, seed, steps=0).fit(PAIRS, LABELS) for seed in (0, 1)]
 
 
 @pytest.fixture
@@ -53,40 +55,78 @@ def test_no_text_survives_in_what_a_killed_save_left(models, saved):
     assert not any(b"purrs" in file.read_bytes() for file in saved.rglob("*") if file.is_file())
 
 
-@pytest.mark.parametrize("checksum", [True, False])
-def test_a_damaged_byte_in_the_examples_is_named(saved, checksum):
-    (file,) = saved.glob("*/examples.json")
-    file.write_bytes(file.read_bytes().replace(b"cat", b"bat" if checksum else b"c\xfft"))
-    if not checksum:  # As in formats 1 and 2.
-        manifest = json.loads((saved / "manifest.json").read_text())
-        del manifest["examples_checksum"]
-        (saved / "manifest.json").write_text(json.dumps(manifest))
-    with pytest.raises(InputError, match="examples.json is damaged"):
+@pytest.mark.parametrize("name", ["examples.json", "arrays.safetensors"])
+def test_a_damaged_byte_is_named(saved, name):
+    (file,) = saved.glob(f"*/{name}")
+    content = bytearray(file.read_bytes())
+    content[-10] ^= 1
+    file.write_bytes(content)
+    with pytest.raises(InputError, match=f"{name} is damaged"):
         ufo_jax.load(saved)
 
 
-def test_ctrl_c_does_not_reach_the_writer_and_leaves_the_old_model(models, saved, monkeypatch):
-    write, finished = checkpoints.write_arrays, []
+# Format 2 has no checksum.
+@pytest.mark.parametrize(("version", "damaged"), [("v4", b"bat"), ("v2", b"c\xfft")])
+def test_a_damaged_byte_in_an_older_formats_examples_is_named(tmp_path, version, damaged):
+    shutil.copytree(FORMATS / version / "classification", tmp_path, dirs_exist_ok=True)
+    (file,) = tmp_path.glob("*/examples.json")
+    file.write_bytes(file.read_bytes().replace(b"cat", damaged))
+    with pytest.raises(InputError, match="examples.json is damaged"):
+        ufo_jax.load(tmp_path)
 
-    def press_and_write(*args):
-        threading.Event().wait(0.05)
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        finished.append(write(*args))
 
-    monkeypatch.setattr(checkpoints, "write_arrays", press_and_write)
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            models[1].save(saved)
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    assert finished
+@pytest.mark.parametrize(("after", "seed"), [("arrays.safetensors", 0), ("manifest.json", 1)])
+def test_ctrl_c_leaves_one_whole_model(models, saved, monkeypatch, after, seed):
+    write = folder.write_atomically
+
+    def write_and_press(file, content):
+        write(file, content)
+        if file.name == after:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(folder, "write_atomically", write_and_press)
+    with pytest.raises(KeyboardInterrupt):
+        models[1].save(saved)
     assert len(list(saved.iterdir())) == 2
-    assert ufo_jax.load(saved).seed == 0
+    assert ufo_jax.load(saved).seed == seed
+
+
+@pytest.mark.parametrize("second", ["a dog barks", PAIRS[0][0]], ids=["new", "known"])
+def test_of_two_adds_at_once_neither_undoes_the_other(saved, tmp_path, monkeypatch, capsys, second):
+    both_loaded, first_saved, save = (
+        threading.Barrier(2, timeout=60),
+        threading.Event(),
+        folder.save,
+    )
+
+    def save_in_turn(model, *others, **options):
+        both_loaded.wait()
+        if not any(one.premise == "a cow moos" for one in model.examples):
+            assert first_saved.wait(60)
+        content = save(model, *others, **options)
+        first_saved.set()
+        return content
+
+    def add(text):
+        file = tmp_path / f"{text}.csv"
+        file.write_text(f"premise,hypothesis,label\n{text},A pet is here.,true\n")
+        command.run(build_parser().parse_args(["add", str(saved), str(file)]))
+
+    monkeypatch.setattr(folder, "save", save_in_turn)
+    with ThreadPoolExecutor(2) as pool:
+        first, later = [pool.submit(add, text) for text in ("a cow moos", second)]
+    first.result()
+    with pytest.raises(InputError, match="add them again"):
+        later.result()
+    assert capsys.readouterr().out.count("Saved") == 1
+    monkeypatch.undo()
+    add(second)
+    held = {one.premise for one in ufo_jax.load(saved)._model.examples}
+    assert held == {"a cow moos", second, *(text for text, _ in PAIRS)}
 
 
 def test_a_full_disk_is_the_commands_exit_1(tiny_model, tmp_path, monkeypatch, capsys):
-    write = checkpoints.write_arrays
+    write = folder.write_atomically
 
     def write_on_a_full_disk(*args):
         limits = resource.getrlimit(resource.RLIMIT_FSIZE)
@@ -96,7 +136,7 @@ def test_a_full_disk_is_the_commands_exit_1(tiny_model, tmp_path, monkeypatch, c
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
-    monkeypatch.setattr(checkpoints, "write_arrays", write_on_a_full_disk)
+    monkeypatch.setattr(folder, "write_atomically", write_on_a_full_disk)
     file = Path(__file__).parents[1] / "examples" / "entailment" / "train.csv"
     assert main(["fit", str(file), "--model", tiny_model, "--out", str(tmp_path)]) == 1
     assert "Free some disk space" in capsys.readouterr().err
@@ -115,7 +155,7 @@ def test_after_a_fork_every_call_says_what_to_do(models, saved):
     model, pickled = models[0], pickle.dumps(models[0])
     calls = [
         lambda: model.predict(PAIRS),
-        lambda: model.fit(PAIRS, [True, False]),
+        lambda: model.fit(PAIRS, LABELS),
         lambda: model.save(saved),
         lambda: ufo_jax.load(saved),
         lambda: pickle.loads(pickled).predict(PAIRS),
@@ -136,7 +176,7 @@ def test_after_a_fork_every_call_says_what_to_do(models, saved):
 
 def test_many_labels_show_progress_and_few_pairs_are_built(tiny_model, capsys, monkeypatch):
     labels, built = [f"topic {number}" for number in range(500)], []
-    for module in (solver, classification):
+    for module in (pairs, classification):
         monkeypatch.setattr(module, "Pair", lambda *pair: built.append(1) or tasks.Pair(*pair))
     UFOEntail(tasks.Classification(), tiny_model, steps=0).fit(labels, labels)
     assert len(labels) <= len(built) < 10 * len(labels)

@@ -5,8 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ufo_jax.cli import models
 from ufo_jax.evaluation.display import markup
+from ufo_jax.inference.encoder import PairOutputs
+from ufo_jax.pretrained import hub
+from ufo_jax.runtime.jax_encoder import JaxEncoder
 
 
 def test_figures_agree_with_predict_and_with_zero_shot(cli, fitted, tiny_model):
@@ -37,16 +39,10 @@ def test_options_are_grouped_by_place(cli, tiny_model):
     assert (figures["classes"][-1]["label"], figures["classes"][-1]["support"]) == ("option 2", 2)
 
 
-class AlwaysNeutral:
+def always_neutral(_, sequences):
     """Stands in for a model that finds neutral likeliest, and entailment next."""
-
-    def __init__(self, task):
-        self.task = task
-
-    def predict_details(self, items, **_):
-        scores = [self.task.scores(item, np.log([[0.4, 0.5, 0.1]])) for item in items]
-        labels = [self.task.answers(None)[row.argmax()] for row in scores]
-        return [{"label": label, "confidence": 0.5, "truncated": False} for label in labels]
+    count = len(sequences)
+    return PairOutputs(np.log([[0.4, 0.5, 0.1]] * count), np.zeros(count), *np.zeros((2, count, 1)))
 
 
 @pytest.mark.parametrize(
@@ -58,8 +54,11 @@ class AlwaysNeutral:
         (("entailment", "contradiction"), ["--positive", "entailment"], "not_entailment", 50),
     ],
 )
-def test_zero_shot_scores_predicts_answers(cli, monkeypatch, labels, flags, answer, accuracy):
-    monkeypatch.setattr(models, "open_model", lambda _, task, saved: AlwaysNeutral(task))
+def test_zero_shot_scores_predicts_answers(
+    cli, tiny_model, monkeypatch, labels, flags, answer, accuracy
+):
+    monkeypatch.setitem(hub.ALIASES, "small", tiny_model)
+    monkeypatch.setattr(JaxEncoder, "encode_pairs", always_neutral)
     Path("pairs.csv").write_text("premise,hypothesis,label\na,b,{}\nc,d,{}\n".format(*labels))
     assert [one["label"] for one in cli("predict", "small", "pairs.csv", *flags).json] == [
         answer

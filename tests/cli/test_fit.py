@@ -69,3 +69,26 @@ def test_a_saved_model_remembers_its_columns(cli, tiny_model):
     assert "fitted with --column text=Note,body" in plain.err
     assert cli("predict", "m", "own.csv", "--column", "text=body").json != plain.json
     assert cli("evaluate", "m", "own.csv", "--json").json[0]["n"] == 2
+
+
+def test_no_examples_is_refused_where_a_text_would_show(cli, tiny_model):
+    command = ["fit", "-", "--out", "m", "--model", tiny_model, "--no-examples"]
+    rows = "text,label\nlate,post\nlost,post\ndear,price\n"
+    refused = cli(*command, stdin=rows)
+    assert refused.status == 2 and "alone under 'price'" in refused.err
+    assert not Path("m").exists()
+    assert cli(*command, stdin=rows + "cheap,price\n").status == 0
+    assert "does not hold all its examples" in cli("add", "m", "-", stdin=rows).err
+
+
+def test_every_command_takes_a_base_that_has_moved(cli, tiny_model):
+    shutil.copytree(tiny_model, "base")
+    file = "tickets/train.csv"
+    assert cli("fit", file, "--out", "m", "--model", "base", "--encoder", "none", "--steps", 0).out
+    before = cli("predict", "m", file).json
+    Path("base").rename("moved")
+    assert "--base" in cli("predict", "m", file).err
+    assert cli("predict", "m", file, "--base", "moved").json == before
+    for command in (["evaluate", file], ["suggest", file], ["export", "--out", "e"], ["add", file]):
+        result = cli(command[0], "m", *command[1:], "--base", "moved")
+        assert result.status == 0, result.err

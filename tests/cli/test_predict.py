@@ -129,7 +129,7 @@ def test_a_failure_leaves_the_old_output(cli, fitted, monkeypatch, failure, stat
     monkeypatch.setattr(spreadsheet.Spreadsheet, "add", fail)
     Path("out.csv").write_text("old")
     before = sorted(Path().iterdir())
-    result = cli("predict", fitted, "tickets/new.csv", "--out", "out.csv")
+    result = cli("predict", fitted, "tickets/new.csv", "--out", "out.csv", "--overwrite")
     assert (result.status, result.err) == (status, f"ufo-jax: error: {message}\n")
     assert (Path("out.csv").read_text(), sorted(Path().iterdir())) == ("old", before)
 

@@ -9,8 +9,9 @@ import pytest
 from tests.tiny import write_benchmarks, write_model
 from ufo_jax import InputError
 from ufo_jax.data import benchmarks
-from ufo_jax.experiments import launch, methods, run
+from ufo_jax.experiments import launch, methods
 from ufo_jax.experiments.config import METHODS, check_config, default_config
+from ufo_jax.experiments.datasets import load_dataset
 from ufo_jax.experiments.idle import idle_fields
 from ufo_jax.experiments.own_files import TASK_FIELDS
 
@@ -57,6 +58,7 @@ def changes(tmp_path_factory):
         "eval_limit": 3,
         "dev_every": 7,
         "dev_limit": 3,
+        "patience": 2,
     }
 
 
@@ -74,19 +76,21 @@ def every_benchmark(monkeypatch):
         return benchmarks.Split(items, ["a"] * len(items))
 
     monkeypatch.setattr(benchmarks, "load_split", functools.cache(load_split))
-    for module, name in ((methods, "load_source"), (run, "has_nli_head"), (run, "load_backbone")):
-        monkeypatch.setattr(module, name, functools.cache(getattr(module, name)))
-    monkeypatch.setattr(run, "zero_shot_scorer", functools.cache(run.zero_shot_scorer))
+    for name in ("load_source", "has_nli_head", "load_backbone"):
+        monkeypatch.setattr(methods, name, functools.cache(getattr(methods, name)))
 
 
 def effect(config):
     """All that the run goes on to use."""
     check_config(config)
-    dataset, start, reference, plan, weighs = run.prepare(config, None)
-    scorers = [one and (one.runner, one.max_length, one.cut) for one in (start, reference)]
-    used = [dataset.task, dataset.evaluation.split, config.eval_split, scorers, weighs]
+    method = methods.preset(config, dataset := load_dataset(config))
+    scorers = [
+        one and (one.model, one.role, one.precision, one.max_length, one.cut)
+        for one in (method, methods.zero_shot_preset(config))
+    ]
+    used = [dataset.task, dataset.evaluation.split, config.eval_split, scorers, method.calibrates]
     used += [dataset.examples if config.method != "zero_shot" else None]
-    if plan:
+    if plan := method.plan:
         recipe = plan.recipe
         if recipe.head in ("classifier", "nearest"):  # No block.
             recipe = recipe.updated(block_learning_rate=0)
@@ -94,7 +98,7 @@ def effect(config):
             recipe = recipe.updated(source_support=0)
         source = (recipe.sizes.source_support or recipe.sizes.source_queries) and plan.source
         used += [recipe, source, config.seed, *(config[field] for field in OF_THE_LOOP)]
-        used += [dataset.dev and (dataset.dev.split, config.dev_every)]
+        used += [dataset.dev and (dataset.dev.split, config.dev_every, config.patience)]
     return used
 
 

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from ufo_jax import InputError, saving
+from ufo_jax import InputError
 from ufo_jax.cli.parser import build_parser
 from ufo_jax.experiments import launch, run, sweep, workdir
 from ufo_jax.experiments.config import check_config, default_config
 from ufo_jax.experiments.datasets import load_dataset
-from ufo_jax.experiments.own_files import as_flags, recommending
+from ufo_jax.experiments.own_files import TASK_FIELDS, recommending, task_options
+from ufo_jax.store.manifest import read_manifest
 
 ROOT = Path(__file__).parents[2]
 PAIRS = "a,b,c,y\nIt rains,hard,It is wet,1\nHe sleeps,well,He runs,0\nWe eat,now,We dine,1\n"
@@ -31,7 +32,11 @@ def on_file(tiny_model, tmp_path):
 
 def test_every_task_flag_of_the_command_has_a_field():
     command = vars(build_parser().parse_args(["check", "FILE"]))
-    assert vars(as_flags(default_config())).keys() == command.keys() - {"command", "json"}
+    flags = command.keys() - {"command", "json"}
+    given = {field: ("a=b",) if one == () else "utf-8" for field, one in TASK_FIELDS.items()}
+    given |= {field: True for field, one in TASK_FIELDS.items() if one is False}
+    options = vars(task_options(default_config(**given, train_file="FILE")))
+    assert {flag for flag, value in options.items() if value} == flags
 
 
 def test_train_py_takes_columns_and_a_positive_label(on_file, tmp_path):
@@ -47,7 +52,7 @@ def test_train_py_takes_columns_and_a_positive_label(on_file, tmp_path):
     first = workdir.read_predictions(tmp_path / "run")[0]
     assert (first["row"], list(first["scores"])) == (1, ["1", "0"])
     assert first["item"][0].split() == ["It", "rains", "hard"]
-    assert saving.read_settings(tmp_path / "run" / "model")["columns"]["premise"] == "a,b"
+    assert read_manifest(tmp_path / "run" / "model")["settings"]["columns"]["premise"] == "a,b"
 
 
 def test_a_sweep_repeats_a_field_as_the_command_repeats_a_flag():

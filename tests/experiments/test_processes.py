@@ -74,7 +74,7 @@ def wait_for_step(process, workdir, step):
 
 
 def weights(workdir):
-    return ufo_jax.load(workdir / "model")._solver.predictor.models.scorer.adaptation.params
+    return ufo_jax.load(workdir / "model")._model.scorer.encoder.adaptation.params
 
 
 def assert_close_runs(workdir, other):

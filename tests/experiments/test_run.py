@@ -15,8 +15,9 @@ from ufo_jax.experiments.config import check_config, default_config
 from ufo_jax.experiments.datasets import Scored
 from ufo_jax.experiments.own_files import TASK_FIELDS
 from ufo_jax.experiments.spans import SpanCoreference, SpanScorer
-from ufo_jax.fitting.solver import Solver
-from ufo_jax.fitting.start import zero_shot_scorer
+from ufo_jax.inference.encoder import Checkpoint
+from ufo_jax.inference.model import FittedModel
+from ufo_jax.runtime.opener import Opener
 from ufo_jax.tasks import Coreference
 from ufo_jax.tasks.paper import PaperCoreference
 
@@ -55,7 +56,8 @@ def test_a_run_leaves_results_logs_and_a_model_that_scores_the_same(
     assert results["settings"]["training"]["trainable_layers"] == 1
 
     dev = benchmarks.load_split(task, "dev", settings["data_dir"])
-    reopened = ufo_jax.load(tmp_path / "model").predict_proba(dev.items)
+    details = ufo_jax.load(tmp_path / "model").predict_details(dev.items)
+    reopened = [np.array(list(one["scores"].values())) for one in details]
     assert benchmarks.evaluate(task, dev, reopened)[results["metric"]] == results["score"]
 
 
@@ -67,9 +69,9 @@ def test_the_default_recipe_never_opens_the_dev_split_and_the_probe_trains_nothi
     results = run.run(default_config(**settings, method="probe", eval_split="test"), tmp_path)
     assert sorted(opened) == ["test", "train"]
     assert results["steps"] == 0
-    saved = ufo_jax.load(tmp_path / "model")._solver.predictor
-    assert saved.probe.own.any()
-    assert saved.scorer.adaptation is None
+    saved = ufo_jax.load(tmp_path / "model")._model
+    assert saved.terms["probe"].own.any()
+    assert saved.scorer.encoder.adaptation is None
 
 
 @pytest.mark.parametrize("method", ["probe", "zero_shot", "majority"])
@@ -95,14 +97,14 @@ def test_a_run_leaves_what_a_paper_needs_and_no_path(settings, tmp_path, method)
 def test_stilts_too_stays_zero_shot_on_one_kind_of_answer(settings, tmp_path, monkeypatch):
     monkeypatch.setattr(Coreference, "targets", lambda *_: ["not_entailment"] * 2)
     assert run.run(default_config(**settings, task="gap", method="stilts"), tmp_path)["steps"] == 0
-    assert ufo_jax.load(tmp_path / "model")._solver.predictor.models.scorer.adaptation is None
+    assert ufo_jax.load(tmp_path / "model")._model.scorer.encoder.adaptation is None
 
 
 def test_the_span_classifier_marks_the_mentions_and_trains(settings, tmp_path):
     item = benchmarks.load_split("gap", "dev", settings["data_dir"]).items[0]
-    scorer = SpanScorer(zero_shot_scorer(settings["model"], "auto", None).runner)
+    scorer = SpanScorer(Opener().encoder("entailment", Checkpoint(settings["model"])))
     tokens, marks = scorer.mark(SpanCoreference().pairs(item)[1])
-    decode = scorer.runner.backbone.tokenizer.decode
+    decode = scorer.encoder.tokenizer.decode
     assert [decode(tokens[marks == mark].tolist()) for mark in (1, 2)] == ["she", "Beth"]
     full = {"k": -1, "train_fraction": 0.5, "task": "gap", "method": "spans"}
     assert run.run(default_config(**settings | full), tmp_path)["examples"] == 6
@@ -128,7 +130,7 @@ def test_the_papers_threshold_is_searched_on_dev(monkeypatch):
     items = [{"answer_index": answer, "pronoun": "he"} for answer in (0, 2)]
     split = benchmarks.Split(items, [None, None])
     dev = Scored(split, lambda rows: benchmarks.evaluate("gap", split, rows), None)
-    tuned, score = scores.tuned_on_dev(Solver(PaperCoreference(), None), dev)
+    tuned, score = scores.tuned_on_dev(FittedModel(PaperCoreference(), {}, {}), dev)
     assert (tuned.task.threshold, score) == (0.21, 100)
 
 
@@ -150,7 +152,7 @@ def test_a_checkpoint_from_before_the_blocks_feature_was_a_setting_goes_on(
         first = run.run(default_config(**settings, feature="first_token"), tmp_path)
     saved = json.loads((tmp_path / "config.json").read_text())
     saved["plan"] = saved.pop("training")[::-1]
-    for field in ("feature", "probe", "wording", *TASK_FIELDS):
+    for field in ("feature", "probe", "wording", "base_configuration", *TASK_FIELDS):
         del saved[field]
     (tmp_path / "config.json").write_text(json.dumps(saved))
     (tmp_path / "results.json").unlink()
@@ -200,3 +202,23 @@ def test_shards_of_a_sweep_share_one_folder(settings, tmp_path):
 
 def test_the_table_gives_the_mean_and_the_sample_deviation():
     assert tables.mean_and_deviation([80, 82, 87]) == "83.00 ± 3.61"
+
+
+@pytest.mark.parametrize(
+    "name", ["results.json", "predictions.jsonl", "config.json", "checkpoints/mine", "model/mine"]
+)
+def test_a_run_leaves_files_that_it_did_not_write(settings, tmp_path, name):
+    (file := tmp_path / name).parent.mkdir(exist_ok=True)
+    file.write_text('{"mine": 1}')
+    with pytest.raises(InputError, match="use a new (folder|workdir)"):
+        run.run(default_config(**settings, method="zero_shot"), tmp_path)
+    assert file.read_text() == '{"mine": 1}'
+    assert {path.name for path in tmp_path.iterdir()} <= {".lock", name.split("/")[0]}
+
+
+@pytest.mark.parametrize("name", ["table.md", "plot.png", "runs.jsonl"])
+def test_a_sweep_leaves_files_that_it_did_not_write(tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(InputError, match=f"holds {name}"):
+        sweep.run_sweep(str(CONFIGS / "scitail.py"), str(tmp_path))
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
