@@ -54,6 +54,7 @@ SWEEPS = {
     "paper_mctest": f"{_PAPER_MCTEST} dev_every=5 method=zero_shot,ufo",
     "paper_mctest_stilts": f"{_PAPER_MCTEST} dev_every=50 method=stilts",
     "paper_rte": f"{_PAPER} task=rte seed=42 k=10,1 dev_every=10 patience=30"
+    " memory_gb=0.05"  # More would run the frozen layers for steps that are never reached.
     " method=zero_shot,ufo,stilts,majority,protonet,target_only",
     "full_shot": f"{_ONE_RUN} task=scitail method=target_only,stilts k=-1 steps=40 eval_limit=200",
     "figure4": f"{_ONE_RUN} task=gap method=spans,target_only k=-1 train_fraction=0.1 steps=20"

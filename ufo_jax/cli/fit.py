@@ -13,9 +13,10 @@ from ufo_jax.cli.repeats import report_repeats
 from ufo_jax.cli.row_notices import RowNotices
 from ufo_jax.errors import InputError, notices
 from ufo_jax.files import Item, open_items
-from ufo_jax.inference.records import Review
+from ufo_jax.inference.records import Review, StoredExample
 from ufo_jax.overwriting import refuse_inputs
 from ufo_jax.store.folder import check_destination
+from ufo_jax.store.privacy import SAVE_THEM, refuse_exposure
 from ufo_jax.task_options import TaskOptions, given
 from ufo_jax.tasks import Classification, Task
 
@@ -30,6 +31,9 @@ def run(args: Namespace) -> None:
     unlabelled = read_unlabelled(args, options, task)
     base = args.model if Path(args.model, "config.json").expanduser().exists() else None
     check_model_output(args.out, [args.file, args.unlabelled, base])
+    if args.no_examples:  # Saving would refuse them too, but only after the fit.
+        kept = [StoredExample("", "", *one) for one in zip(truths, examples.items, strict=True)]
+        refuse_exposure(task, kept, SAVE_THEM)
     settings = given(vars(args), ("seed", "k", "steps", "max_length", "precision"))
     model = ufo_jax.UFOEntail(task, model=args.model, fast=args.fast, **settings)
     model._rows_checked = True

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import ufo_jax
 from ufo_jax.errors import InputError
+from ufo_jax.inference.model import CHUNK_ITEMS
 from ufo_jax.pretrained.hub import ALIASES
 from ufo_jax.store.manifest import is_saved_model, read_manifest, saved_task
 from ufo_jax.task_options import TASK_FLAGS, TaskOptions, given, spelled
@@ -16,8 +17,6 @@ from ufo_jax.tasks import Task
 
 if TYPE_CHECKING:
     from ufo_jax import UFOEntail
-
-CHUNK_ROWS = 256
 
 T = TypeVar("T")
 
@@ -52,7 +51,7 @@ def open_model(args: Namespace, task: Task | None = None) -> "UFOEntail":
 
 def chunks(values: Iterable[T]) -> Iterator[list[T]]:
     remaining = iter(values)
-    while chunk := list(islice(remaining, CHUNK_ROWS)):
+    while chunk := list(islice(remaining, CHUNK_ITEMS)):
         yield chunk
 
 

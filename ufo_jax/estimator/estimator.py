@@ -22,7 +22,7 @@ from ufo_jax.inference.records import Estimate, Review
 from ufo_jax.runtime.opener import refuse_after_fork
 from ufo_jax.store import folder as saved
 from ufo_jax.store.manifest import StrPath
-from ufo_jax.store.privacy import without_examples
+from ufo_jax.store.privacy import SAVE_THEM, without_examples
 from ufo_jax.tasks import Classification, Relation, Task, registry
 from ufo_jax.tasks.base import check_task
 from ufo_jax.tasks.classification import UnchosenTemplate, by_text_alone
@@ -277,7 +277,7 @@ class UFOEntail(Settings):
         """
         origin, model = self._writable_origin("save"), self._model
         if not examples:
-            model = without_examples(model, "save them too, without --no-examples (examples=False)")
+            model = without_examples(model, SAVE_THEM)
         at_home = origin and origin.folder == Path(path).expanduser().resolve()
         replacing = origin.content if origin and at_home and origin.extended else None
         content = saved.save(model, self._saved_settings(), path, replacing=replacing)

@@ -14,6 +14,7 @@ from ufo_jax.store.exported import GraphOpener
 from ufo_jax.tasks.pairs import pairs_of
 
 _ITEMS = 8  # Of the model's own examples, and as many of the built-in pairs.
+_LONG_SENTENCES = 60  # Enough to be searched.
 _MOST_PAIRS = 96  # With many labels and no shortlist, fewer items are asked.
 FLOAT32_LIMIT = 1e-4  # For any score.
 INT8_LIMIT = 0.05  # For the mean, over the items, of the score that moves most.
@@ -32,8 +33,10 @@ def check(model: FittedModel, folder: Path, precision: str) -> Agreement:
     items, exported = _items(model), saved.load(folder, None, GraphOpener(folder)).model
     gaps = [
         np.abs(model.probabilities(own.logits) - model.probabilities(theirs.logits)).max()
+        if isinstance(theirs, Prediction)
+        else 1.0
         for own, theirs in zip(model.predict(items), exported.predict(items), strict=True)
-        if isinstance(own, Prediction) and isinstance(theirs, Prediction)
+        if isinstance(own, Prediction)
     ]
     if not gaps:
         raise InputError(
@@ -56,7 +59,10 @@ def check(model: FittedModel, folder: Path, precision: str) -> Agreement:
 
 def _items(model: FittedModel) -> list[Json]:
     own = model.examples[:: 1 + len(model.examples) // _ITEMS]
-    pairs = [("Yes.", "No."), *(pair[:2] for pair in load_source("builtin")[0][:_ITEMS])]
+    source = load_source("builtin")[0]
+    long = " ".join(pair.premise for pair in source[:_LONG_SENTENCES]), source[0].hypothesis
+    pairs = [("Yes.", "No."), *(pair[:2] for pair in source[:_ITEMS])]
+    pairs += [long] * bool(model.scorer and model.scorer.search)
     items = [one.item for one in own if one.item] + [_trial(model, *pair) for pair in pairs]
     each = model.shortlist.size if model.shortlist else len(pairs_of(model.task, items[-1]))
     return items[: max(2, _MOST_PAIRS // each)] if model.scorer else items

@@ -4,7 +4,9 @@ import contextlib
 import dataclasses
 import hashlib
 import json
+import shutil
 import tempfile
+import time
 from pathlib import Path
 
 from ufo_jax.errors import InputError
@@ -24,6 +26,7 @@ from ufo_jax.tasks.registry import is_builtin
 
 PRECISIONS = ("float32", "int8")
 _DRAFT = ".ufo-jax-draft-"
+_ABANDONED_SECONDS = 3600
 
 
 def check_destination(path: StrPath) -> Path:
@@ -68,6 +71,10 @@ def export(
     if any(encoder.precision != "float32" for encoder in encoders_of(model).values()):
         model = from_tree(model.task, to_tree(model), model.examples, Opener("float32"))
     keep_them = "export them too, with --with-examples (examples=True)"
+    if model.scorer and model.scorer.search and not model.scorer.search.encoder:
+        raise InputError(
+            f"the export needs {model.scorer.search.name}, to read long texts; fetch it"
+        )
     shipped = model if examples else without_examples(model, keep_them)
     is_new = not folder.exists()
     try:
@@ -140,8 +147,18 @@ def _digests(folder: Path, manifest: Json) -> dict[str, str]:
 
 
 def _replace(folder: Path, draft: Path) -> None:
-    new = _entries(draft)
-    for old in reversed(_entries(folder)):
-        old.rename(draft / f".old-{old.name}")
-    for entry in new:
-        entry.rename(folder / entry.name)
+    moves = [(old, draft / f".old-{old.name}") for old in reversed(_entries(folder))]
+    moves += [(new, folder / new.name) for new in _entries(draft)]
+    with contextlib.ExitStack() as undo:  # Ctrl-C puts the older export back.
+        for source, target in moves:
+            undo.callback(_move_back, target, source)
+            source.rename(target)
+        undo.pop_all()
+    for left in folder.glob(f"{_DRAFT}*"):  # A killed export's may hold training texts.
+        if time.time() - left.stat().st_mtime > _ABANDONED_SECONDS:
+            shutil.rmtree(left, ignore_errors=True)
+
+
+def _move_back(target: Path, source: Path) -> None:
+    if not source.exists():
+        target.rename(source)

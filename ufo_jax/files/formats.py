@@ -61,6 +61,8 @@ def open_table(
     for signature, what in _UNREADABLE.items():
         if head.startswith(signature):
             raise origin.error(f"this file is {what}")
+    if encoding and head.startswith((b"PK\x03\x04", b"PAR1\x15")):
+        origin.notice("encoding", "this format names its own encoding, so --encoding is not for it")
     # These libraries are slow to import, so each waits for a file that needs it.
     if head.startswith(b"PK\x03\x04"):
         from ufo_jax.files.workbook import read_workbook

@@ -1,1 +1,1 @@
-"""Examples → a fitted predictor, and items → its answers. Private."""
+"""Examples → a fitted model."""

@@ -31,7 +31,7 @@ def open_scorer(task: Task, config: FitConfig, like: FittedModel | None = None) 
     named = Checkpoint(os.fspath(config.model), role=config.role)
     encoder, search = opener.encoder("entailment", (like and like.teacher) or named), None
     if may_search(task) and not config.cut:
-        search = Search(lambda: opener.sentence_encoder(_beside(encoder, SEARCH_ENCODER)))
+        search = Search(_beside(encoder, SEARCH_ENCODER), opener.sentence_encoder)
     length = encoder.traits.max_length if config.max_length is None else config.max_length
     return config.scorer(encoder, length, config.cut, search)
 

@@ -34,13 +34,13 @@ class PairScore(NamedTuple):
 class Search:
     """The sentence encoder that finds a claim's evidence. Few texts need it, so it opens late."""
 
-    def __init__(self, open_encoder: Callable[[], SentenceEncoder]) -> None:
-        self._open = open_encoder
+    def __init__(self, name: str, open_encoder: Callable[[str], SentenceEncoder]) -> None:
+        self.name, self._open = name, open_encoder
 
     @functools.cached_property
     def encoder(self) -> SentenceEncoder | None:
         try:
-            return self._open()
+            return self._open(self.name)
         except InputError as error:
             notices.warning("evidence is chosen without its encoder, and less well: %s", error)
             return None

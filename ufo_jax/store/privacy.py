@@ -1,13 +1,19 @@
 """A model that can be handed on without its texts."""
 
 import dataclasses
+from collections.abc import Sequence
 
 import numpy as np
 
 from ufo_jax.errors import InputError, without_notices
+from ufo_jax.inference.familiarity import Familiarity
 from ufo_jax.inference.model import FittedModel
+from ufo_jax.inference.records import StoredExample
+from ufo_jax.tasks import Task
 from ufo_jax.tasks.labels import key_of_texts, listing
 from ufo_jax.tasks.pairs import key_of
+
+SAVE_THEM = "save them too, without --no-examples (examples=False)"
 
 
 def without_examples(model: FittedModel, keep_them: str) -> FittedModel:
@@ -15,28 +21,39 @@ def without_examples(model: FittedModel, keep_them: str) -> FittedModel:
 
     `keep_them` tells the user how to keep the examples, should they be impossible to hide.
     """
-    if exposed := _exposed(model):
-        raise InputError(
-            f"{exposed}, so the model holds that text's own vector, by which anyone could confirm "
-            f"a guess at it; give each label two different examples or more, or {keep_them}"
-        )
+    refuse_exposure(model.task, model.examples, keep_them, model.familiarity)
     review = model.review and model.review._replace(doubtful=[])  # An answer may be a text.
     return dataclasses.replace(model, examples=(), unlabelled=None, review=review)
 
 
+def refuse_exposure(
+    task: Task,
+    examples: Sequence[StoredExample],
+    keep_them: str,
+    familiarity: Familiarity | None = None,
+) -> None:
+    if exposed := _exposed(task, examples, familiarity):
+        raise InputError(
+            f"{exposed}, so the model holds that text's own vector, by which anyone could confirm "
+            f"a guess at it; give each label two different examples or more, or {keep_them}"
+        )
+
+
 @without_notices()
-def _exposed(model: FittedModel) -> str | None:
+def _exposed(
+    task: Task, examples: Sequence[StoredExample], familiarity: Familiarity | None
+) -> str | None:
     """The arrays are made of each label's sum of vectors, and of the sum of all.
 
     A text is exposed if those sums can be combined to leave its vector alone.
     """
-    task, classes = model.task, model.task.fixed_answers()
-    if not model.examples:
-        sizes = model.familiarity.sizes if model.familiarity and not task.multi_label else ()
+    classes = task.fixed_answers()
+    if not examples:
+        sizes = familiarity.sizes if familiarity and not task.multi_label else ()
         lone = [label for label, size in zip(classes or (), sizes, strict=False) if size == 1]
         return f"there is one example of {listing(lone)}" if lone else None
     texts: dict[str, set[str]] = {}
-    for one in model.examples:
+    for one in examples:
         key = key_of_texts(one[:2]) if one.item is None else key_of(task, one.item)
         labels = (one.label if task.multi_label else [one.label]) if classes else []
         texts.setdefault(key, set()).update(map(str, labels))

@@ -48,6 +48,8 @@ def to_tree(model: FittedModel, *, trained_weights: bool = True) -> Json:
         tree[part] = {"checkpoint": encoder.checkpoint._asdict(), "adaptation": adaptation}
     if model.scorer:
         tree["entailment"] |= {"max_length": model.scorer.max_length, "cut": model.scorer.cut}
+        if model.scorer.search:  # If it cannot be opened now, it may be later.
+            tree.setdefault("search", {"checkpoint": {"name": model.scorer.search.name}})
     for part, reader in (("encoder", model.embedder), ("search", _search(model))):
         if reader:
             tree[part] |= {"spec": reader.spec._asdict(), "dense": dict(reader.dense)}
@@ -67,11 +69,12 @@ def from_tree(
         )
 
     scorer = search = None
-    if "search" in tree and "spec" in tree["search"]:
-        pinned = sentence_encoder("search")
-        search = Search(lambda: pinned)
-    elif "search" in tree:  # Known by name alone, so there is nothing to check until it is needed.
-        search = Search(lambda: opener.sentence_encoder(tree["search"]["checkpoint"]["name"]))
+    if named := tree.get("search"):
+        # One that is known by name alone has nothing to be checked against until it is needed.
+        pinned = sentence_encoder("search") if "spec" in named else None
+        search = Search(
+            named["checkpoint"]["name"], lambda name: pinned or opener.sentence_encoder(name)
+        )
     if own := tree.get("entailment"):
         scorer = Scorer(encoder("entailment"), own["max_length"], own["cut"], search)
     terms = {
