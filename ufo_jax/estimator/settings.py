@@ -15,6 +15,7 @@ from ufo_jax.estimator.pickling import Pickled
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.start import zero_shot
 from ufo_jax.inference.model import FittedModel
+from ufo_jax.runtime.activation_cache import Cache
 from ufo_jax.runtime.opener import refuse_after_fork
 from ufo_jax.store.exported import GraphOpener
 from ufo_jax.tasks import Classification, Task
@@ -64,6 +65,7 @@ class Settings:
         self._columns: dict[str, str] = {}  # The command's --column, which a save keeps.
         self._rows_checked = False  # The command has named repeated texts by their rows.
         self._is_clone = False
+        self._cache: Cache | None = None  # A benchmark's frozen states, on disk.
         self._use(None)
 
     def _use(self, model: FittedModel | None) -> Self:
@@ -85,6 +87,7 @@ class Settings:
             progress=self.progress,
             fast=bool(self.fast),
             bases=self._origin.bases if self._origin else (),
+            cache=self._cache,
         )
         return dataclasses.replace(config, seed=int(self.seed))
 

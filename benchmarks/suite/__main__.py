@@ -1,0 +1,50 @@
+"""python -m benchmarks.suite --suite-dir DIR: runs what its results lack, and prints the table."""
+
+import argparse
+import itertools
+import json
+import logging
+from pathlib import Path
+
+from benchmarks.classification.records import read_records
+from benchmarks.suite.measure import measure
+from benchmarks.suite.problems import problems
+from benchmarks.suite.table import RESULTS_DIR, render
+
+_CACHE_BYTES = 40 << 30
+_RUN = ("task", "model", "split", "k", "draw")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--suite-dir", type=Path, required=True)
+    add("--split", choices=("dev", "test"), default="dev", help="test is for final figures only")
+    add("--model", default="small")
+    add("--tasks", nargs="+")
+    add("--k", type=int, nargs="+", default=[0, 10], help="0 is zero-shot")
+    add("--draws", type=int, default=3)
+    add("--system", default="current", help="the results' name; `release` is what they are set by")
+    add("--results-dir", type=Path, default=RESULTS_DIR)
+    add("--cache-dir", type=Path, default=Path("runs/suite"), help="for frozen states")
+    add("--timed", action="store_true", help="keep no frozen states, and record each fit's time")
+    options = parser.parse_args()
+    logging.getLogger("ufo_jax").setLevel(logging.ERROR)
+    from ufo_jax.runtime.activation_cache import ActivationCache
+
+    cache = None if options.timed else ActivationCache(options.cache_dir, _CACHE_BYTES)
+    options.results_dir.mkdir(parents=True, exist_ok=True)
+    done = {tuple(map(one.get, _RUN)) for one in read_records(options.results_dir, options.system)}
+    chosen = problems(options.suite_dir, options.tasks)
+    for draw, problem, k in itertools.product(range(options.draws), chosen, options.k):
+        run = (problem.name, options.model, options.split, k, draw)
+        if run not in done and (k or not draw):
+            record = json.dumps(measure(problem, *run[1:], cache))
+            with (options.results_dir / f"{options.system}.jsonl").open("a") as file:
+                print(record, file=file)
+            print(record, flush=True)
+    print(render(options.model, options.split, max(options.k), options.system, options.results_dir))
+
+
+if __name__ == "__main__":
+    main()
