@@ -34,6 +34,7 @@ from ufo_jax.tasks.labels import (
     single_label,
     too_few_labels,
 )
+from ufo_jax.text.yes_no import affirmed_by_yes
 
 # "no" is contradiction beside a neutral label, and otherwise not-entailment.
 _NO = "no"
@@ -56,6 +57,8 @@ class Entailment(Task):
         positive: the one of two labels that means entailment, for labels such as "duplicate" and
             "different", or 1 and 0.
         symmetric: a pair has no direction, so it is read both ways round.
+        questions: a hypothesis that is a yes/no question is worded as a statement. With two labels
+            it is answered by entailment against contradiction.
     """
 
     kind: ClassVar[str] = "entailment"
@@ -64,9 +67,11 @@ class Entailment(Task):
     labels: Sequence[Label] | None = None
     positive: Label | None = None
     symmetric: bool = False
+    questions: bool = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "symmetric", bool(self.symmetric))
+        object.__setattr__(self, "questions", bool(self.questions))
         object.__setattr__(self, "labels", declared_labels(self.labels))
         if self.positive is not None:
             object.__setattr__(self, "positive", single_label(self.positive))
@@ -83,11 +88,19 @@ class Entailment(Task):
         return self.positive is None and not all(map(_meaning, self._answers))
 
     def pairs(self, item: Item) -> list[Pair]:
-        fields = read_fields(item, ("premise", "hypothesis"))
-        first, second = (read_text(fields, name).strip() for name in ("premise", "hypothesis"))
+        first, second = texts_of_pair(item)
+        second = self._statement(item) or second
         pairs = [Pair(first, second), Pair(second, first)][: 1 + self.symmetric]
         # Sorted, so that a swapped item is the same item in every later step.
         return [Claim.of(pair) for pair in sorted(pairs)]
+
+    def _statement(self, item: Item) -> str | None:
+        """What "yes" would affirm, where the item is a passage and a question about it."""
+        if item is None or not self.questions or self.symmetric or self.needs_examples():
+            return None
+        premise, hypothesis = texts_of_pair(item)
+        is_question = premise.endswith("?") and len(premise) < 2 * len(hypothesis)
+        return None if is_question else affirmed_by_yes(hypothesis)
 
     def answers(self, item: Item = None) -> tuple[Label, ...]:
         return self._answers
@@ -95,6 +108,8 @@ class Entailment(Task):
     def scores(self, item: Item, log_probs: np.ndarray) -> np.ndarray:
         if self.needs_examples():
             return np.zeros(len(self._answers))
+        if not self.three_way and self._statement(item):
+            return log_probs[0, ::2]  # A passage seldom entails either answer outright.
         if not self.three_way:
             log_probs = np.stack([log_probs[:, 0], np.logaddexp(*log_probs[:, 1:].T)], 1)
         return log_probs.mean(0)
@@ -156,6 +171,11 @@ class Entailment(Task):
             own = _are_own(self.labels, self.positive, self.symmetric)
             return tuple(self.labels) if own else _arrange(self.labels, self.positive)
         return NLI_CLASSES if self.positive is None else (self.positive, _opposite(self.positive))
+
+
+def texts_of_pair(item: Item) -> tuple[str, str]:
+    fields = read_fields(item, ("premise", "hypothesis"))
+    return read_text(fields, "premise").strip(), read_text(fields, "hypothesis").strip()
 
 
 def _meaning(label: Any) -> str | None:

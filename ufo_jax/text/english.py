@@ -69,6 +69,10 @@ def is_gerund(word: str) -> bool:
     return bool(re.fullmatch(r"[a-z]{2,}ing", word)) and not re.fullmatch(nouns, word)
 
 
+def is_adjective(word: str) -> bool:
+    return any(kind == "ADJ" for kind, _ in _readings(word))
+
+
 def auxiliary_of(stem: str) -> str:
     """From what stands before "n't"."""
     return {"wo": "will", "ca": "can", "sha": "shall"}.get(stem.lower(), stem)
