@@ -57,7 +57,7 @@ def write_code(task: Task, folder: Path) -> None:
         copy.write_text(_IMPORT.sub(rf"\1{PACKAGE}", file.read_text("utf-8")), "utf-8")
     (folder / PACKAGE / "__init__.py").write_text(_INIT)
     (folder / "predict.py").write_text(_PROGRAM)
-    by_grammar = task.kind in ("choice", "coreference", "relation")
+    by_grammar = task.kind in ("choice", "coreference", "relation", "entailment")
     (folder / "requirements.txt").write_text(
         "\n".join([*_REQUIREMENTS, *[_GRAMMAR] * by_grammar, ""])
     )

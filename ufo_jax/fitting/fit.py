@@ -7,14 +7,15 @@ from typing import Any
 
 from ufo_jax.data.episodes import TRAINABLE_LAYERS
 from ufo_jax.errors import InputError, notices
-from ufo_jax.fitting.blend import fit_blend, made_fast, relabelled
+from ufo_jax.fitting.by_pairs import fit_by_pairs
+from ufo_jax.fitting.by_text import fit_by_text
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.examples import LabelledItems, unlabelled_items
-from ufo_jax.fitting.probe import fit_with_probe
 from ufo_jax.fitting.review import review
 from ufo_jax.fitting.start import has_prototypes, open_scorer, zero_shot
 from ufo_jax.fitting.supervision import Example, examples_of, stored
 from ufo_jax.fitting.tuning import fine_tune, is_tuned
+from ufo_jax.fitting.unlabelled import relabelled
 from ufo_jax.fitting.wording import best_worded
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.scorer import Scorer
@@ -76,13 +77,12 @@ def fit(
             return dataclasses.replace(scorer, encoder=encoder)
 
         if not start.shortlist:
-            model, held_out = fit_with_probe(start, examples, tune(examples), config)
+            model, held_out = fit_by_pairs(start, examples, tune(examples), config)
         elif unlabelled is None:
-            model, held_out = fit_blend(start, examples, tune, config, relabelled(previous, task))
+            model, held_out = fit_by_text(start, examples, tune, config, relabelled(previous, task))
         else:
             others = unlabelled_items(task, unlabelled, labelled, config.seed)
-            model, held_out = fit_blend(start, examples, tune, config, others)
-        model = made_fast(model) if config.fast else model
+            model, held_out = fit_by_text(start, examples, tune, config, others)
         found = review(start, held_out, config.seed) if held_out and config.reviews else None
         return dataclasses.replace(model, fitted=True, examples=kept, review=found)
 

@@ -1,117 +1,117 @@
-"""The rule for how far to trust the examples: a grid of hyperparameters, each by its evidence.
+"""The most probable logits under a Gaussian prior, and how probable that made the labels.
 
-A row is one answer of one example. Its logit is s × the model's score + g, where g is a
-Gaussian process whose covariance is a² × the features' overlap, plus a bias. Each (s, a) gives a
-most probable g, and the Laplace estimate of the labels' probability (Rasmussen and Williams
-2006, chapter 3). The result is their average under those probabilities.
+A row is one answer of one example, and a softmax runs over each example's rows. This is Laplace's
+method for a Gaussian process (Rasmussen and Williams 2006, chapter 3).
+
+Axes: R rows, K directions of the prior's low-rank part.
 """
 
-import itertools
 from typing import NamedTuple
 
 import numpy as np
-import scipy.linalg
-import scipy.sparse
-import scipy.sparse.linalg
-import scipy.special
 
-# Chosen on dev data, for all tasks and models at once. An NLI model is overconfident on other
-# data, so s is below 1. The ratio a / s runs from mending close calls to overruling the model.
-SCALES = (0.25, 0.5)
-RATIOS = (8, 16, 32)
 _MOST_NEWTON_STEPS = 50
 _CONVERGED = 1e-9
 
 
 class Rows(NamedTuple):
-    """N rows. A softmax runs over each example's rows, of which `sizes` gives the numbers."""
+    """Without `sizes`, each row stands alone under a sigmoid."""
 
-    scores: np.ndarray  # [N]
-    right: np.ndarray  # [N], which sums to 1 over an example
-    sizes: np.ndarray
-    overlap: np.ndarray  # [N, N], of the features
-    bias: np.ndarray  # [N, N], 1 where rows share a bias
+    right: np.ndarray  # [R], which sums to 1 over an example's softmax
+    sizes: np.ndarray | None
 
-    def each_against_nothing(self) -> "Rows":
-        """For several labels a text: each row in a softmax of its own, before a row of zeros."""
-        first = np.array([1.0, 0.0])
-        return Rows(
-            np.kron(self.scores, first),
-            np.stack([self.right, 1 - self.right], 1).ravel(),
-            np.full(len(self.right), 2),
-            np.kron(self.overlap, np.diag(first)),
-            np.kron(self.bias, np.diag(first)),
-        )
+    def within(self, values: np.ndarray, reduce: np.ufunc = np.add) -> np.ndarray:
+        """[R, ...] → the same, each row holding its example's total."""
+        assert self.sizes is not None
+        totals = reduce.reduceat(values, np.cumsum(self.sizes) - self.sizes)
+        return np.repeat(totals, self.sizes, 0)
 
+    def log_probs(self, logits: np.ndarray) -> np.ndarray:
+        if self.sizes is None:
+            return -np.logaddexp(0, -logits)
+        shifted = logits - self.within(logits, np.maximum)
+        return shifted - np.log(self.within(np.exp(shifted)))
 
-class Solution(NamedTuple):
-    """g = overlap · `on_features` + bias · `on_bias`."""
-
-    scale: float
-    on_features: np.ndarray
-    on_bias: np.ndarray
+    def log_likelihood(self, logits: np.ndarray) -> float:
+        wrong = (1 - self.right) @ self.log_probs(-logits) if self.sizes is None else 0
+        return float(self.right @ self.log_probs(logits) + wrong)
 
 
-def weigh(unseen: Rows, trained: Rows | None = None) -> Solution:
-    """The solution for the `trained` model, if there is one.
+class Gaussian(NamedTuple):
+    """Its covariance is `factors` · `factors`ᵀ + `kernel`. Without a kernel, R may be large."""
 
-    A model is overconfident on examples that it has trained on, so the grid is weighed on
-    `unseen`, from before it met them.
-    """
-    scales, ratios = np.array(list(itertools.product(SCALES, RATIOS))).T
-    variances = (scales * ratios) ** 2
+    mean: np.ndarray  # [R]
+    factors: np.ndarray  # [R, K]
+    kernel: np.ndarray | None = None  # [R, R]
 
-    def at_each_point(rows: Rows) -> list[tuple[np.ndarray, float]]:
-        return [
-            most_probable(rows, scale * rows.scores, variance * rows.overlap + rows.bias)
-            for scale, variance in zip(scales, variances, strict=True)
-        ]
-
-    fits = at_each_point(unseen)
-    weights = scipy.special.softmax([evidence for _, evidence in fits])
-    duals = np.array([dual for dual, _ in (at_each_point(trained) if trained else fits)])
-    return Solution(float(weights @ scales), weights * variances @ duals, weights @ duals)
+    def times(self, vector: np.ndarray) -> np.ndarray:
+        low_rank = self.factors @ (self.factors.T @ vector)
+        return low_rank if self.kernel is None else low_rank + self.kernel @ vector
 
 
-def most_probable(rows: Rows, mean: np.ndarray, kernel: np.ndarray) -> tuple[np.ndarray, float]:
-    """The α for which g = kernel · α, by Newton's method, and the log of the evidence."""
-    starts = np.cumsum(rows.sizes) - rows.sizes
+class _Curvature:
+    """Products with S, where S Sᵀ is the Hessian of the loss: diag(p) − p pᵀ in each example."""
 
-    def log_probs(offsets: np.ndarray) -> np.ndarray:
-        logits = mean + offsets
-        return logits - np.repeat(np.logaddexp.reduceat(logits, starts), rows.sizes)
+    def __init__(self, rows: Rows, logits: np.ndarray) -> None:
+        self._rows, self.probabilities = rows, np.exp(rows.log_probs(logits))
+        alone = 1 - self.probabilities if rows.sizes is None else 1
+        self._root = np.sqrt(self.probabilities * alone)
 
-    def log_posterior(dual: np.ndarray) -> float:
-        offsets = kernel @ dual
-        return float(rows.right @ log_probs(offsets) - dual @ offsets / 2)
+    def left(self, vector: np.ndarray) -> np.ndarray:
+        """S · [R]."""
+        scaled = self._root * vector
+        if self._rows.sizes is None:
+            return scaled
+        return scaled - self.probabilities * self._rows.within(scaled)
 
-    dual = np.zeros(len(mean))
+    def right(self, values: np.ndarray) -> np.ndarray:
+        """Sᵀ · [R] or [R, ...]."""
+        if self._rows.sizes is not None:
+            values = values - self._rows.within((values.T * self.probabilities).T)
+        return (values.T * self._root).T
+
+
+def most_probable(rows: Rows, prior: Gaussian) -> np.ndarray:
+    """The α for which the logits are mean + covariance · α, by Newton's method."""
+    dual = np.zeros(len(prior.mean))
     for _ in range(_MOST_NEWTON_STEPS):
-        probabilities = np.exp(log_probs(kernel @ dual))
-        root = _curvature_root(probabilities, rows.sizes)
-        step = _newton_step(kernel, root, rows.right - probabilities - dual)
-        before = log_posterior(dual)
-        while (gain := log_posterior(dual + step) - before) < -_CONVERGED:
+        curvature = _Curvature(rows, prior.mean + prior.times(dual))
+        step = _newton_step(prior, curvature, rows.right - curvature.probabilities - dual)
+        before = _log_posterior(rows, prior, dual)
+        while (gain := _log_posterior(rows, prior, dual + step) - before) < -_CONVERGED:
             step /= 2
         dual += step
-        if gain < _CONVERGED * len(mean):
+        if gain < _CONVERGED * len(dual):
             break
-    factor = scipy.linalg.cholesky(np.eye(len(mean)) + root.T @ (root.T @ kernel).T)
-    return dual, log_posterior(dual) - float(np.log(np.diag(factor)).sum())
+    return dual
 
 
-def _curvature_root(probabilities: np.ndarray, sizes: np.ndarray) -> scipy.sparse.csr_array:
-    """R, where R Rᵀ = diag(p) − p pᵀ within each example: the Hessian of its loss."""
-    owners = np.repeat(np.arange(len(sizes)), sizes)
-    members = scipy.sparse.csr_array((np.ones(len(owners)), (np.arange(len(owners)), owners)))
-    roots = scipy.sparse.diags_array(np.sqrt(probabilities))
-    return (roots - roots @ roots @ members @ members.T @ roots).tocsr()
+def log_evidence(rows: Rows, prior: Gaussian, dual: np.ndarray) -> float:
+    """Of the labels under the prior, given its most probable `dual`."""
+    curvature = _Curvature(rows, prior.mean + prior.times(dual))
+    factors = curvature.right(prior.factors)
+    if prior.kernel is None:
+        inner = factors.T @ factors
+    else:
+        inner = factors @ factors.T + curvature.right(curvature.right(prior.kernel).T)
+    inner[np.diag_indices_from(inner)] += 1
+    half_log_determinant = np.log(np.diag(np.linalg.cholesky(inner))).sum()
+    return _log_posterior(rows, prior, dual) - float(half_log_determinant)
 
 
-def _newton_step(kernel: np.ndarray, root: scipy.sparse.csr_array, slope: np.ndarray) -> np.ndarray:
-    """(I + R Rᵀ K)⁻¹ slope, by conjugate gradients on its symmetric form."""
-    system = scipy.sparse.linalg.LinearOperator(
-        kernel.shape, lambda x: x + root.T @ (kernel @ (root @ x)), dtype=float
+def _log_posterior(rows: Rows, prior: Gaussian, dual: np.ndarray) -> float:
+    offsets = prior.times(dual)
+    return rows.log_likelihood(prior.mean + offsets) - float(dual @ offsets) / 2
+
+
+def _newton_step(prior: Gaussian, curvature: _Curvature, slope: np.ndarray) -> np.ndarray:
+    """(I + S Sᵀ K)⁻¹ slope, by conjugate gradients on its symmetric form."""
+    from scipy.sparse.linalg import LinearOperator, cg  # Predicting needs none of scipy.
+
+    system = LinearOperator(
+        (len(slope),) * 2,
+        lambda x: x + curvature.right(prior.times(curvature.left(x))),
+        dtype=float,
     )
-    solved, _ = scipy.sparse.linalg.cg(system, root.T @ (kernel @ slope), rtol=1e-8)
-    return slope - root @ solved
+    solved, _ = cg(system, curvature.right(prior.times(slope)), rtol=1e-6)
+    return slope - curvature.left(solved)

@@ -5,12 +5,17 @@ import functools
 
 import numpy as np
 
-from ufo_jax.fitting.calibration import folds_of
+from ufo_jax.fitting.calibration import Linear, Prior, Scores, folds_of
 from ufo_jax.fitting.self_training import SelfTraining
 from ufo_jax.inference.arithmetic import unit
 from ufo_jax.inference.familiarity import Familiarity
-from ufo_jax.inference.terms.prototypes import Prototypes
+from ufo_jax.inference.model import FittedModel
+from ufo_jax.inference.terms.constant import Constant
+from ufo_jax.inference.terms.prototypes import PROTOTYPES, Prototypes
+from ufo_jax.inference.terms.text_probe import TextProbe, text_inputs
 
+_SIMILARITY = Prior(12.0, 3.0)
+_OFFSET = Prior(0.0, 1.5)
 # Chosen on cuts of training sets.
 _FOLDS = 8
 _NAME_WEIGHT = 2.5  # A label's hypothesis counts as this many examples.
@@ -72,6 +77,15 @@ class ClassMeans:
             similarity[held] = self.prototypes(~held).similarities(self.vectors[held])
         return similarity
 
+    @property
+    def apartness(self) -> float:
+        """Two labels point opposite ways, which doubles the gap between their similarities."""
+        return 1 - 1 / max(len(self.names), 2)
+
+    def placed_in(self, model: FittedModel) -> FittedModel:
+        terms = {**model.terms, PROTOTYPES: self.prototypes()}
+        return dataclasses.replace(model, terms=terms, familiarity=self.familiarity())
+
     def familiarity(self) -> Familiarity:
         def centres(used: np.ndarray) -> np.ndarray:
             return unit(self.membership[used].T @ self.vectors[used] + self.names)
@@ -81,6 +95,22 @@ class ClassMeans:
             held = self.folds == fold
             held_out[held] = (self.vectors[held] @ centres(~held).T).max(1)
         return Familiarity.of(centres(self.folds >= 0), held_out, self.first_labels)
+
+
+def prototype_term(means: ClassMeans, rows: list[int]) -> Scores:
+    prior = Prior(*(means.apartness * one for one in _SIMILARITY))
+    return Scores(means.prototypes(), means.held_out_similarity[rows], prior)
+
+
+def text_probe_term(means: ClassMeans, rows: list[int], ordered: bool) -> Linear:
+    centre = means.vectors.mean(0)
+    inputs = text_inputs(means.vectors[rows], centre)
+    return Linear(lambda _, own: TextProbe(centre, own), None, inputs, ordered=ordered)
+
+
+def offset_term(right: np.ndarray) -> Scores:
+    """Where each label stands alone, how likely any is."""
+    return Scores(Constant(np.ones(right.shape[1], np.float32)), np.ones(right.shape), _OFFSET)
 
 
 def _prototypes(vectors: np.ndarray, membership: np.ndarray, names: np.ndarray) -> Prototypes:

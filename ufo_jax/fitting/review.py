@@ -32,7 +32,24 @@ def review(start: FittedModel, held_out: HeldOut, seed: int) -> Review:
     if left_out == 1:
         notices.warning("no example has another to learn from, so the estimate is zero-shot's")
         return Review(found, zero_shot, len(examples), [], [])
+    _report_chance(task, examples, found)
     return Review(found, zero_shot, len(examples), *_mistakes(task, examples, logits))
+
+
+def _report_chance(task: Task, examples: Sequence[Example], found: Estimate) -> None:
+    if task.fixed_answers() is None:
+        chance = float(np.mean([one.right.mean() for one in examples]))
+    else:
+        chance = max(Counter(one.right.tobytes() for one in examples).values()) / len(examples)
+    if found.interval[0] <= chance:
+        notices.warning(
+            "%s: it is right on %.0f%% of its held-out examples, and guessing on %.0f%%. Add "
+            "examples, say what each label means, or try a stronger model, such as deberta-large",
+            "this model is no better than chance"
+            if found.accuracy <= chance
+            else "the examples cannot show that this model is better than chance",
+            *(100 * found.accuracy, 100 * chance),
+        )
 
 
 def estimate(accuracy: float, count: int, zero_shot: float, left_out: float) -> Estimate:

@@ -4,7 +4,7 @@ import dataclasses
 import os
 
 from ufo_jax.errors import InputError
-from ufo_jax.fitting.blend import zero_shot_blend
+from ufo_jax.fitting.by_text import zero_shot_by_text
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.inference.encoder import Checkpoint, Encoder
 from ufo_jax.inference.model import FittedModel
@@ -77,5 +77,5 @@ def zero_shot(
     # With no examples, a template ("I give it {} stars.") is all that such a label has to go by.
     elif has_prototypes(task) and (to_fit or all(getattr(task, "meaningful", ()))):
         assert isinstance(task, Classification)
-        return zero_shot_blend(task, scorer, open_embedder(task, scorer, config, like), config)
+        return zero_shot_by_text(task, scorer, open_embedder(task, scorer, config, like), config)
     return FittedModel(task, {ENTAILMENT: EntailmentScores()}, {ENTAILMENT: 1.0}, scorer)

@@ -1,12 +1,13 @@
 """Labelled items as entailment, and what each term's fitter makes of them."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ufo_jax.data.episodes import ALLOWED
-from ufo_jax.errors import InputError, ItemError
+from ufo_jax.errors import InputError, ItemError, notices
 from ufo_jax.fitting.examples import LabelledItems, label_members
 from ufo_jax.inference.features import Features
 from ufo_jax.inference.model import FittedModel
@@ -16,6 +17,8 @@ from ufo_jax.tasks.classification import by_text_alone
 from ufo_jax.tasks.items import plain
 from ufo_jax.tasks.pairs import OnDemand, key_of
 
+# A probe's time grows with the cube of the rows, one for each answer of each example.
+MOST_ROWS = 4000
 _MOST_STORED = 20_000  # Of more examples than this, a sample is kept, and none can be added.
 
 
@@ -37,10 +40,6 @@ class HeldOut(NamedTuple):
     examples: Sequence[Example]
     folds: np.ndarray
     logits: Sequence[np.ndarray] | np.ndarray
-
-
-# Each term's logits [N, C] for the examples, as if they were held out.
-HeldOutTerms = Mapping[str, np.ndarray]
 
 
 def examples_of(task: Task, labelled: LabelledItems) -> list[Example]:
@@ -79,6 +78,29 @@ def scored(model: FittedModel, examples: Sequence[Example]) -> list[Features]:
             raise ItemError(example.place, str(one))
         found.append(one)
     return found
+
+
+def answers_taught(examples: Sequence[Example]) -> set[int]:
+    return {int(answer) for one in examples for answer in np.flatnonzero(one.right)}
+
+
+def solvable(
+    task: Task, examples: Sequence[Example], seed: int, most: int | None = None, probed: bool = True
+) -> list[int]:
+    """The places of as many as can be solved for, drawn from each right answer in turn."""
+    # A user's task may train on a label that is none of its answers.
+    usable = [n for n, one in enumerate(examples) if task.multi_label or one.right.any()]
+    turns: Counter[int] = Counter()
+    turn = {}
+    for index in np.random.default_rng(seed).permutation(usable).tolist():
+        answer = int(examples[index].right.argmax())
+        turn[index] = turns[answer] = turns[answer] + 1
+    order = sorted(turn, key=turn.__getitem__)[:most]
+    rows = np.cumsum([len(examples[index].right) * probed for index in order])
+    kept = sorted(order[: np.searchsorted(rows, MOST_ROWS, "right")])
+    if probed and len(kept) < len(usable):
+        notices.warning("the probe takes %d of the %d examples, its limit", len(kept), len(usable))
+    return kept
 
 
 def stored(examples: Sequence[Example], labels: Sequence[Answer], seed: int) -> list[StoredExample]:

@@ -13,7 +13,7 @@ from ufo_jax.fitting.supervision import Example
 from ufo_jax.inference.encoder import Encoder
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.scorer import Scorer
-from ufo_jax.tasks import Entailment, Task
+from ufo_jax.tasks import Entailment, MultipleChoice, Task
 from ufo_jax.training.recipes import Recipe, default_recipe
 
 
@@ -29,12 +29,12 @@ def recipe_for(task: Task, labelled: LabelledItems, width: int) -> Recipe:
 
 
 def is_tuned(task: Task, labelled: LabelledItems, config: FitConfig) -> bool:
-    """Fine-tuning sets an item's pairs against each other. Text prototypes do that already."""
+    """Unasked, only where an item's pairs differ in a word or two, which a probe cannot see."""
     if config.plan or config.steps is not None:
         return bool(config.plan or config.steps)
     if config.source is not None:
         return True
-    if has_prototypes(task) or isinstance(task, Entailment):  # A pair's two directions agree.
+    if has_prototypes(task) or isinstance(task, Entailment | MultipleChoice):
         return False
     return pairs_per_pass(task, labelled) > len(labelled.items)
 

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ufo_jax.errors import InputError, notices
-from ufo_jax.fitting.blend import ENTAILMENT_PRIOR, OFFSET_PRIOR
-from ufo_jax.fitting.calibration import marginal_likelihood
+from ufo_jax.fitting.calibration import log_evidence
 from ufo_jax.fitting.examples import LabelledItems
+from ufo_jax.fitting.probe import entailment_term
+from ufo_jax.fitting.prototypes import offset_term
 from ufo_jax.inference.scorer import Scorer
 from ufo_jax.inference.terms.constant import OFFSET
 from ufo_jax.inference.terms.entailment import ENTAILMENT
@@ -63,6 +64,6 @@ def _evidence(
         if isinstance(scores, InputError):  # The hypothesis is too long for max_length.
             return -np.inf
         log_probs.append([score.log_probs for score in scores])
-    terms = {ENTAILMENT: entailment_log_odds(np.array(log_probs)), OFFSET: np.ones(())}
-    priors = {ENTAILMENT: ENTAILMENT_PRIOR} | ({OFFSET: OFFSET_PRIOR} if task.multi_label else {})
-    return marginal_likelihood(terms, priors, right, task.multi_label)
+    terms = {ENTAILMENT: entailment_term(task, entailment_log_odds(np.array(log_probs)))}
+    terms |= {OFFSET: offset_term(right)} if task.multi_label else {}
+    return log_evidence(terms, right, task.multi_label)

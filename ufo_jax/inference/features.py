@@ -32,6 +32,7 @@ class Features(NamedTuple):
     scores: Sequence[PairScore] = ()  # Theirs
     task_scores: np.ndarray | None = None  # What those say of each answer
     link: LinkMeans | None = None
+    likeness: np.ndarray | None = None  # Of each scored pair's two texts
 
     @classmethod
     def of(cls, task: Task, item: Item) -> "Features":
@@ -70,3 +71,25 @@ def with_links(task: Task, scorer: Scorer, batch: Sequence[Features]) -> list[Fe
         one._replace(link=LinkMeans(means, link.backwards))
         for one, means, link in zip(batch, found.means, links, strict=True)
     ]
+
+
+def with_likeness(scorer: Scorer, batch: Sequence[Features]) -> list[Features]:
+    """[pairs, 3]: the two texts' cosine, and the share of each one's tokens that the other has."""
+    reader = scorer.search.encoder if scorer.search else None
+    assert reader
+    pairs = [
+        (score.passage, one.pairs[n].hypothesis)
+        for one in batch
+        for n, score in zip(one.asked, one.scores, strict=True)
+    ]
+    texts = list(dict.fromkeys(text for pair in pairs for text in pair))
+    vectors = dict(zip(texts, reader.vectors(texts), strict=True))
+    tokens = dict(zip(texts, map(set, reader.encoder.tokenizer.encode(texts)), strict=True))
+    rows = (
+        [
+            vectors[a] @ vectors[b],
+            *(len(tokens[a] & tokens[b]) / max(len(tokens[x]), 1) for x in (a, b)),
+        ]
+        for a, b in pairs
+    )
+    return [one._replace(likeness=np.array([next(rows) for _ in one.asked])) for one in batch]

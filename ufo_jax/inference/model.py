@@ -11,7 +11,7 @@ from ufo_jax.errors import InputError, ItemError, notices
 from ufo_jax.inference.arithmetic import probabilities, unit
 from ufo_jax.inference.encoder import Checkpoint
 from ufo_jax.inference.familiarity import Familiarity
-from ufo_jax.inference.features import Features, task_scores, with_links
+from ufo_jax.inference.features import Features, task_scores, with_likeness, with_links
 from ufo_jax.inference.records import Review, StoredExample, Unlabelled
 from ufo_jax.inference.scorer import Scorer
 from ufo_jax.inference.sentences import SentenceEncoder
@@ -105,6 +105,8 @@ class FittedModel:
                 waiting[index] = one._replace(asked=asked)
         scored = dict(zip(waiting, self.score_pairs(list(waiting.values())), strict=True))
         read = {index: one for index, one in scored.items() if isinstance(one, Features)}
+        if self.scorer and self._reads("likeness"):
+            read = dict(zip(read, with_likeness(self.scorer, list(read.values())), strict=True))
         late = self._term_logits(list(read.values()), of_pairs=True)
         for (index, one), logits in zip(read.items(), late, strict=True):
             logits |= early[index]
@@ -117,7 +119,7 @@ class FittedModel:
         if not batch:
             return []
         assert self.scorer
-        if any("link" in term.reads for term in self.terms.values()):
+        if self._reads("link"):
             batch = with_links(self.task, self.scorer, batch)
         found = self.scorer.score_groups([[one.pairs[n] for n in one.asked] for one in batch])
         of_answers = self.shortlist.task_scores if self.shortlist else task_scores
@@ -129,6 +131,9 @@ class FittedModel:
                 one = one._replace(scores=scores)
                 results.append(one._replace(task_scores=of_answers(self.task, one)))
         return results
+
+    def _reads(self, feature: str) -> bool:
+        return any(feature in term.reads for term in self.terms.values())
 
     def _term_logits(
         self, batch: Sequence[Features], *, of_pairs: bool

@@ -26,7 +26,7 @@ class Shortlist(NamedTuple):
         weights: of the other terms, for a text that entailment does not read.
         widest_gap: how far, in log-odds, entailment may put a label behind its favourite. With
             such a bound, a text whose answer it cannot change goes unread.
-        scale: undoes the sharpening of fine-tuning.
+        scale: multiplies entailment's log-odds first.
     """
 
     worded: np.ndarray
@@ -42,12 +42,13 @@ class Shortlist(NamedTuple):
 
     def is_settled(self, logits: Mapping[str, np.ndarray], weights: Weights) -> bool:
         """Whether the label that leads without entailment would win whatever that said."""
-        if not self.widest_gap:
+        # Nothing bounds what a probe may add.
+        if not self.widest_gap or weights.keys() - self.weights.keys() != {ENTAILMENT}:
             return False
         rest = weighted_sum({name: weights[name] for name in self.weights}, logits)
         second, first = np.partition(rest, -2)[-2:]
         agrees = rest.argmax() == weighted_sum(self.weights, logits).argmax()
-        return bool(agrees and first - second > weights[ENTAILMENT] * self.widest_gap)
+        return bool(agrees and first - second > np.abs(weights[ENTAILMENT]) * self.widest_gap)
 
     def task_scores(self, task: Task, features: Features) -> np.ndarray:
         """[C]. A label off the list takes the lowest log-odds, and one with no wording the mean."""

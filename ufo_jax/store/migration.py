@@ -30,6 +30,8 @@ def upgrade_manifest(manifest: Json) -> Json:
     if task["kind"] == "classification" and "ordinal" not in task and task.get("descriptions"):
         described = task["descriptions"].items()  # Braces in a description were text.
         task["descriptions"] = {label: templates.literal(text) for label, text in described}
+    if task["kind"] == "entailment":
+        task["questions"] = False  # They were read as they were asked.
     settings = {"source": "builtin", "columns": {}, "chooses_template": False}
     settings |= manifest["settings"]
     settings["indicator"] = settings.pop("output", None) == "indicator"

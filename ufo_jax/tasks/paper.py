@@ -15,6 +15,8 @@ from ufo_jax.tasks.entailment import Entailment
 class PaperEntailment(Entailment):
     """A two-way task is decided by the highest of the three classes."""
 
+    questions: bool = False
+
     def needs_three_classes(self) -> bool:
         return True
 

@@ -46,7 +46,9 @@ def _subject_of_be(words: list[str]) -> int:
     places = [n for n in range(1, len(words)) if words[n - 1].lower() not in _JOINS]
     for opens in (
         lambda word, after: word in _OPENS_PREDICATE or is_participle(word) or word == "going",
-        lambda word, after: (is_adjective(word) or is_gerund(word)) and after in ("", *PREPOSITIONS),
+        lambda word, after: (
+            (is_adjective(word) or is_gerund(word)) and after in ("", *PREPOSITIONS)
+        ),
         lambda word, after: word in PREPOSITIONS - {"of"},
         lambda word, after: is_adjective(word) or is_gerund(word),
     ):

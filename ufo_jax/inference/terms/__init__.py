@@ -5,6 +5,15 @@ from ufo_jax.inference.terms.constant import Constant
 from ufo_jax.inference.terms.entailment import EntailmentScores
 from ufo_jax.inference.terms.probe import Probe
 from ufo_jax.inference.terms.prototypes import Prototypes
+from ufo_jax.inference.terms.similarity import Similarity
+from ufo_jax.inference.terms.text_probe import TextProbe
 
-_ALL: tuple[type[Term], ...] = (Constant, EntailmentScores, Probe, Prototypes)
+_ALL: tuple[type[Term], ...] = (
+    Constant,
+    EntailmentScores,
+    Probe,
+    Prototypes,
+    Similarity,
+    TextProbe,
+)
 KINDS = {term.kind: term for term in _ALL}

@@ -66,7 +66,7 @@ def supporting_pairs(task: Task, features: Features) -> np.ndarray:
         # A user's task need not have targets for an answer that no example has.
         with contextlib.suppress(Exception):
             targets = task.targets(features.item, [answer] if task.multi_label else answer)
-            row[:] = [target == ENTAILMENT for target in targets]
+            row[:] = [targets[n] == ENTAILMENT for n in features.asked]
     return support
 
 
