@@ -2,47 +2,74 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ufo_jax import tasks
-from ufo_jax.fitting import blend, calibration
+from ufo_jax.fitting.calibration import Linear, Prior, Scores, calibrate, folds_of
 
 
-def test_without_evidence_a_weight_is_its_priors_median():
-    nothing = np.zeros((0, 3))
-    found = calibration.calibrate(
-        {"term": nothing}, {"term": calibration.Prior(0.7, 0.5)}, nothing > 0, False
-    )
-    assert_allclose(found["term"], 0.7)
+def weights(right, multi_label=False, **terms):
+    candidates = {name: Scores(None, logits, prior) for name, (logits, prior) in terms.items()}
+    return calibrate(candidates, right, multi_label).weights
 
 
-def test_with_much_evidence_the_true_scale_is_found():
+def drawn(count, weight):
     random = np.random.default_rng(0)
-    logits = random.normal(0, 4, (2000, 3))
-    right = np.eye(3, dtype=bool)[(0.4 * logits + random.gumbel(size=logits.shape)).argmax(1)]
-    found = calibration.calibrate(
-        {"term": logits}, {"term": calibration.Prior(0.7, 0.4)}, right, False
+    logits = random.normal(0, 4, (count, 3))
+    return logits, np.eye(3, dtype=bool)[
+        (weight * logits + random.gumbel(size=(count, 3))).argmax(1)
+    ]
+
+
+def test_a_term_of_which_the_examples_say_nothing_keeps_its_prior():
+    found = weights(np.eye(3, dtype=bool), term=(np.ones((3, 3)), Prior(0.6, 0.5)))
+    assert found["term"] == pytest.approx(0.6 * np.mean([0.5, 1, 2]))
+
+
+@pytest.mark.parametrize("true", [0.4, -0.3])
+def test_with_much_evidence_the_true_weight_is_found_whatever_its_sign(true):
+    logits, right = drawn(2000, true)
+    assert weights(right, term=(logits, Prior(0.7, 0.4)))["term"] == pytest.approx(true, abs=0.05)
+
+
+def test_labels_that_stand_alone_find_their_offset():
+    random = np.random.default_rng(0)
+    logits = random.normal(0, 2, (1500, 3))
+    right = logits - 2 + random.logistic(size=logits.shape) > 0
+    found = weights(
+        right, True, term=(logits, Prior(0.4, 0.4)), offset=(0 * logits + 1, Prior(0, 1.5))
     )
-    assert found["term"] == pytest.approx(0.4, abs=0.05)
+    assert_allclose([found["term"], found["offset"]], [1, -2], atol=0.15)
 
 
-def test_each_opinion_leads_where_it_is_the_better_one():
+def test_each_term_leads_where_it_is_the_better_one():
     random = np.random.default_rng(0)
     right = np.eye(4, dtype=bool)[np.arange(32) % 4]
     noise, signal = random.normal(size=(32, 4)), right + random.normal(0, 0.3, (32, 4))
-    priors = blend._priors(tasks.Classification(labels=list("abcd")))
     sentiment, topics = (
-        calibration.calibrate({"entailment": odds, "prototypes": similarity}, priors, right, False)
+        weights(right, entailment=(odds, Prior(0.2, 0.2)), prototypes=(similarity, Prior(9, 2.25)))
         for odds, similarity in ((4 * signal, 0.15 * noise), (3 * noise, 0.3 * signal))
     )
     assert sentiment["entailment"] > 3 * topics["entailment"]
     assert topics["prototypes"] > 2 * sentiment["prototypes"]
 
 
-def test_sharpening_follows_the_gaps_between_answers_and_not_their_level():
-    before = [np.array([1.0, -1]), np.zeros(0)]
-    assert calibration.sharpening(
-        before, [np.array([16.0, -16])], multi_label=False
-    ) == pytest.approx(8)
-    assert calibration.sharpening(before, [np.array([-15.0, -17])], multi_label=False) == 1
-    assert calibration.sharpening(
-        before, [np.array([-15.0, -17])], multi_label=True
-    ) == pytest.approx(8)
+def probed(inputs, right, ordered=False, **options):
+    inputs = np.pad(inputs, ((0, 0), (0, 1)), constant_values=1)
+    candidates = {
+        "none": Scores(None, np.zeros(right.shape), Prior(0, 1)),
+        "probe": Linear(lambda _, own: inputs @ own.T, None, inputs, ordered=ordered),
+    }
+    return calibrate(candidates, right, False, **options)
+
+
+def test_a_probe_that_has_learnt_its_examples_by_heart_is_at_chance_when_they_are_held_out():
+    labels = np.arange(60) % 2
+    inputs = np.random.default_rng(0).normal(0, 0.1, (60, 400))
+    found = probed(inputs, np.eye(2, dtype=bool)[labels], folds=folds_of(labels, np.arange(60), 5))
+    assert (found.terms["probe"].argmax(1) == labels).mean() > 0.95
+    assert (np.argmax(found.held_out, 1) == labels).mean() < 0.65
+
+
+def test_on_a_scale_an_example_speaks_for_the_neighbouring_labels_too():
+    right = np.eye(5, dtype=bool)
+    plain, ordered = (probed(np.eye(5), right, one).terms["probe"][0] for one in (False, True))
+    assert plain[1] == pytest.approx(plain[4], abs=1e-5)
+    assert ordered[0] > ordered[1] > ordered[3] + 0.1

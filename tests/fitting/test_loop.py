@@ -279,8 +279,13 @@ def test_options_of_classification_are_refused_elsewhere(make, option):
         model.fit([("a", "b"), ("c", "d")], [True, False], unlabelled=option.get("unlabelled"))
 
 
-def test_entailment_is_skipped_only_where_it_could_not_change_the_answer(tickets):
-    model, texts = tickets._model, TRAIN.items + TEST.items
+def test_entailment_is_skipped_only_where_it_could_not_change_the_answer(
+    tickets, make, monkeypatch
+):
+    texts = TRAIN.items + TEST.items
+    assert all(one.features.scores for one in tickets._model.predict_all(texts))  # It has probes.
+    monkeypatch.setattr("ufo_jax.fitting.by_text.MOST_PROBED_LABELS", 3)
+    model = make().fit(TRAIN.items, TRAIN.labels)._model
     skipped = [one for one in model.predict_all(texts) if not one.features.scores]
     assert 0 < len(skipped) < len(texts)
     for one in skipped:

@@ -44,5 +44,5 @@ def test_prototypes_alone_fit_answer_and_are_saved(tiny_model, tmp_path):
     task, texts = tasks.Classification(labels=["T1", "T2"]), ["the cat purrs", "prices fell"]
     UFOEntail(task, tiny_model, fast=True).fit(texts, ["T2", "T1"]).save(tmp_path)
     loaded = ufo_jax.load(tmp_path)
-    assert list(loaded._model.terms) == ["prototypes"]
+    assert list(loaded._model.terms) == ["prototypes", "text_probe"]
     assert loaded.predict(texts) == ["T2", "T1"]

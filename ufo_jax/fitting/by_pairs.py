@@ -32,11 +32,17 @@ def fit_by_pairs(
     has_own = has_classes and answers_taught(used) == answers_taught(examples)
     compares = task.kind in ("entailment", "choice") and tuned.search and tuned.search.encoder
 
+    # That a class has no example says nothing against it.
+    counted = np.any(right, 0) if has_classes else None
+    all_taught = counted is None or bool(counted.all())
+
     def candidates(reader: FittedModel) -> Candidates:
         assert reader.scorer
         batch = with_links(task, reader.scorer, scored(reader, used))
         terms: dict[str, Scores | Linear] = {
-            ENTAILMENT: entailment_term(task, [np.asarray(one.task_scores) for one in batch]),
+            ENTAILMENT: entailment_term(
+                task, [np.asarray(one.task_scores) for one in batch], all_taught
+            ),
             PROBE: probe_term(task, batch, has_own),
         }
         if compares:
@@ -49,8 +55,7 @@ def fit_by_pairs(
         candidates(start),
         right,
         task.multi_label,
-        # That a class has no example says nothing against it.
-        counted=np.any(right, 0) if has_classes else None,
+        counted=counted,
         folds=folds if config.reviews else None,
         trained=candidates(model) if tuned.encoder.traits.tuned else None,
     )

@@ -14,7 +14,7 @@ from ufo_jax.fitting.calibration import Calibrated, Linear, Scores, calibrate
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.probe import entailment_term, probe_term
 from ufo_jax.fitting.prototypes import ClassMeans, offset_term, prototype_term, text_probe_term
-from ufo_jax.fitting.supervision import Example, HeldOut, scored, solvable
+from ufo_jax.fitting.supervision import Example, HeldOut, answers_taught, scored, solvable
 from ufo_jax.inference.arithmetic import unit
 from ufo_jax.inference.features import Features
 from ufo_jax.inference.model import FittedModel
@@ -151,7 +151,9 @@ class _Sample:
         alone = weighed(of_text).weights
         constants = {OFFSET: np.ones(()), PRIOR: np.zeros(())}  # The prior is the traffic's.
         held_out = weighted_sum(alone, {PROTOTYPES: means.held_out_similarity, **constants})
-        of_text |= {TEXT_PROBE: text_probe_term(means, rows, task.ordinal)} if probes else {}
+        if probes:
+            of_text[PROTOTYPES] = prototype_term(means, rows, beside_probe=True)
+            of_text[TEXT_PROBE] = text_probe_term(means, rows, task.ordinal)
         if fast and unbounded.any():
             labels = listing(task.answers(None)[n] for n in np.flatnonzero(unbounded).tolist())
             raise InputError(
@@ -181,7 +183,10 @@ class _Sample:
 
     def _of_pairs(self, batch: list[Features], probes: bool) -> dict[str, Scores | Linear]:
         scores = np.array([one.task_scores for one in batch])
-        terms: dict[str, Scores | Linear] = {ENTAILMENT: entailment_term(self._task, scores)}
+        all_taught = len(answers_taught(self._all)) == scores.shape[1]
+        terms: dict[str, Scores | Linear] = {
+            ENTAILMENT: entailment_term(self._task, scores, all_taught)
+        }
         return terms | (
             {PROBE: probe_term(self._task, batch, True)} if probes and batch[0].scores else {}
         )

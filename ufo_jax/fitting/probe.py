@@ -20,9 +20,12 @@ _USUAL_SPREAD = 0.2  # Of a measure of likeness, which runs from 0 to 1
 _FEW = 5  # So many examples say as much of those measures' centre and spread as the prior does.
 
 
-def entailment_term(task: Task, scores: Sequence[np.ndarray] | np.ndarray) -> Scores:
+def entailment_term(
+    task: Task, scores: Sequence[np.ndarray] | np.ndarray, all_taught: bool = True
+) -> Scores:
+    """An answer with no example has only its wording, so then the weight cannot change sign."""
     # A sigmoid reads one score, where a softmax reads the gap between two.
-    prior = _ENTAILMENT._replace(mean=_ENTAILMENT.mean * (1 + task.multi_label))
+    prior = Prior(_ENTAILMENT.mean * (1 + task.multi_label), _ENTAILMENT.spread * all_taught)
     return Scores(EntailmentScores(), scores, prior)
 
 

@@ -97,8 +97,14 @@ class ClassMeans:
         return Familiarity.of(centres(self.folds >= 0), held_out, self.first_labels)
 
 
-def prototype_term(means: ClassMeans, rows: list[int]) -> Scores:
-    prior = Prior(*(means.apartness * one for one in _SIMILARITY))
+def prototype_term(means: ClassMeans, rows: list[int], beside_probe: bool = False) -> Scores:
+    """Beside a probe, only the grid scales it.
+
+    A probe can mimic the prototypes with an example in them. Were their weight free, the gap
+    between the two would give each example's label away.
+    """
+    mean, spread = (means.apartness * one for one in _SIMILARITY)
+    prior = Prior(mean, 0 if beside_probe else spread)
     return Scores(means.prototypes(), means.held_out_similarity[rows], prior)
 
 
