@@ -11,15 +11,15 @@ from ufo_jax.files import FileExamples, Item, Labels, read_descriptions, read_ex
 from ufo_jax.files.items import ReadingOptions
 from ufo_jax.files.label_checks import check_single_labels
 from ufo_jax.files.table import Origin
-from ufo_jax.tasks import Classification, Relation, Task
+from ufo_jax.tasks import Classification, Extraction, Relation, Task
 from ufo_jax.tasks.registry import KINDS
 from ufo_jax.tasks.templates import check_template, columns_named
 
-_NAMED_LABELS = ("classification", "relation")
+_NAMED_LABELS = ("classification", "relation", "extraction")
 # The kinds of task that each flag applies to.
 TASK_FLAGS = {
     "label": _NAMED_LABELS,
-    "template": _NAMED_LABELS,
+    "template": ("classification", "relation"),
     "describe": _NAMED_LABELS,
     "descriptions": _NAMED_LABELS,
     "multi_label": ("classification",),
@@ -89,7 +89,8 @@ class TaskOptions:
         """The columns that the wording reads, unless it is a relation's."""
         named = columns_named([self.template or "", *self._described.values()])
         is_relation = self.task is None and {"head", "tail"} <= {*named}
-        if not named or is_relation or self.task not in (None, "classification"):
+        is_span = self.task is None and named == ("span",)
+        if not named or is_relation or is_span or self.task not in (None, "classification"):
             return ()
         if self.template is not None:
             check_template(self.template)  # "{x}" lacks the label, whether or not x is a column.
@@ -117,7 +118,9 @@ class TaskOptions:
         if self.label:
             if not all(label.strip() for label in self.label):
                 raise InputError("a --label is empty; give it a name")
-            if len(self.label) == 1 and not (self.multi_label or self.none_label):
+            if len(self.label) == 1 and not (
+                self.multi_label or self.none_label or kind == "extraction"
+            ):
                 raise InputError("there is one --label; repeat the flag: --label A --label B")
             settings["labels"] = self.label
         if self._described:
@@ -127,7 +130,11 @@ class TaskOptions:
     def zero_shot_task(self, kind: str) -> Task:
         """The task that the flags alone give. Without --label, the described labels are its own."""
         task = self.build_task(kind)
-        return task.with_labels(self._described) if lacks_labels(task) and self._described else task
+        if not (lacks_labels(task) and self._described):
+            return task
+        if isinstance(task, Extraction):
+            return dataclasses.replace(task, labels=list(self._described))
+        return task.with_labels(self._described)
 
     def learnt_task(self, examples: FileExamples) -> Task:
         """The task that the flags describe, with the file's labels."""
@@ -178,7 +185,7 @@ def spelled(name: str) -> str:
 
 
 def lacks_labels(task: Task) -> bool:
-    return isinstance(task, Classification | Relation) and task.labels is None
+    return isinstance(task, Classification | Extraction | Relation) and task.labels is None
 
 
 def check_item(task: Task, item: Item | None) -> None:

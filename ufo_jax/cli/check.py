@@ -13,8 +13,9 @@ from ufo_jax.evaluation.display import item_fields, printable
 from ufo_jax.files import Item, ItemStream, Labels, open_items
 from ufo_jax.files.examples import examples_of
 from ufo_jax.task_options import TaskOptions, check_item, lacks_labels
-from ufo_jax.tasks import Task
+from ufo_jax.tasks import Extraction, Task
 from ufo_jax.tasks.labels import Label
+from ufo_jax.tasks.spans import read_spans
 
 _ROWS_SHOWN = 3
 _LABELS_SHOWN = 20
@@ -38,10 +39,12 @@ def _check_labelled(options: TaskOptions, stream: ItemStream) -> dict[str, Any]:
     examples = examples_of(stream)
     _, task, truths = options.with_task(examples, options.learnt_task(examples))
     report_repeats(examples, truths, options.file_name)
-    labels = (
+    labels = [
         label for truth in truths for label in (truth if isinstance(truth, list) else [truth])
-    )
+    ]
     rows = list(zip(examples.row_numbers, examples.items, truths, strict=True))
+    if isinstance(task, Extraction):
+        labels = [span.label for span in read_spans(labels)]
     return _findings(task, rows[:_ROWS_SHOWN], len(rows), examples.skipped, Counter(labels))
 
 
@@ -72,7 +75,9 @@ def _findings(
         "rows": usable + skipped,
         "skipped": skipped,
         "labels": dict(labels.most_common()),
-        "first_rows": [{"row": n, **item_fields(item), "label": label} for n, item, label in first],
+        "first_rows": [
+            {"row": n, **item_fields(item), task.answer_field: label} for n, item, label in first
+        ],
         "hypotheses": [pair.hypothesis for pair in pairs[:_HYPOTHESES_SHOWN]],
     }
 
@@ -95,6 +100,8 @@ def _lines(found: dict[str, Any], header: list[str]) -> Iterator[str]:
     for row in found["first_rows"]:
         yield from ("", f"Row {row['row']}")
         for role, value in row.items():
+            if role == "spans" and value:
+                value = [f"{row['text'][a:b]} ({label})" for a, b, label in read_spans(value)]
             if role != "row" and value is not None:
                 yield f"  {role}: {printable(value, _FIELD_LENGTH)}"
     if found["hypotheses"]:

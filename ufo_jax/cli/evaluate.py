@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
-from ufo_jax.cli import models, terminal
+from ufo_jax.cli import evaluate_spans, models, terminal
 from ufo_jax.cli.output_file import check_output, replacing
 from ufo_jax.cli.repeats import report_repeats, report_seen
 from ufo_jax.cli.row_notices import RowNotices
@@ -20,7 +20,7 @@ from ufo_jax.evaluation.report import Explanation, render_report
 from ufo_jax.evaluation.summary import Outcome, summarise
 from ufo_jax.files import Item, Labels, read_examples
 from ufo_jax.task_options import Labelled, TaskOptions, lacks_labels
-from ufo_jax.tasks import Classification, Entailment, Task
+from ufo_jax.tasks import Classification, Entailment, Extraction, Task
 from ufo_jax.tasks.classification import EXPECTED_VALUE
 from ufo_jax.tasks.labels import LabelIndex
 
@@ -48,6 +48,8 @@ def run(args: Namespace) -> None:
     report_repeats(labelled.examples, labelled.truths, file)
     model = models.open_model(args, None if options.saved else asked)
     report_seen(labelled.examples, asked, [one[:2] for one in model._model.examples], file)
+    if isinstance(asked, Extraction):
+        return evaluate_spans.run(args, model, labelled, file)
     unadapted = _baseline(model) if options.saved else None
     adapted = unadapted is not None
     outcomes = list(_outcomes(model, unadapted, labelled, file, args.other))

@@ -104,7 +104,7 @@ def save_and_report(
     terminal.show(
         f"Saved the {task.kind} model in {out}. "
         f"Use it with: ufo-jax predict {shlex.quote(out)} FILE",
-        *(_lines(review) if review else ()),
+        *(_lines(review, "F1" if task.kind == "extraction" else "accuracy") if review else ()),
     )
 
 
@@ -114,7 +114,7 @@ def _figures(review: Review) -> dict[str, object]:
         "examples": review.examples,
         "estimate": round(100 * accuracy, 2),
         "estimate_interval": [round(100 * end, 2) for end in interval],
-        "zero_shot_estimate": round(100 * review.zero_shot, 2),
+        "zero_shot_estimate": review.zero_shot and round(100 * review.zero_shot, 2),
         "confused": [
             {"label": label, "taken_for": other, "examples": count}
             for label, other, count in review.confused
@@ -122,11 +122,12 @@ def _figures(review: Review) -> dict[str, object]:
     }
 
 
-def _lines(review: Review) -> Iterator[str]:
+def _lines(review: Review, metric: str) -> Iterator[str]:
     accuracy, (low, high) = review.estimate
     yield (
-        f"Estimated accuracy: {accuracy:.0%} (90% interval {low:.0%} to {high:.0%}), from "
-        f"{review.examples} held-out examples. Zero-shot: {review.zero_shot:.0%}."
+        f"Estimated {metric}: {accuracy:.0%} (90% interval {low:.0%} to {high:.0%}), from "
+        f"{review.examples} held-out examples."
+        + ("" if review.zero_shot is None else f" Zero-shot: {review.zero_shot:.0%}.")
     )
     if review.confused:
         confused = (f"{one} as {other} ({count})" for one, other, count in review.confused)

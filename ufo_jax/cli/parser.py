@@ -103,7 +103,7 @@ def _predict(parser: argparse.ArgumentParser) -> None:
         type=_probability,
         default=0.0,
         metavar="P",
-        help="answer null below this confidence, from 0 to 1",
+        help="answer null, or leave out a span, below this confidence, from 0 to 1",
     )
 
 

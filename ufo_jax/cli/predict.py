@@ -12,14 +12,14 @@ from tqdm import tqdm
 from ufo_jax.cli import models, terminal
 from ufo_jax.cli.output_file import check_output, replacing
 from ufo_jax.cli.row_notices import RowNotices
-from ufo_jax.cli.spreadsheet import DELIMITERS, Spreadsheet
+from ufo_jax.cli.spreadsheet import DELIMITERS, SPAN_KEYS, Spreadsheet, span_columns, with_values
 from ufo_jax.errors import InputError, notices
 from ufo_jax.files import ItemRow, open_items
 from ufo_jax.inference.answers import answer_items, for_printing
 from ufo_jax.inference.decision import DecisionRule
 from ufo_jax.store.manifest import MANIFEST
 from ufo_jax.task_options import TaskOptions, lacks_labels
-from ufo_jax.tasks import Classification, Task
+from ufo_jax.tasks import Classification, Extraction, Task
 
 if TYPE_CHECKING:
     from ufo_jax import UFOEntail
@@ -39,7 +39,7 @@ def run(args: Namespace) -> None:
         quiet = not sys.stderr.isatty() or (out is None and sys.stdout.isatty())
         model, count = None, 0
         with (
-            _writing(out, args.overwrite, stream.header, _extra_keys(args, task)) as write,
+            _writing(out, args.overwrite, stream.header, task, _extra_keys(args, task)) as write,
             RowNotices(options.file_name) as unusable,
             tqdm(desc="predicting", unit=" rows", disable=quiet, leave=False) as bar,
         ):
@@ -98,14 +98,16 @@ def _extra_keys(args: Namespace, task: Task) -> list[str]:
 
 @contextmanager
 def _writing(
-    out: str | None, overwrite: bool, header: list[str], extra_keys: list[str]
+    out: str | None, overwrite: bool, header: list[str], task: Task, extra_keys: list[str]
 ) -> Iterator[Callable[[ItemRow, Answer], object]]:
     if out is None:
         yield lambda _, answer: terminal.show_json(answer)
         return
     with replacing("--out", out, overwrite) as file:
         if delimiter := DELIMITERS.get(Path(out).suffix.lower()):
-            sheet = Spreadsheet(file, delimiter, header, [*_ANSWER_KEYS, *extra_keys])
-            yield lambda row, answer: sheet.add(row.cells, answer)
+            labels = span_columns(task.answers()) if isinstance(task, Extraction) else {}
+            keys = [*labels, *SPAN_KEYS] if labels else [*_ANSWER_KEYS, *extra_keys]
+            sheet = Spreadsheet(file, delimiter, header, keys)
+            yield lambda row, answer: sheet.add(row.cells, with_values(answer, labels))
         else:
             yield lambda _, answer: file.write(terminal.json_text(answer) + "\n")

@@ -2,12 +2,14 @@
 
 import csv
 from collections.abc import Mapping, Sequence
-from typing import TextIO
+from typing import Any, TextIO
 
 from ufo_jax.cli.terminal import json_text
 from ufo_jax.files.guards import guarded
+from ufo_jax.tasks.labels import Label
 
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
+SPAN_KEYS = ("spans", "truncated", "notice")
 
 
 class Spreadsheet:
@@ -25,8 +27,21 @@ class Spreadsheet:
         )
 
 
+def span_columns(labels: Sequence[Label]) -> dict[str, Label]:
+    """In extraction, a column for each label. One that is named like ours gives way."""
+    return {_unused(str(label), {*SPAN_KEYS}): label for label in labels}
+
+
+def with_values(answer: Mapping[str, Any], columns: Mapping[str, Label]) -> dict[str, object]:
+    values = {
+        name: " | ".join(span["text"] for span in answer["spans"] if span["label"] == label)
+        for name, label in columns.items()
+    }
+    return {**answer, **values}
+
+
 def _unused(name: str, taken: set[str]) -> str:
-    while name in taken:
+    while name.casefold() in taken:
         name = f"predicted_{name}"
     return name
 

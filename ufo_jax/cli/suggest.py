@@ -27,7 +27,8 @@ def run(args: Namespace) -> None:
     model = models.open_model(args, None if options.saved else task)
     chosen = [rows[index] for index in model.suggest([row.item for row in rows], args.n)]
     if out is not None:
-        named = (options.saved_columns or {}).get("label", "label").split(",")
+        roles = {**(options.saved_columns or {}), **options.columns}
+        named = roles.get("fields", roles.get(task.answer_field, task.answer_field)).split(",")
         marks = [name for name in stream.header if name in (task.fixed_answers() or ())]
         labels = stream.columns.get("label") or (marks if task.multi_label and marks else named)
         _write(out, args.overwrite, chosen, stream.header, labels)

@@ -23,11 +23,12 @@ from ufo_jax.runtime.opener import refuse_after_fork
 from ufo_jax.store import folder as saved
 from ufo_jax.store.manifest import StrPath
 from ufo_jax.store.privacy import SAVE_THEM, without_examples
-from ufo_jax.tasks import Classification, Relation, Task, registry
+from ufo_jax.tasks import Classification, Extraction, Relation, Task, registry
 from ufo_jax.tasks.base import check_task
 from ufo_jax.tasks.classification import UnchosenTemplate, by_text_alone
 from ufo_jax.tasks.items import plain
 from ufo_jax.tasks.labels import LabelIndex, listing, single_label, sorted_labels
+from ufo_jax.tasks.spans import micro_f1, span_marks
 
 
 class UFOEntail(Settings):
@@ -169,7 +170,8 @@ class UFOEntail(Settings):
         if not isinstance(n, int | np.integer) or n < 1:
             raise InputError(f"n is {n!r}; give 1 or more")
         rows, task, config = example_rules.as_rows(items), self.task_, self._config()
-        if isinstance(task, Classification | Relation) and task.labels is None:
+        has_no_tagger = isinstance(task, Extraction) and not (self._loaded and self._loaded.fitted)
+        if has_no_tagger or (isinstance(task, Classification | Relation) and task.labels is None):
             refuse_after_fork()
             embedder = start.open_embedder(task, start.open_scorer(task, config), config)
             return suggesting.suggest_first(embedder, rows, n, config.seed, self.progress)
@@ -184,6 +186,7 @@ class UFOEntail(Settings):
 
         The label is None below `min_confidence`, and for an unusable item, which has a "notice".
         With `other`, as in `predict`, there is also "familiarity", from 0 to 1.
+        In extraction the record has "spans", without those below `min_confidence`.
 
         >>> clf.predict_details(["Where is my order?"], explain=True)[0]["explanation"]["words"]
         """
@@ -195,7 +198,7 @@ class UFOEntail(Settings):
         for index, record in enumerate(self.predict_details(items, other=other)):
             if "notice" in record:
                 notices.warning("item %d has no answer: %s", index + 1, record["notice"])
-            yield record["label"]
+            yield record[self.task_.answer_field]
 
     def predict(self, X: Any, *, other: Any = None) -> Any:
         """A list of each item's label, or a matrix of 0 and 1 if `fit` was given one.
@@ -220,6 +223,8 @@ class UFOEntail(Settings):
 
         >>> dict(zip(clf.classes_, clf.predict_proba(["Where is my order?"])[0]))
         """
+        if isinstance(self.task_, Extraction):
+            raise InputError("extraction has no predict_proba; each span has its confidence")
         items, classes, rows = example_rules.as_rows(X), self.task_.fixed_answers(), []
         width = len(classes or ())
         for index, one in enumerate(self._model.predict(items) if items else ()):
@@ -235,7 +240,8 @@ class UFOEntail(Settings):
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Accuracy, from 0 to 1, over the labelled items; with several labels, all must match.
 
-        The arguments are those of `fit`, but the weights are not rounded.
+        In extraction it is micro F1 over exact spans. The arguments are those of `fit`, but the
+        weights are not rounded.
 
         >>> clf.score(test_texts, test_labels)
         """
@@ -249,6 +255,9 @@ class UFOEntail(Settings):
                 answers.append(task.resolve(item, label))
             except InputError as error:
                 raise ItemError(place, str(error)) from None
+        if isinstance(task, Extraction):
+            marks = span_marks(answers, list(self._labels(labelled.items)))
+            return micro_f1(marks * weights[list(labelled.places), None])
         compared = zip(self._labels(labelled.items), answers, strict=True)
         right = [example_rules.same_answer(task, *both) for both in compared]
         return float(np.average(right, weights=weights[list(labelled.places)]))

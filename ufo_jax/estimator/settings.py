@@ -148,7 +148,7 @@ class Settings:
 
         # scikit-learn stratifies a classifier's folds, which needs one of a few classes an item.
         task = check_task(self.task)
-        own_answers = task.kind in ("choice", "coreference") or task.multi_label
+        own_answers = task.kind in ("choice", "coreference", "extraction") or task.multi_label
         return Tags(
             estimator_type=None if own_answers else "classifier",
             target_tags=TargetTags(required=True),

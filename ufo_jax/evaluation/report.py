@@ -28,24 +28,28 @@ def render_report(
     by_words: bool = False,
 ) -> str:
     """`by_words` says that an explanation names the words that decided."""
-    page = resources.files("ufo_jax.evaluation").joinpath("report.html").read_text("utf-8")
-    cards = (
-        f"<div><span>{name}</span><strong>{figure}</strong><small>{remark}</small></div>"
-        for name, figure, remark in tables.headline(summary, adapted)
-    )
-    return Template(page).substitute(
+    return fill_page(
+        tables.headline(summary, adapted),
         title=f"{markup(model)} on {markup(file)}",
         rows=tables.row_count(summary),
-        headline="".join(cards),
-        classes=_table(tables.by_class(summary)),
+        classes=html_table(tables.by_class(summary)),
         confusion=_confusion(summary),
         reliability=plots.reliability_plot(summary.reliability),
-        thresholds=_table(tables.by_threshold(summary)),
+        thresholds=html_table(tables.by_threshold(summary)),
         errors=_errors(summary.errors, explain, by_words),
     )
 
 
-def _table(table: tables.Table, text_columns: int = 1) -> str:
+def fill_page(headline: tables.Table, **parts: str) -> str:
+    page = resources.files("ufo_jax.evaluation").joinpath("report.html").read_text("utf-8")
+    cards = (
+        f"<div><span>{name}</span><strong>{figure}</strong><small>{remark}</small></div>"
+        for name, figure, remark in headline
+    )
+    return Template(page).substitute(parts, headline="".join(cards))
+
+
+def html_table(table: tables.Table, text_columns: int = 1) -> str:
     def row(cells: Sequence[object], tag: str) -> str:
         openings = [tag] * text_columns + [f'{tag} class="number"'] * (len(cells) - text_columns)
         return "".join(
@@ -68,7 +72,7 @@ def _confusion(summary: Summary) -> str:
     return (
         "<p>True labels run down, answers across. Shading is the share of the row.</p>"
         f'<div class="beside"><div>{plots.confusion_matrix(labels, summary.confusion)}</div>'
-        + (f"<div><h3>Commonest mix-ups</h3>{_table(commonest, 2)}</div>" if mixed_up else "")
+        + (f"<div><h3>Commonest mix-ups</h3>{html_table(commonest, 2)}</div>" if mixed_up else "")
         + "</div>"
     )
 

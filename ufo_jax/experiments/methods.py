@@ -9,6 +9,7 @@ from ml_collections import ConfigDict
 from ufo_jax.data.episodes import EpisodeSizes
 from ufo_jax.data.source import load_source
 from ufo_jax.errors import InputError
+from ufo_jax.experiments import extraction
 from ufo_jax.experiments.config import FROM_LANGUAGE_MODEL, PROBED, RECIPE_OVERRIDES, UNTRAINED
 from ufo_jax.experiments.datasets import Dataset, conversion_of
 from ufo_jax.experiments.spans import SpanScorer
@@ -16,6 +17,7 @@ from ufo_jax.fitting.config import FitConfig, Plan
 from ufo_jax.fitting.tuning import pairs_per_pass, recipe_for
 from ufo_jax.models.backbone import has_nli_head, load_backbone
 from ufo_jax.pretrained import hub
+from ufo_jax.tasks import Extraction
 from ufo_jax.training.recipes import Recipe
 
 
@@ -53,6 +55,9 @@ def zero_shot_preset(config: ConfigDict) -> FitConfig | None:
 
 
 def preset(config: ConfigDict, dataset: Dataset) -> FitConfig:
+    if isinstance(dataset.task, Extraction):
+        extraction.check_config(config)
+        return _common(config)
     found = dataclasses.replace(_common(config), calibrates=_calibrates(config))
     if config.method in FROM_LANGUAGE_MODEL:
         found = dataclasses.replace(found, model=_language_model(config), role="language_model")

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from ml_collections import ConfigDict
 
-from ufo_jax.experiments import own_files, provenance, scores, workdir
+from ufo_jax.experiments import extraction, own_files, provenance, scores, workdir
 from ufo_jax.experiments.config import UNFITTED, check_config, default_config, identity
 from ufo_jax.experiments.datasets import Dataset, conversion_of, digest, load_dataset
 from ufo_jax.experiments.methods import preset, zero_shot_preset
@@ -84,7 +84,7 @@ def _carry_out(
         _save(config, model, folder / "model")
 
     unaided = None
-    if reference := zero_shot_preset(config):
+    if (reference := zero_shot_preset(config)) and extraction.has_baseline(config, dataset.task):
         start = zero_shot(dataset.task, dataclasses.replace(reference, cache=method.cache))
         unaided = scores.outcome(
             start, evaluation, "scoring zero-shot" if config.progress else None

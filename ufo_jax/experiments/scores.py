@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 from ufo_jax.evaluation.figures import expected_calibration_error
+from ufo_jax.experiments import extraction
 from ufo_jax.experiments.datasets import Dataset, Scored
 from ufo_jax.fitting.examples import label_members
 from ufo_jax.inference.decision import Decider, answer_of
@@ -17,6 +18,7 @@ from ufo_jax.inference.features import Features
 from ufo_jax.inference.model import CHUNK_ITEMS, FittedModel, Prediction
 from ufo_jax.progress import progress_bar
 from ufo_jax.runtime import devices
+from ufo_jax.tasks import Extraction
 from ufo_jax.tasks.base import Item
 from ufo_jax.tasks.paper import PaperCoreference
 
@@ -51,6 +53,8 @@ def score_items(
 
 
 def outcome(model: FittedModel, evaluation: Scored, label: str | None) -> Outcome:
+    if isinstance(model.task, Extraction):
+        return Outcome(*extraction.scored(model, *evaluation.split))
     split, answers, decide = evaluation.split, [], Decider(model)
     logits = score_items(model, split.items, label)
     for item, row in zip(split.items, logits, strict=True):

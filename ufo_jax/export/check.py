@@ -8,9 +8,11 @@ import numpy as np
 from ufo_jax.data.source import load_source
 from ufo_jax.errors import InputError, without_notices
 from ufo_jax.inference.encoder import Json
+from ufo_jax.inference.extraction import Proposal, propose
 from ufo_jax.inference.model import FittedModel, Prediction
 from ufo_jax.store import folder as saved
 from ufo_jax.store.exported import GraphOpener
+from ufo_jax.tasks import Extraction
 from ufo_jax.tasks.pairs import pairs_of
 
 _ITEMS = 8  # Of the model's own examples, and as many of the built-in pairs.
@@ -32,11 +34,9 @@ class Agreement(NamedTuple):
 def check(model: FittedModel, folder: Path, precision: str) -> Agreement:
     items, exported = _items(model), saved.load(folder, None, GraphOpener(folder)).model
     gaps = [
-        np.abs(model.probabilities(own.logits) - model.probabilities(theirs.logits)).max()
-        if isinstance(theirs, Prediction)
-        else 1.0
-        for own, theirs in zip(model.predict(items), exported.predict(items), strict=True)
-        if isinstance(own, Prediction)
+        1.0 if theirs is None else np.abs(own - theirs).max(-1).mean()
+        for own, theirs in zip(_scores(model, items), _scores(exported, items), strict=True)
+        if own is not None and own.size
     ]
     if not gaps:
         raise InputError(
@@ -55,6 +55,16 @@ def check(model: FittedModel, folder: Path, precision: str) -> Agreement:
             "was exported; serve this model with ufo_jax.load"
         )
     return found
+
+
+def _scores(model: FittedModel, items: list[Json]) -> list[np.ndarray | None]:
+    """Each usable item's probabilities. In extraction they have a row for each word or phrase."""
+    if isinstance(model.task, Extraction):
+        return [one.scores if isinstance(one, Proposal) else None for one in propose(model, items)]
+    found = model.predict(items)
+    return [
+        model.probabilities(one.logits) if isinstance(one, Prediction) else None for one in found
+    ]
 
 
 def _items(model: FittedModel) -> list[Json]:

@@ -9,6 +9,7 @@ from ufo_jax.errors import InputError
 from ufo_jax.files.names import (
     LIST_STEMS,
     REQUIRED_ROLES,
+    SPAN_ROLES,
     TEXT_PARTS,
     USUAL_NAMES,
     is_usual_name,
@@ -51,7 +52,7 @@ class ColumnChooser:
         self._remembered = {role.strip().lower(): name for role, name in remembered.items()}
         self._origin = origin
         self._slots = [slot for slot in slots if slot != "text"]
-        kinds = [kind] if kind else list(REQUIRED_ROLES)
+        kinds = [kind] if kind else [one for one in REQUIRED_ROLES if one != "extraction"]
         self._kinds = [kind for kind in kinds if set(self._chosen) <= {*roles_of(kind), *slots}]
         if not self._kinds:
             offer = "; ".join(f"{kind} has {', '.join(roles_of(kind))}" for kind in kinds)
@@ -59,6 +60,10 @@ class ColumnChooser:
         names = [*(self._remembered | self._chosen).values(), *self._slots]
         parts = [part for name in names for part in [name, *name.split(",")]]
         self._chosen_names = {plain_name(n) for part in parts for n in (part, part.split(".")[0])}
+
+    def settle(self, kind: str) -> None:
+        """For a kind that the cells have shown, where the header could not."""
+        self._kinds = [kind]
 
     def is_chosen(self, role: str) -> bool:
         return role in self._chosen
@@ -102,7 +107,7 @@ class ColumnChooser:
             try:
                 found = self._find(role, name, header)
             except InputError:
-                if role != "label":
+                if role not in ("label", *SPAN_ROLES):
                     message = f"the model was fitted with --column {role}={name}, which is not here"
                     self._origin.notice(f"remembered {role}", f"{message}; usual names are tried")
                 continue
@@ -228,7 +233,7 @@ def _match_roles(kind: str, header: list[str], chosen: dict[str, list[str]]) -> 
     for role in roles_of(kind):
         taken = {column for match in found.values() for column in match.columns}
         free = [name for name in header if name not in taken]
-        if role not in found and (match := _match_role(role, free)):
+        if role not in (*found, *SPAN_ROLES) and (match := _match_role(role, free)):
             found[role] = match
     return found
 

@@ -14,7 +14,7 @@ from ufo_jax.files.table import Origin, listed
 from ufo_jax.tasks.labels import MAX_LABELS, Label, is_minus_one, minus_one_is_label
 
 # Their labels are answers to one row, where "Polish" and "polish" may both be right.
-_KINDS_WITHOUT_CLASSES = ("choice", "coreference")
+_KINDS_WITHOUT_CLASSES = ("choice", "coreference", "extraction")
 _PROBLEMS_SHOWN = 5
 
 
@@ -100,6 +100,11 @@ class _Skipped:
             origin.notice("unlabelled", message)
 
     def _why_nothing_is_left(self) -> str:
+        if self._stream.kind == "extraction" and not self._stream.has_labels:
+            return (
+                "no span is marked; write them in the texts, as in [Leeds](city), or name their "
+                "column with --column spans=NAME, or those of their values with --column fields=A,B"
+            )
         if self._stream.plain_text:
             return "there is no header, so there are no labels; add a first line such as text,label"
         if self._stream.header and not self._stream.has_labels:

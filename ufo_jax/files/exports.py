@@ -17,7 +17,7 @@ from ufo_jax.tasks.labels import label_key
 _Cells = Mapping[str, object]
 _Answers = Iterator[tuple[str, object]]  # a question, and one person's answer to it
 _VERDICTS = ("accept", "reject", "ignore")
-_BOOKKEEPING = {"predictions", "prediction", "suggestions", "drafts", "Comments", "spans", "config"}
+BOOKKEEPING = {"predictions", "prediction", "suggestions", "drafts", "Comments", "spans", "config"}
 
 
 class _Tool(NamedTuple):
@@ -65,7 +65,7 @@ def unpack_export(table: Table, origin: Origin, *, labelled: bool, multi_label: 
         return TableRow(row.place, cells)
 
     header = list({name: None for row in start for name in unpacked(row).cells})
-    aside = [tool.texts_in, *columns.values(), *_BOOKKEEPING]
+    aside = [tool.texts_in, *columns.values(), *BOOKKEEPING]
     aside += [name for name in header if holds_answers(name) or ".suggestion" in name]
     records = map(unpacked, table.records)
     return table._replace(header=header or table.header, records=records, aside=aside)

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
+from ufo_jax.files import conll
 from ufo_jax.files.delimited import read_delimited, read_table_or_texts
 from ufo_jax.files.grid import IsColumnName
 from ufo_jax.files.json_records import looks_like_json, read_json
@@ -77,6 +78,8 @@ def open_table(
     if suffix in _JSON_SUFFIXES or not head or (not suffix and looks_like_json(opening)):
         encoding = encoding or json.detect_encoding(head)  # JSON is always Unicode.
     lines = Lines(source, encoding, origin)
+    if suffix in conll.SUFFIXES or (suffix in _TAB_SUFFIXES and conll.looks_like_conll(lines)):
+        return conll.read_conll(lines, origin)
     if suffix in (".csv", *_TAB_SUFFIXES):
         return read_delimited(lines, origin, is_name, tabs=suffix in _TAB_SUFFIXES)
     lines.max_length = MAX_JSON_CHARACTERS  # a whole document may stand on its first line
@@ -88,6 +91,8 @@ def open_table(
     lines.max_length = MAX_LINE_CHARACTERS
     if suffix in _JSON_SUFFIXES or looks_like_json(first):
         return read_json(lines, origin, is_name, part)
+    if conll.looks_like_conll(lines):
+        return conll.read_conll(lines, origin)
     if suffix in (".xlsx", ".xls") or not may_be_plain:
         return read_delimited(lines, origin, is_name, tabs=False)
     return read_table_or_texts(lines, origin, is_name)

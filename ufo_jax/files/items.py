@@ -15,10 +15,20 @@ from ufo_jax.files.formats import FilePath, open_table, origin_of
 from ufo_jax.files.grid import IsColumnName
 from ufo_jax.files.label_cells import Labels, mostly_marks
 from ufo_jax.files.limits import HEADER_SEARCH_ROWS, SAMPLE_ROWS
-from ufo_jax.files.names import ROW_NUMBERS, plain_name
+from ufo_jax.files.names import ROW_NUMBERS, SPAN_ROLES, plain_name
 from ufo_jax.files.nested import cell_at
 from ufo_jax.files.questions import flatten_questions
 from ufo_jax.files.shaping import Item, item_of, label_of
+from ufo_jax.files.span_cells import MARK
+from ufo_jax.files.span_exports import unpack_links, unpack_spans
+from ufo_jax.files.span_layout import (
+    Marking,
+    find_marking,
+    joined_tokens,
+    shows_spans,
+    spans_of,
+    text_of,
+)
 from ufo_jax.files.table import Origin, Table, TableRow, check_limits, listed, peeked, shown
 from ufo_jax.files.unread import UnreadProse
 from ufo_jax.tasks import Classification, Task
@@ -63,10 +73,7 @@ class ItemStream:
                 "--task classification"
             )
         table = self._check_paths(table)
-        is_settled = chooser.is_chosen("label") or len(self.columns.get("label", ())) > 1
-        if multi_label and labelled and not is_settled:
-            start, table = peeked(table, SAMPLE_ROWS)
-            self._find_marks(start)
+        table = self._find_labels(table)
         self._unread = UnreadProse(table.aside, origin)
         self._unread.refuse(start[:HEADER_SEARCH_ROWS], self._layout)
         self._files = files.pop_all()
@@ -105,6 +112,14 @@ class ItemStream:
                     start, table = peeked(table, SAMPLE_ROWS)
                     if start and all(cell_at(row.cells, path) is None for row in start):
                         raise self.origin.error(f"there is no field {shown(path)}; mend --column")
+        return table
+
+    def _find_labels(self, table: Table) -> Table:
+        """Those that the header alone does not show."""
+        is_settled = self._chooser.is_chosen("label") or len(self.columns.get("label", ())) > 1
+        if self._multi_label and self._labelled and not is_settled:
+            start, table = peeked(table, SAMPLE_ROWS)
+            self._find_marks(start)
         return table
 
     def _find_marks(self, start: list[TableRow]) -> None:
@@ -162,6 +177,42 @@ class ItemStream:
                 multi_label=self._multi_label,
             )
         return ItemRow(number, item, label, dict.fromkeys(self.header) | record.cells, problem)
+
+
+class SpanStream(ItemStream):
+    """For extraction: an item is a text just as it is written, and its label is its spans."""
+
+    marking: Marking | None = None
+
+    @property
+    def columns(self) -> dict[str, list[str]]:
+        own = {role: names for role, names in self._layout.columns.items() if role == "text"}
+        way, names = self.marking or ("marks", [])
+        return own | ({} if way == "marks" else {way: names})
+
+    @property
+    def has_labels(self) -> bool:
+        return self.marking is not None
+
+    def _find_labels(self, table: Table) -> Table:
+        if not self._labelled:  # The columns of values are not prose that goes unread.
+            return table._replace(aside=table.header)
+        rows, table = peeked(table, None)  # The first mark may come in any row.
+        self.marking = find_marking(table.header, self._layout, rows, self.origin)
+        return table._replace(aside=[*table.aside, *(self.marking or ((), ()))[1]])
+
+    def _row(self, number: int, record: TableRow) -> ItemRow:
+        cells, spans = dict.fromkeys(self.header) | record.cells, None
+        try:
+            text = text_of(record, self.columns["text"], self.origin)
+            if self.marking:
+                text, spans = spans_of(record, number, text, self.marking, self.origin)
+        except CellError as error:
+            return ItemRow(number, None, None, cells, str(error))
+        if not self.marking and any(one["label"] in self._known for one in MARK.finditer(text)):
+            message = "marks such as [Leeds](city) are read as text here; `evaluate` reads them"
+            self.origin.notice("marks", message, record.place)
+        return ItemRow(number, text, spans, cells, None)
 
 
 def _start(table: Table, origin: Origin) -> tuple[list[TableRow], Table]:
@@ -237,16 +288,26 @@ def stream_of(
         labels = getattr(task, "labels", None)
         multi_label, task = multi_label or task.multi_label, task.kind
     kind = "classification" if slots else task
+    roles = {role.strip().lower() for role in columns or ()}
+    if kind is None and not roles.isdisjoint(SPAN_ROLES):
+        kind = "extraction"
     chooser = ColumnChooser(kind, columns or {}, remembered, origin, slots)
     of_texts = kind in (None, "classification") and {*(columns or ()), *slots} <= {"label"}
-    table = read(chooser.is_name, of_texts and not columns)
-    if not as_it_is:
+    table = read(chooser.is_name, (of_texts or kind == "extraction") and not columns)
+    if kind is None and roles <= {"text"} and not (multi_label or as_it_is):
+        has_spans, table = shows_spans(table, labelled=labelled)
+        if has_spans:
+            chooser.settle(kind := "extraction")
+    if kind == "extraction":
+        table = joined_tokens(unpack_spans(table, origin), origin)
+    elif not as_it_is:
+        table = unpack_links(table, origin) if kind == "relation" else table
         table = unpack_export(table, origin, labelled=labelled, multi_label=multi_label)
         if not any("." in name for name in [*(columns or {}).values(), *remembered.values()]):
             table = flatten_questions(table, origin)
         if of_texts:
             table = regroup(table, origin, chooser.is_name, labelled=labelled)
-    return ItemStream(
+    return (SpanStream if kind == "extraction" else ItemStream)(
         table,
         chooser,
         origin,

@@ -201,6 +201,8 @@ def _pair_names(rows: list[Sequence[object]], is_name: IsColumnName) -> list[str
     """The header of [["wake me at noon", "alarm"], …], or none if the first row may be one."""
     if len(rows[0]) != 2 or all(isinstance(cell, str) and is_name(cell) for cell in rows[0]):
         return []
+    if isinstance(rows[0][1], dict) and "entities" in rows[0][1]:  # spaCy's training data
+        return ["text", "spans"]
     first, second = zip(*rows, strict=True)
     swapped = mostly_prose(second) and not mostly_prose(first)
     texts, labels = (second, first) if swapped else (first, second)

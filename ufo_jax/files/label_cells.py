@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
 
 from ufo_jax.files.cells import CellError, as_list, as_text
 from ufo_jax.files.limits import MAX_LABEL_CHARACTERS
@@ -9,7 +10,7 @@ from ufo_jax.files.nested import structure
 from ufo_jax.files.table import Origin, shown
 from ufo_jax.tasks.labels import Label, is_minus_one, is_missing
 
-Labels = Label | list[Label]  # a row's label, or with several a row, its labels
+Labels = Label | list[Any]  # a row's label, or its several labels, or its spans
 
 SEPARATORS = "|;\n,"
 _MARKS = dict.fromkeys(("1", "1.0", "true", "yes", "y", "x", "✓"), True) | dict.fromkeys(

@@ -10,8 +10,10 @@ REQUIRED_ROLES = {
     "choice": ("question", "options"),
     "coreference": ("text", "pronoun", "candidates"),
     "relation": ("text", "head", "tail"),
+    "extraction": ("text",),
 }
 OPTIONAL_ROLES = {"choice": ("context", "statements"), "coreference": ("pronoun_offset",)}
+SPAN_ROLES = ("spans", "fields")  # Unless --column names them, their cells show them.
 
 _USUAL_NAMES = {
     "text": "texts sentence content body message review comment utterance document tweet input "
@@ -60,7 +62,8 @@ _NAME_SHAPE = re.compile(r"[\w\s.#*:()\u200b-]{1,60}")
 
 
 def roles_of(kind: str) -> tuple[str, ...]:
-    return (*REQUIRED_ROLES[kind], *OPTIONAL_ROLES.get(kind, ()), "label")
+    answers = SPAN_ROLES if kind == "extraction" else ("label",)
+    return (*REQUIRED_ROLES[kind], *OPTIONAL_ROLES.get(kind, ()), *answers)
 
 
 def list_position(name: str, stem: str) -> int | None:

@@ -28,7 +28,7 @@ def item_of(record: TableRow, layout: ColumnRoles, origin: Origin) -> Item:
         if role == "label":
             continue
         try:
-            cells = [_cell(record, column, origin) for column in columns]
+            cells = [checked_cell(record, column, origin) for column in columns]
             # A template's column is a text, even if it is called "options".
             value = _field("text" if layout.kind == "classification" else role, cells)
         except CellError as error:
@@ -57,7 +57,7 @@ def label_of(
     multi_label: bool,
 ) -> Labels | None:
     try:
-        cells = {column: _cell(record, column, origin) for column in columns}
+        cells = {column: checked_cell(record, column, origin) for column in columns}
         value = marked(cells) if len(cells) > 1 else cells[columns[0]]
         if multi_label:
             return several_labels(value, known, origin, record.place)
@@ -66,7 +66,7 @@ def label_of(
         raise origin.error(f"the label {error}", record.place) from None
 
 
-def _cell(record: TableRow, column: str, origin: Origin) -> object:
+def checked_cell(record: TableRow, column: str, origin: Origin) -> object:
     value = cell_at(record.cells, column)
     if isinstance(value, DoubtfulCell):
         message = f"{shown(value)} {value.reason}"

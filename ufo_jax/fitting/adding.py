@@ -10,7 +10,7 @@ from ufo_jax.fitting.examples import LabelledItems
 from ufo_jax.fitting.supervision import json_label
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.records import StoredExample
-from ufo_jax.tasks import Classification, Entailment, Relation, Task, scales
+from ufo_jax.tasks import Classification, Entailment, Extraction, Relation, Task, scales
 from ufo_jax.tasks.base import Answer
 from ufo_jax.tasks.items import as_text
 from ufo_jax.tasks.labels import (
@@ -39,6 +39,8 @@ def with_more(
     if isinstance(task, Classification | Relation | Entailment):
         labels = [_typed_like(task.answers(None), label) for label in labels]
         task = _with_new_labels(task, labels, keep_order)
+    elif isinstance(task, Extraction):
+        task = task.with_more_labels(labels)
     task, given = rules.prepare(task, items, labels)
     rules.report_contradictions(task, given)
     old = [

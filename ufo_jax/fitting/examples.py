@@ -169,7 +169,7 @@ def draw(task: Task, examples: LabelledItems, k: int | None, seed: int) -> Label
         groups: list[list[Any]] = [[None]] * total
         limit = k or MOST_WITHOUT_CLASSES
     else:
-        groups = [label_members(label) or [None] for label in examples.labels]
+        groups = [task.classes_in(label) or [None] for label in examples.labels]
         limit = k or min(MOST_PER_LABEL, max(8, MOST_EXAMPLES // len(classes)))
     taken: Counter[Any] = Counter()
     chosen = []
@@ -192,11 +192,12 @@ def choose(task: Task, examples: LabelledItems, k: int | None, seed: int) -> Lab
         task.fixed_answers(),
         len(examples.items),
     )
-    taken = Counter(one for label in chosen.labels for one in label_members(label) if classes)
+    taken = Counter(one for label in chosen.labels for one in task.classes_in(label) if classes)
     if classes is None and k and total < k:
         notices.warning("k is %d, but there are only %d examples; using them all", k, total)
     if absent := [label for label in classes or () if not taken[label]]:
-        notices.warning("there is no example of %s, so only the wording counts", listing(absent))
+        effect = "it will not be found" if task.kind == "extraction" else "only the wording counts"
+        notices.warning("there is no example of %s, so %s", listing(absent), effect)
     if short := [label for label in classes or () if 0 < taken[label] < (k or 0)]:
         notices.warning("k is %d, but there are fewer examples of %s", k, listing(short))
     return chosen

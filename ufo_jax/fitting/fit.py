@@ -10,6 +10,7 @@ from ufo_jax.errors import InputError, notices
 from ufo_jax.fitting.blend import fit_blend, made_fast, relabelled
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.examples import LabelledItems, unlabelled_items
+from ufo_jax.fitting.extraction import fit_extraction
 from ufo_jax.fitting.probe import fit_with_probe
 from ufo_jax.fitting.review import review
 from ufo_jax.fitting.start import has_prototypes, open_scorer, zero_shot
@@ -19,7 +20,7 @@ from ufo_jax.fitting.wording import best_worded
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.scorer import Scorer
 from ufo_jax.runtime.activation_cache import MemoryCache
-from ufo_jax.tasks import Task
+from ufo_jax.tasks import Extraction, Task
 
 _CACHE_BYTES = 1 << 29
 
@@ -52,6 +53,8 @@ def fit(
                 f"{what} is for classification of a text alone, with a sentence encoder; "
                 "leave it out"
             )
+        if isinstance(task, Extraction):
+            return fit_extraction(task, labelled, config, previous)
         if not previous:
             _refuse_idle_tuning(task, labelled, config, unlabelled is not None)
         if config.plan and task.needs_examples():

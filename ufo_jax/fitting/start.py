@@ -12,7 +12,7 @@ from ufo_jax.inference.scorer import Scorer, Search
 from ufo_jax.inference.sentences import SentenceEncoder
 from ufo_jax.inference.terms.entailment import ENTAILMENT, EntailmentScores
 from ufo_jax.pretrained.declaration import DEFAULT_ENCODER, MULTILINGUAL_ENCODER, SEARCH_ENCODER
-from ufo_jax.tasks import Classification, Relation, Task
+from ufo_jax.tasks import Classification, Extraction, Relation, Task
 from ufo_jax.tasks.pairs import may_search
 
 
@@ -66,7 +66,7 @@ def zero_shot(
             "must tell neutral from contradiction; use a model with three, such as deberta, or "
             "make the task two-way with positive='entailment' (--positive entailment)"
         )
-    if isinstance(task, Classification | Relation):
+    if isinstance(task, Classification | Extraction | Relation):
         task.answers()  # Without labels no item can be answered: say so once.
     if isinstance(task, Classification) and task.columns and not like:
         if task.encoder not in (None, "default"):

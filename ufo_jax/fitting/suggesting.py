@@ -1,15 +1,18 @@
 """What to label next: items that the model is unsure of, and that stand for many others."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from ufo_jax.errors import InputError, notices
 from ufo_jax.inference.arithmetic import unit
+from ufo_jax.inference.extraction import Proposal, propose
 from ufo_jax.inference.features import Features
 from ufo_jax.inference.model import FittedModel, Prediction
 from ufo_jax.inference.sentences import SentenceEncoder
 from ufo_jax.progress import progress_bar
+from ufo_jax.tasks import Extraction
 from ufo_jax.tasks.base import Item, Task
 from ufo_jax.tasks.items import read_fields, read_text
 from ufo_jax.tasks.labels import key_of_texts, label_key
@@ -34,12 +37,25 @@ def suggest(
     model = model.without_entailment()
     found = {}
     with progress_bar(_bar_name(bar, asked), len(asked)) as shown:
-        for index, one in zip(asked, model.predict([items[n] for n in asked]), strict=True):
-            if isinstance(one, Prediction):
-                found[index] = _vector(one.features), _doubt(model, one.logits)
+        for index, one in zip(asked, _readings(model, [items[n] for n in asked]), strict=True):
+            if one:
+                found[index] = one
             shown.update()
     vectors, doubts = ([one[part] for one in found.values()] for part in (0, 1))
     return _choose({n: asked[n] for n in found}, np.array(vectors), np.array(doubts), count)
+
+
+def _readings(model: FittedModel, items: Sequence[Item]) -> Iterator[tuple[Any, float] | None]:
+    """Each usable item's vector, and how far the model doubts its answer."""
+    extracts = isinstance(model.task, Extraction)
+    for one in propose(model, items) if extracts else model.predict(items):
+        if isinstance(one, Proposal):
+            sure = np.prod([max(span.probability, 1 - span.probability) for span in one.candidates])
+            yield one.vector, float(1 - sure)
+        elif isinstance(one, Prediction):
+            yield _vector(one.features), _doubt(model, one.logits)
+        else:
+            yield None
 
 
 def suggest_first(

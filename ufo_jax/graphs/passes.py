@@ -20,14 +20,26 @@ PACKED["starts"] = Port(np.dtype(np.int32), ("sequences",))
 def backbone_graph(
     architecture: Architecture, params: Params, stop: int | None, taps: Sequence[int] = ()
 ) -> Graph:
-    """Gives "states" with a `stop`; otherwise "logits", "features" and, with taps, "means"."""
+    """Gives "states" with a `stop`; otherwise "logits" and "features".
+
+    With taps it also gives their "means", and as "tapped" the states at the word taps.
+    """
+    pauses = architecture.word_taps if taps else ()
 
     def outputs(params: Params, **given: jax.Array) -> dict[str, jax.Array]:
         packed = Packed(*(given[name] for name in PACKED))
-        found = forward(architecture, params, packed, stop=stop, taps=taps, wrap=compiled)
-        means = jnp.stack(list(found.means.values()), 1) if taps else None
+        means: list[jax.Array] = []
+        tapped = []
+        for first, depth in zip([None, *pauses], [*pauses, stop], strict=True):
+            found = forward(architecture, params, packed, first, depth, taps=taps, wrap=compiled)
+            means += found.means.values()
+            if found.states is not None:
+                packed = packed._replace(values=found.states)
+                tapped.append(found.states)
         named = {"logits": found.logits, "features": found.feature, "states": found.states}
-        return {k: jnp.asarray(v) for k, v in (named | {"means": means}).items() if v is not None}
+        if taps:
+            named |= {"means": jnp.stack(means, 1), "tapped": jnp.stack(tapped[: len(pauses)], 2)}
+        return {name: jnp.asarray(one) for name, one in named.items() if one is not None}
 
     # JAX cannot work out the second for itself.
     constraints = [f"length <= {architecture.max_length}", "length^2 >= length"]

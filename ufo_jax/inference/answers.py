@@ -7,7 +7,9 @@ from ufo_jax.errors import InputError
 from ufo_jax.inference.decision import Decider, DecisionRule
 from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.explanations import explain
+from ufo_jax.inference.extraction import span_records
 from ufo_jax.inference.model import FittedModel
+from ufo_jax.tasks import Extraction
 from ufo_jax.tasks.base import Item
 
 _DECIMALS = 6
@@ -17,6 +19,9 @@ def answer_items(
     model: FittedModel, items: Sequence[Item], rule: DecisionRule, *, explained: bool = False
 ) -> Iterator[Json]:
     """A record for each item. An `InputError` may stand in for one that could not be read."""
+    if isinstance(model.task, Extraction):
+        yield from span_records(model, items, rule, explained=explained)
+        return
     decide = Decider(model, rule)
     results = model.predict([item for item in items if not isinstance(item, InputError)])
     for item in items:
@@ -28,12 +33,12 @@ def answer_items(
 
 
 def for_printing(row: int, record: Json) -> Json:
-    return {"row": row} | _rounded(record) | {"label": record["label"]}
+    return {"row": row, **_rounded(record)}
 
 
 def _rounded(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _rounded(inner) for key, inner in value.items()}
+        return {key: one if key == "label" else _rounded(one) for key, one in value.items()}
     if isinstance(value, list):
         return [_rounded(inner) for inner in value]
     return round(value, _DECIMALS) if isinstance(value, float) else value

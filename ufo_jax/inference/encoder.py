@@ -77,3 +77,6 @@ class Encoder(Protocol):
 
     def token_states(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
         """For a sentence encoder: each sequence's [tokens, D] output of the last layer."""
+
+    def tapped_states(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """For a model with a head and no trained weights: each sequence's [tokens, T, D]."""

@@ -9,6 +9,7 @@ from ufo_jax.data.windows import cut_pairs
 from ufo_jax.errors import InputError
 from ufo_jax.inference.scorer import PairScore, Scorer
 from ufo_jax.inference.sentences import Embedding
+from ufo_jax.inference.word_states import WordStates
 from ufo_jax.tasks.base import Answer, Item, Pair, Task
 from ufo_jax.tasks.pairs import pairs_of
 from ufo_jax.tasks.relation import links_of
@@ -32,6 +33,7 @@ class Features(NamedTuple):
     scores: Sequence[PairScore] = ()  # Theirs
     task_scores: np.ndarray | None = None  # What those say of each answer
     link: LinkMeans | None = None
+    words: WordStates | None = None  # In extraction, of one window
 
     @classmethod
     def of(cls, task: Task, item: Item) -> "Features":

@@ -56,9 +56,15 @@ class OnnxEncoder:
         return PairOutputs(*map(np.array, zip(*map(rows.get, range(len(rows))), strict=True)))
 
     def token_states(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
+        return self._by_token(sequences, "states")
+
+    def tapped_states(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
+        return self._by_token(sequences, "tapped")
+
+    def _by_token(self, sequences: Sequence[np.ndarray], output: str) -> list[np.ndarray]:
         states = {}
         for layout, found in self._batches(sequences):
-            flat = found["states"].reshape(-1, self.traits.width)
+            flat = found[output].reshape(-1, *found[output].shape[2:])
             for member, start in zip(layout.members, layout.starts.tolist(), strict=True):
                 states[member] = flat[start : start + len(sequences[member])]
         return [states[index] for index in range(len(sequences))]

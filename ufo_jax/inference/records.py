@@ -44,7 +44,7 @@ class Doubt(NamedTuple):
 
 class Review(NamedTuple):
     estimate: Estimate
-    zero_shot: float
+    zero_shot: float | None  # None in extraction, where it would cost more than the fit
     examples: int
     confused: Sequence[tuple[Answer, Answer, int]]  # A label, what it was taken for, how often
     doubtful: Sequence[Doubt]

@@ -20,6 +20,7 @@ Tensors = dict[str, np.ndarray]
 # On dev data the lower suits a new domain or task best, and the higher data like MNLI's.
 # Saved models rely on these, so changing them needs a new format version.
 _TAP_DEPTHS = (2 / 3, 5 / 6)
+_WORD_DEPTHS = (1 / 6, 1 / 2, *_TAP_DEPTHS)  # Low layers still know how a word is spelt.
 
 
 class Weight(NamedTuple):
@@ -58,8 +59,15 @@ class Architecture:
     @property
     def taps(self) -> tuple[int, ...]:
         """The depths at which token states are averaged. The last layer has first tokens only."""
-        depths = {min(self.layers - 1, round(share * self.layers)) for share in _TAP_DEPTHS}
-        return tuple(sorted(depths))
+        return self._depths(_TAP_DEPTHS)
+
+    @property
+    def word_taps(self) -> tuple[int, ...]:
+        """The depths at which each token's state is read."""
+        return self._depths(_WORD_DEPTHS)
+
+    def _depths(self, shares: tuple[float, ...]) -> tuple[int, ...]:
+        return tuple(sorted({min(self.layers - 1, round(one * self.layers)) for one in shares}))
 
     @property
     def max_length(self) -> int:

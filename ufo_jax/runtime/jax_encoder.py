@@ -76,6 +76,9 @@ class JaxEncoder:
         found = self.runner.activations(sequences, self.runner.architecture.layers, (), self.cache)
         return [one.states for one in found]
 
+    def tapped_states(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
+        return self.runner.tapped_states(sequences, self.cache)
+
     def summaries(self, sequences: Sequence[np.ndarray]) -> Summaries:
         depth = self.adaptation.depth if self.adaptation else self.runner.usual_depth
         taps = self.runner.architecture.taps

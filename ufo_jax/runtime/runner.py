@@ -151,6 +151,19 @@ class Runner:
         layers = self.architecture.layers
         return self._run(sequences, frozen, depth, layers, (), weights or self.weights)
 
+    def tapped_states(self, sequences: Sequences, cache: Cache | None) -> list[np.ndarray]:
+        """Each sequence's [tokens, T, D] states at the word taps of the checkpoint."""
+        taps = self.architecture.word_taps
+
+        def compute(new: Sequences) -> list[np.ndarray]:
+            found, frozen = [], None
+            for first, stop in zip([None, *taps], taps, strict=False):
+                found.append(self._run(new, frozen, first, stop, (), self.weights))
+                frozen = [Activations(states, states[:0]) for states in found[-1]]
+            return [np.stack(states, 1) for states in zip(*found, strict=True)]
+
+        return through(cache, self._scope(f"states {list(taps)}"), sequences, compute)
+
     def _scope(self, stage: str) -> str:
         return f"{self.backbone.checkpoint} {self.precision} {stage}"
 

@@ -9,9 +9,10 @@ from ufo_jax.errors import InputError, without_notices
 from ufo_jax.inference.familiarity import Familiarity
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.records import StoredExample
-from ufo_jax.tasks import Task
-from ufo_jax.tasks.labels import key_of_texts, listing
+from ufo_jax.tasks import Extraction, Task
+from ufo_jax.tasks.labels import Label, key_of_texts, listing
 from ufo_jax.tasks.pairs import key_of
+from ufo_jax.tasks.spans import read_spans
 
 SAVE_THEM = "save them too, without --no-examples (examples=False)"
 
@@ -52,6 +53,8 @@ def _exposed(
         sizes = familiarity.sizes if familiarity and not task.multi_label else ()
         lone = [label for label, size in zip(classes or (), sizes, strict=False) if size == 1]
         return f"there is one example of {listing(lone)}" if lone else None
+    if isinstance(task, Extraction):
+        return _lone_spans(task, examples)
     texts: dict[str, set[str]] = {}
     for one in examples:
         key = key_of_texts(one[:2]) if one.item is None else key_of(task, one.item)
@@ -69,3 +72,13 @@ def _exposed(
     if labels := sorted(set().union(*alone)):
         return f"one example stands alone under {listing(labels)}"
     return "one example stands alone" + " with no label" * bool(classes)
+
+
+def _lone_spans(task: Extraction, examples: Sequence[StoredExample]) -> str | None:
+    """A label's weights are mostly a sum over its spans, so one span alone would show."""
+    values: dict[Label, set[str]] = {}
+    for one in examples:
+        for start, end, label in read_spans(one.label):
+            values.setdefault(label, set()).add(key_of_texts([task.text(one.item)[start:end]]))
+    lone = [label for label, own in values.items() if len(own) == 1]
+    return f"one span stands alone under {listing(lone)}" if lone else None

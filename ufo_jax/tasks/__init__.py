@@ -5,12 +5,14 @@ from ufo_jax.tasks.choice import MultipleChoice
 from ufo_jax.tasks.classification import Classification
 from ufo_jax.tasks.coreference import Coreference
 from ufo_jax.tasks.entailment import Entailment
+from ufo_jax.tasks.extraction import Extraction
 from ufo_jax.tasks.relation import Relation
 
 __all__ = [
     "Classification",
     "Coreference",
     "Entailment",
+    "Extraction",
     "MultipleChoice",
     "Pair",
     "Relation",

@@ -79,11 +79,13 @@ class Task:
         kind: the name that files and saved models know a built-in task by.
         multi_label: whether any number of answers may be right, each with its own log-odds.
         pair_ranking: how `scores` compares an item's pairs, so that training does likewise.
+        answer_field: what holds the answer, in a record and in a file.
     """
 
     kind: ClassVar[str] = cast(str, _OnInstances("custom"))
     multi_label: bool = cast(bool, _OnInstances(False))
     pair_ranking: ClassVar[Ranking] = "log_odds"
+    answer_field: ClassVar[str] = "label"
 
     def pairs(self, item: Item) -> Sequence[Pair]:
         """The entailment questions that decide `item`."""
@@ -110,6 +112,10 @@ class Task:
         """The answer that a user's `label` means. By default it must be spelt as the answer is."""
         self.targets(item, label)
         return label
+
+    def classes_in(self, label: Answer) -> list[Any]:
+        """The answers that an example with this `label` is an example of."""
+        return list(label) if is_label_set(label) else [label]
 
     def with_labels(self, labels: Iterable[Any]) -> "Task":
         """The task to fit, given the training `labels`. By default they change nothing."""

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from ufo_jax.errors import InputError
 from ufo_jax.tasks.base import Item, Pair, Task
 from ufo_jax.tasks.classification import by_text_alone
+from ufo_jax.tasks.extraction import Extraction
 from ufo_jax.tasks.labels import key_of_texts
 
 T = TypeVar("T")
@@ -43,7 +44,7 @@ def pairs_of(task: Task, item: Item) -> Sequence[Pair]:
 
 def texts_of(task: Task, item: Item) -> list[str]:
     """The texts that tell an item from others."""
-    if by_text_alone(task):
+    if by_text_alone(task) or isinstance(task, Extraction):
         return [task.text(item)]
     return [text for pair in pairs_of(task, item) for text in pair[:2]]
 
@@ -55,4 +56,4 @@ def key_of(task: Task, item: Item) -> str:
 
 def may_search(task: Task) -> bool:
     """Whether its pairs can be claims, whose evidence is sought in a long text."""
-    return task.kind not in ("classification", "relation", "coreference")
+    return task.kind not in ("classification", "relation", "coreference", "extraction")

@@ -10,11 +10,13 @@ from ufo_jax.tasks.choice import MultipleChoice
 from ufo_jax.tasks.classification import Classification
 from ufo_jax.tasks.coreference import Coreference
 from ufo_jax.tasks.entailment import Entailment
+from ufo_jax.tasks.extraction import Extraction
 from ufo_jax.tasks.paper import PaperChoice, PaperCoreference, PaperEntailment
 from ufo_jax.tasks.relation import Relation
 
 KINDS: dict[str, type[Any]] = {
-    task.kind: task for task in (Entailment, Classification, MultipleChoice, Coreference, Relation)
+    task.kind: task
+    for task in (Entailment, Classification, MultipleChoice, Coreference, Relation, Extraction)
 }
 _PAPER_KINDS: dict[str, type[Any]] = {
     task.kind: task for task in (PaperEntailment, PaperChoice, PaperCoreference)

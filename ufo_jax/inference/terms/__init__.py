@@ -5,6 +5,7 @@ from ufo_jax.inference.terms.constant import Constant
 from ufo_jax.inference.terms.entailment import EntailmentScores
 from ufo_jax.inference.terms.probe import Probe
 from ufo_jax.inference.terms.prototypes import Prototypes
+from ufo_jax.inference.terms.tagger import Tagger
 
-_ALL: tuple[type[Term], ...] = (Constant, EntailmentScores, Probe, Prototypes)
+_ALL: tuple[type[Term], ...] = (Constant, EntailmentScores, Probe, Prototypes, Tagger)
 KINDS = {term.kind: term for term in _ALL}

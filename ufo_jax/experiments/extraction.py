@@ -1,0 +1,44 @@
+"""Where a run on files of spans differs from the others."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from ml_collections import ConfigDict
+
+from ufo_jax.errors import InputError
+from ufo_jax.evaluation.spans import SpanOutcome, summarise_spans
+from ufo_jax.experiments.config import RECIPE_OVERRIDES, default_config
+from ufo_jax.inference.decision import DecisionRule
+from ufo_jax.inference.encoder import Json
+from ufo_jax.inference.extraction import span_records
+from ufo_jax.inference.model import FittedModel
+from ufo_jax.tasks import Extraction, Task
+from ufo_jax.tasks.base import Item
+from ufo_jax.tasks.spans import span_marks
+
+
+def check_config(config: ConfigDict) -> None:
+    if config.method not in ("ufo", "probe", "zero_shot"):
+        raise InputError(f"extraction has no method {config.method}; use ufo or zero_shot")
+    defaults = default_config()
+    for field in (*RECIPE_OVERRIDES, "trainable_layers", "source", "probe"):
+        if config[field] != defaults[field]:
+            raise InputError(f"extraction fine-tunes nothing; leave out config.{field}")
+
+
+def has_baseline(config: ConfigDict, task: Task) -> bool:
+    """Zero-shot extraction takes a hundred times as long as the tagger, so it is a run apart."""
+    return config.method == "zero_shot" or not isinstance(task, Extraction)
+
+
+def scored(
+    model: FittedModel, items: Sequence[Item], truths: Sequence[Any]
+) -> tuple[dict[str, float], np.ndarray, list[Json]]:
+    """The metrics, with F1 first; each item's marks; and its line of the predictions."""
+    answers = [record["spans"] for record in span_records(model, items, DecisionRule())]
+    rows = enumerate(zip(items, truths, answers, strict=True), 1)
+    summary = summarise_spans([SpanOutcome(number, *row) for number, row in rows])
+    metrics = {name: getattr(summary, name) for name in ("f1", "precision", "recall", "ece")}
+    metrics = {name: one for name, one in metrics.items() if one is not None}
+    return metrics, span_marks(truths, answers), [{"prediction": spans} for spans in answers]

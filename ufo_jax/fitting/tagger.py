@@ -1,0 +1,66 @@
+"""The tagger's weights: a linear conditional random field with a Gaussian prior.
+
+Axes: W words, F features, C labels.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from ufo_jax.inference.decoding import Lattice
+
+_PRIOR_WIDTH = 16
+_OWN_SHARE = 0.5
+_MOST_STEPS = 50
+
+
+class Tagged(NamedTuple):
+    """A run of an example's words, which no span leaves."""
+
+    features: np.ndarray  # [W, F]
+    spans: Sequence[tuple[int, int, int]]  # The first word, the stop, and the label's place
+    text: int  # The same for every run of one text
+
+
+def solve(runs: Sequence[Tagged], labels: int) -> np.ndarray:
+    """→ [F, 1 + 2C]. The loss is convex, so the start and the order of the runs do not matter."""
+    features = np.concatenate([run.features for run in runs])
+    tags = np.concatenate([_tags(run, labels) for run in runs])
+    lengths, prior = [len(run.features) for run in runs], _prior_root(labels)
+    right = np.arange(len(tags)), tags
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        white = flat.reshape(len(prior), -1).astype(np.float32)
+        logits = features @ (prior @ white).T
+        lattice = Lattice.of(logits, lengths)
+        errors = lattice.tags
+        errors[right] -= 1
+        gradient = (errors @ prior).T.astype(np.float32) @ features + white
+        value = lattice.log_total - logits[right].sum(dtype=float) + flat @ flat / 2
+        return value, gradient.ravel().astype(float)
+
+    options = {"maxiter": _MOST_STEPS, "maxcor": 5, "ftol": 1e-4}
+    start = np.zeros(len(prior) * features.shape[1])
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", options=options)
+    return np.asarray((prior @ found.x.reshape(len(prior), -1)).T, np.float32)
+
+
+def _tags(run: Tagged, labels: int) -> np.ndarray:
+    tags = np.zeros(len(run.features), int)
+    for first, stop, label in run.spans:
+        tags[first], tags[first + 1 : stop] = 1 + label, 1 + labels + label
+    return tags
+
+
+def _prior_root(labels: int) -> np.ndarray:
+    """A tag's weights are its label's, plus those of beginning or going on, plus half its own.
+
+    So every span teaches where spans begin, and every word of one teaches its label.
+    """
+    places = np.array([0] + [1] * labels + [2] * labels)
+    owners = np.array([-1, *range(labels), *range(labels)])
+    covariance = (places[:, None] == places) + _OWN_SHARE**2 * np.diag(owners >= 0)
+    covariance += (owners[:, None] == owners) & (owners >= 0)
+    return np.asarray(_PRIOR_WIDTH * np.linalg.cholesky(covariance), np.float32)

@@ -1,0 +1,97 @@
+"""Words' tag logits → the probability of each span, among the orders of tags that are possible.
+
+Tag 0 is outside, 1 + c begins a span of label c, and 1 + C + c goes on with one.
+Axes: W words, C labels.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ufo_jax.inference.arithmetic import log_softmax
+
+_LEAST_PROBABILITY = 0.02
+# A span adds to the expected F1 if its chance is above half of that F1 (Lipton et al. 2014).
+WORTH_ANSWERING = 0.3
+
+
+class Candidate(NamedTuple):
+    """The words `first` to `stop`, and the place of a label."""
+
+    first: int
+    stop: int
+    label: int
+    probability: float
+
+
+class Lattice(NamedTuple):
+    """The forward-backward algorithm's sums, scaled so that their products are probabilities."""
+
+    log_total: float  # Of the exponentiated logits of every possible order
+    outside: np.ndarray  # [W], the weight of each tag
+    begins: np.ndarray  # [W, C]
+    goes_on: np.ndarray  # [W, C]
+    before: np.ndarray  # [W, C], of the earlier words, if they end in a span of that label
+    closed: np.ndarray  # [W], of the later words, if no span goes on past this one
+    open: np.ndarray  # [W, C], of the later words, if that label's span may go on
+
+    @classmethod
+    def of(cls, logits: np.ndarray, lengths: Sequence[int]) -> "Lattice":
+        """`logits` [W, 1 + 2C] are those of several texts, end to end, with these `lengths`."""
+        sizes, labels = np.array(lengths), logits.shape[1] // 2
+        firsts = np.cumsum(sizes) - sizes
+        steps = [firsts[sizes > n] + n for n in range(sizes.max())]  # All texts advance together.
+        log_tags = log_softmax(logits := logits.astype(float))
+        tags = np.exp(log_tags) + 1e-100
+        outside, begins, goes_on = tags[:, 0], tags[:, 1 : 1 + labels], tags[:, 1 + labels :]
+        before, within, sums = np.zeros_like(begins), np.zeros_like(begins), np.ones(len(tags))
+        for n, at in enumerate(steps):
+            before[at] = within[at - 1] if n else 0
+            inside = begins[at] + goes_on[at] * before[at]
+            sums[at] = outside[at] + inside.sum(1)
+            within[at] = inside / sums[at, None]
+        tags /= sums[:, None]
+        closed, open_ = np.ones(len(tags)), np.ones_like(begins)
+        for at in steps[:0:-1]:
+            closed[at - 1] = outside[at] * closed[at] + (begins[at] * open_[at]).sum(1)
+            open_[at - 1] = closed[at - 1, None] + goes_on[at] * open_[at]
+        log_total = float((np.log(sums) + logits[:, 0] - log_tags[:, 0]).sum())
+        return cls(log_total, outside, begins, goes_on, before, closed, open_)
+
+    @property
+    def tags(self) -> np.ndarray:
+        """[W, 1 + 2C], each word's probability of each tag."""
+        inside = self.begins * self.open, self.before * self.goes_on * self.open
+        return np.column_stack([self.outside * self.closed, *inside])
+
+
+def candidates(logits: np.ndarray) -> list[Candidate]:
+    """One text's [W, 1 + 2C] → the spans that are at all likely."""
+    lattice, found = Lattice.of(logits, [len(logits)]), []
+    for first, label in np.argwhere(lattice.begins * lattice.open >= _LEAST_PROBABILITY).tolist():
+        weight = lattice.begins[first, label]
+        for last in range(first, len(logits)):
+            weight *= lattice.goes_on[last, label] if last > first else 1
+            if weight * lattice.open[last, label] < _LEAST_PROBABILITY:
+                break
+            if (probability := weight * lattice.closed[last]) >= _LEAST_PROBABILITY:
+                found.append(Candidate(first, last + 1, label, min(1.0, float(probability))))
+    return found
+
+
+def decode(found: Iterable[Candidate]) -> list[Candidate]:
+    """The spans to answer, in the order of the text. Of two that share a word, the likelier."""
+    taken: set[int] = set()
+    kept = []
+    for one in sorted(found, key=lambda one: -one.probability):
+        words = range(one.first, one.stop)
+        if one.probability >= WORTH_ANSWERING and taken.isdisjoint(words):
+            taken.update(words)
+            kept.append(one)
+    return sorted(kept)
+
+
+def log_odds(probabilities: np.ndarray | float) -> np.ndarray:
+    clipped = np.clip(probabilities, 1e-4, 1 - 1e-4)
+    return np.asarray(np.log(clipped) - np.log1p(-clipped))
