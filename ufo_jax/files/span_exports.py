@@ -4,6 +4,7 @@ Only what a person submitted counts, never a model's suggestion.
 """
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import chain
 
 from ufo_jax.files.cells import CellError
@@ -123,7 +124,7 @@ def _links(row: TableRow, origin: Origin) -> Iterator[TableRow]:
 
 def _words_at(text: str, region: object, row: TableRow, origin: Origin) -> str:
     try:
-        span = from_offsets(text, [region], lambda *told: origin.notice(*told, row.place))[0]
+        span = from_offsets(text, [region], partial(origin.notice, place=row.place))[0]
     except CellError as error:
         raise origin.error(f"a link's end {error}", row.place) from None
     if not span.start < span.end <= len(text):

@@ -188,7 +188,7 @@ def _marked_rows(texts: Sequence[str], rows: Sequence[TableRow]) -> int:
 
 
 def _holds_values(name: str, texts: Sequence[str], rows: Sequence[TableRow]) -> bool:
-    """Whether most of its values are in their texts, and are not those texts."""
+    """Whether half of its values are in their texts, and are not those texts."""
     found = []
     for row in rows[: 5 * HEADER_SEARCH_ROWS]:
         if (cell := row.cells.get(name)) not in (None, "", []):
@@ -198,4 +198,4 @@ def _holds_values(name: str, texts: Sequence[str], rows: Sequence[TableRow]) -> 
             except CellError:
                 spans = []
             found.append(any(end - start < len(text.strip()) for start, end, _ in spans))
-    return 2 * sum(found) > len(found)
+    return 2 * sum(found) >= len(found) > 0

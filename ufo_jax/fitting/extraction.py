@@ -49,7 +49,7 @@ def fit_extraction(
     scorer, texts = open_scorer(task, config, previous), list(map(task.text, labelled.items))
     model = FittedModel(task, {}, {TAGGER: 1.0}, scorer, fitted=True)
     model.check_language(texts)
-    words, runs = list(map(words_of, texts)), []
+    words, runs = list(map(words_of, texts)), list[_Run]()
     for index, (spans, place) in enumerate(zip(labelled.labels, labelled.places, strict=True)):
         places = _on_words(task, texts[index], words[index], spans, place)
         runs += _runs(index, len(words[index]), places)

@@ -13,7 +13,7 @@ from ufo_jax.inference.decoding import Lattice
 
 _PRIOR_WIDTH = 16
 _OWN_SHARE = 0.5
-_MOST_STEPS = 50
+_MOST_STEPS = 40
 
 
 class Tagged(NamedTuple):

@@ -12,8 +12,8 @@ import numpy as np
 from ufo_jax.inference.arithmetic import log_softmax
 
 _LEAST_PROBABILITY = 0.02
-# A span adds to the expected F1 if its chance is above half of that F1 (Lipton et al. 2014).
-WORTH_ANSWERING = 0.3
+# A span adds to the expected F1 if its chance is above half of that F1, so the line is low.
+WORTH_ANSWERING = 0.2
 
 
 class Candidate(NamedTuple):

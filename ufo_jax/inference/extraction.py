@@ -28,6 +28,7 @@ from ufo_jax.text.words import Word, joined, words_of
 
 _CONTEXT_WORDS = 6  # On each side of a phrase, so that its cost does not grow with the text.
 _PAIRS_AT_ONCE = 1024
+_NO_LABEL = 4.0  # The logit that a label must rival. An NLI model agrees to most such claims.
 
 
 class Proposal(NamedTuple):
@@ -96,8 +97,8 @@ def _entailed(
     for one, own in zip(texts, places, strict=True):
         shape = len(own), len(task.claims)
         logits = np.fromiter(odds, float, shape[0] * shape[1]).reshape(shape)
-        # A phrase has one label at most, and none has log-odds of 0.
-        scores = probabilities(np.pad(logits, ((0, 0), (0, 1))), False)
+        logits = np.pad(logits, ((0, 0), (0, 1)), constant_values=_NO_LABEL)
+        scores = probabilities(logits, False)
         found = [
             Candidate(*place, int(row.argmax()), float(row.max()))
             for place, row in zip(own, scores[:, :-1], strict=True)

@@ -1,0 +1,74 @@
+import itertools
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from ufo_jax.fitting import span_review
+from ufo_jax.fitting.tagger import Tagged, solve
+from ufo_jax.inference.decoding import Candidate, Lattice, candidates, decode
+from ufo_jax.text.phrases import phrases
+from ufo_jax.text.words import joined, words_of
+
+
+def every_order(logits):
+    """Each possible order of the tags of two labels, as its spans and its weight."""
+    for tags in itertools.product(range(5), repeat=len(logits)):
+        spans = []
+        for n, tag in enumerate(tags):
+            if tag in (1, 2):
+                spans.append((n, n + 1, tag - 1))
+            elif tag and spans and spans[-1][1:] == (n, tag - 3):
+                spans[-1] = (spans[-1][0], n + 1, tag - 3)
+            elif tag:
+                break
+        else:
+            yield spans, np.exp(logits[np.arange(len(tags)), tags].sum())
+
+
+def test_a_spans_probability_is_its_share_of_the_possible_orders():
+    logits = np.random.default_rng(0).normal(0, 2, (4, 5))
+    total, shares = sum(weight for _, weight in every_order(logits)), Counter()
+    for spans, weight in every_order(logits):
+        shares.update(dict.fromkeys(spans, weight / total))
+    found = {one[:3]: one.probability for one in candidates(logits)}
+    assert found == pytest.approx({span: one for span, one in shares.items() if one >= 0.02})
+    twice = Lattice.of(np.vstack([logits, logits[:1], logits]), [4, 1, 4])
+    assert twice.log_total == pytest.approx(np.log(total**2 * np.exp(logits[0, :3]).sum()))
+    assert twice.tags.sum(1) == pytest.approx(np.ones(9))
+
+
+def test_of_overlapping_spans_the_likelier_stays():
+    found = [Candidate(3, 4, 0, 0.9), Candidate(0, 2, 0, 0.4), Candidate(1, 3, 1, 0.5)]
+    assert decode([*found, Candidate(5, 6, 0, 0.05)]) == [found[2], found[0]]
+
+
+def test_the_tagger_learns_and_its_review_holds_texts_out():
+    kinds = np.eye(4, dtype=np.float32)
+    runs = [Tagged(kinds[[0, 1, 2, 0, 3]], [(1, 3, 0), (4, 5, 1)], text) for text in range(4)]
+    found = decode(candidates(kinds[[3, 0, 1, 2]] @ solve(runs, 2)))
+    assert [one[:3] for one in found] == [(0, 1, 1), (2, 4, 0)]
+    assert span_review.review(span_review.held_out(runs, 2, 0), "ab").estimate.accuracy == 1
+    unlike = [Tagged(kinds[[n]], [(0, 1, n)], n) for n in range(4)]
+    assert span_review.review(span_review.held_out(unlike, 4, 0), "abcd").estimate.accuracy == 0
+
+
+def test_calibration_lowers_a_confidence_that_is_wrong_half_the_time():
+    run = Tagged(np.zeros((2, 1)), [(0, 1, 0)], 0)
+    line = span_review.calibration([(run, [Candidate(n, n + 1, 0, 0.95) for n in (0, 1)])] * 50)
+    assert np.polyval(line, np.log(0.95 / 0.05)) == pytest.approx(0, abs=0.2)
+
+
+def test_words_keep_their_places_in_any_script():
+    text = "\ufeff Cafe\u0301\xa0👩🏽‍🚒 北京 A-17"
+    words = words_of(text)
+    assert [text[one.start : one.end] for one in words] == [
+        *("Cafe\u0301", "👩🏽‍🚒", "北", "京", "A", "-", "17")
+    ]
+    assert joined(words) == "Café 👩🏽‍🚒 北京 A-17"
+
+
+def test_phrases_are_names_and_runs_of_content_words():
+    words = words_of("The Bank of Leeds has cheap loans at 3.5")
+    found = [joined(words[first:stop]) for first, stop in phrases(words)]
+    assert found == ["Bank of Leeds", "cheap loans", "3.5"]
