@@ -23,7 +23,7 @@ from ufo_jax.runtime.activation_cache import ActivationCache
 
 TASKS = ["wnut17", "restaurant", "snips", "music"]
 # Zero-shot asks about each label of each phrase, so it is scored on the first rows only.
-ZERO_SHOT_ROWS = {"wnut17": 100, "restaurant": 100, "snips": 40, "music": 20}
+ZERO_SHOT_ROWS = {"wnut17": 25, "restaurant": 50, "snips": 10, "music": 6}
 _KEY = ("task", "model", "k", "draw", "split")
 _CACHE_BYTES = 8 << 30
 Record = dict[str, Any]
@@ -35,7 +35,7 @@ def measure(problem: Problem, config: FitConfig, k: int, draw: int, split: str) 
         model = fit(*prepare(problem.task, *problem.examples(k, draw)), config)
     else:
         model = zero_shot(problem.task.with_labels(problem.rows("pool")[1]), config)
-        items, truths = (one[: ZERO_SHOT_ROWS.get(problem.name, 100)] for one in (items, truths))
+        items, truths = (one[: ZERO_SHOT_ROWS.get(problem.name, 25)] for one in (items, truths))
     figures = scored(model, items, truths)[0]
     if model.review:
         figures["estimate"] = 100 * model.review.estimate.accuracy

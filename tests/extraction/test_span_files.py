@@ -130,6 +130,11 @@ def test_columns_of_values(read, caplog, flags):
     assert "row 4: skipped: the firm 'Harbor Print' is not in the text" in caplog.text
 
 
+def test_a_number_that_pandas_wrote_is_found(read):
+    content = "text,number\nPay 4471 now,4471.0\n"
+    assert read(content, "a.csv", task="extraction") == [("Pay 4471 now", [("4471", "number")])]
+
+
 def test_links_give_relations(read):
     link = {"type": "relation", "from_id": "r1", "to_id": "r0", "direction": "left"}
     rows = [studio([*REGIONS, link | {"labels": [label]}]) for label in ("left", "likes")]

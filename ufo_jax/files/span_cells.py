@@ -1,6 +1,7 @@
 """The ways in which one row marks its spans: by offsets, in its text, or by their values."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 
@@ -8,7 +9,7 @@ from ufo_jax.files.cells import CellError, as_list, as_offset, as_text
 from ufo_jax.files.nested import field, members, structure
 from ufo_jax.files.table import shown
 from ufo_jax.tasks.spans import Span
-from ufo_jax.text.words import cuts_word, words_of
+from ufo_jax.text.words import Word, cuts_word, words_of
 
 Tell = Callable[[str, str], None]  # Gives a notice about the row: its topic, and its words.
 _STARTS, _ENDS = ("start", "start_offset", "start_char"), ("end", "end_offset", "end_char")
@@ -119,6 +120,10 @@ def from_marks(marked: str, tell: Tell) -> tuple[str, list[Span]]:
     return text, spans
 
 
+def _form(word: Word) -> str:
+    return unicodedata.normalize("NFKC", word.form).casefold()
+
+
 class Absent(CellError):
     """A value is not in its text. To learn from the row would teach that it is nothing."""
 
@@ -126,10 +131,13 @@ class Absent(CellError):
 def from_values(text: str, cells: Mapping[str, object], tell: Tell) -> list[Span]:
     """Each value wherever it stands as whole words, whatever its case and spacing."""
     words = words_of(text)
-    forms = [word.form.casefold() for word in words]
+    forms = list(map(_form, words))
 
     def places(value: object) -> list[range]:
-        own = [word.form.casefold() for word in words_of(as_text(value))]
+        written = as_text(value)
+        if written not in text:  # pandas writes 12.0 for 12 in a column that has gaps.
+            written = re.sub(r"\A([0-9]+)\.0+\Z", r"\1", written)
+        own = list(map(_form, words_of(written)))
         starts = (n for n, form in enumerate(forms) if own and form == own[0])
         return [range(n, n + len(own)) for n in starts if forms[n : n + len(own)] == own]
 
