@@ -11,6 +11,7 @@ from ufo_jax.fitting.by_pairs import fit_by_pairs
 from ufo_jax.fitting.by_text import fit_by_text
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.examples import LabelledItems, unlabelled_items
+from ufo_jax.fitting.extraction import fit_extraction
 from ufo_jax.fitting.review import review
 from ufo_jax.fitting.start import has_prototypes, open_scorer, zero_shot
 from ufo_jax.fitting.supervision import Example, examples_of, stored
@@ -20,7 +21,7 @@ from ufo_jax.fitting.wording import best_worded
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.scorer import Scorer
 from ufo_jax.runtime.activation_cache import MemoryCache
-from ufo_jax.tasks import Task
+from ufo_jax.tasks import Extraction, Task
 
 _CACHE_BYTES = 1 << 29
 
@@ -53,6 +54,8 @@ def fit(
                 f"{what} is for classification of a text alone, with a sentence encoder; "
                 "leave it out"
             )
+        if isinstance(task, Extraction):
+            return fit_extraction(task, labelled, config, previous)
         if not previous:
             _refuse_idle_tuning(task, labelled, config, unlabelled is not None)
         if config.plan and task.needs_examples():

@@ -6,6 +6,7 @@ from ufo_jax.inference.terms.entailment import EntailmentScores
 from ufo_jax.inference.terms.probe import Probe
 from ufo_jax.inference.terms.prototypes import Prototypes
 from ufo_jax.inference.terms.similarity import Similarity
+from ufo_jax.inference.terms.tagger import Tagger
 from ufo_jax.inference.terms.text_probe import TextProbe
 
 _ALL: tuple[type[Term], ...] = (
@@ -14,6 +15,7 @@ _ALL: tuple[type[Term], ...] = (
     Probe,
     Prototypes,
     Similarity,
+    Tagger,
     TextProbe,
 )
 KINDS = {term.kind: term for term in _ALL}
