@@ -16,7 +16,6 @@ from ufo_jax.experiments.sweep import cells, load_config
 ROOT = Path(__file__).parents[1]
 RESULTS_DIR = ROOT / "results" / "experiments"
 _SMALL = "model=small seed=42,16,32"
-_ONE_RUN = "model=small seed=42"
 _PROBE = "task=rte,scitail method=zero_shot,probe k=1,3,10"
 _TUNED = "seed=42,16,32 task=mctest,gap method=stilts probe=true precision=bfloat16"
 _FIRST_TOKEN = "task=mctest,gap probe=false feature=first_token"
@@ -56,11 +55,6 @@ SWEEPS = {
     "paper_rte": f"{_PAPER} task=rte seed=42 k=10,1 dev_every=10 patience=30"
     " memory_gb=0.05"  # More would run the frozen layers for steps that are never reached.
     " method=zero_shot,ufo,stilts,majority,protonet,target_only",
-    "full_shot": f"{_ONE_RUN} task=scitail method=target_only,stilts k=-1 steps=40 eval_limit=200",
-    "figure4": f"{_ONE_RUN} task=gap method=spans,target_only k=-1 train_fraction=0.1 steps=20"
-    " eval_limit=100",
-    "mnli": "model=FacebookAI/roberta-base seed=42 task=mnli method=target_only k=-1 steps=200"
-    " learning_rate=1e-4 dropout=0.0 max_length=128 eval_split=dev eval_limit=500",
 }
 
 

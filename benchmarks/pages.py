@@ -18,6 +18,7 @@ from benchmarks.reproduction import curves, one_step
 from benchmarks.reproduction import table as reproduction
 from benchmarks.speed import rounding
 from benchmarks.speed import table as speed
+from benchmarks.suite import table as suite
 from ufo_jax.experiments import tables
 from ufo_jax.experiments.paper_figures import TASKS
 from ufo_jax.experiments.tables import markdown_table
@@ -49,16 +50,6 @@ def _summary(runs: Sequence[dict[str, Any]], figure: Callable[[dict[str, Any]], 
 def sweep(name: str) -> str:
     runs = sorted(read_runs(name), key=lambda run: list(TASKS).index(run["task"]))
     return tables.render(runs).rstrip() if runs else "Not run."
-
-
-def each_run(name: str) -> str:
-    header = ["Task", "Method", "Items", "Steps", "Score", "Zero-shot"]
-    rows = [
-        [TASKS.get(run["task"], "MNLI"), run["method"], str(run["n"]), str(run["steps"])]
-        + ["" if run[key] is None else f"{run[key]:.1f}" for key in ("score", "zero_shot_score")]
-        for run in read_runs(name)
-    ]
-    return markdown_table(header, rows) if rows else "Not run."
 
 
 def _with_count(runs: Sequence[dict[str, Any]], figure: Callable[[dict[str, Any]], float]) -> str:
@@ -162,16 +153,14 @@ _TABLES: dict[str, Callable[[], str]] = {
     ),
     "speed": lambda: speed.render(json.loads((RESULTS / "speed.json").read_text())),
     "rounding": rounding.render,
-    "sweeps": lambda: markdown_table(
-        ["Sweep", "Overrides"], [[f"`{name}`", f"`{flags}`"] for name, flags in SWEEPS.items()]
-    ),
+    "suite": lambda: suite.render("small", "test"),
 }
 
 
 def table(name: str) -> str:
     if name in _TABLES:
         return _TABLES[name]()
-    return each_run(name) if "steps=" in SWEEPS[name] else sweep(name)
+    return sweep(name)
 
 
 def refreshed(page: Path) -> str:

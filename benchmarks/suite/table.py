@@ -1,4 +1,4 @@
-"""Each task's score and calibration error, beside the commonest class, zero-shot and the release."""
+"""Each task's score and calibration error, beside the baselines and the last release."""
 
 from collections import defaultdict
 from pathlib import Path
