@@ -69,7 +69,8 @@ def test_page_runs(page, sandbox):
     ],
 )
 def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", (ROOT / page).read_text("utf-8"))
+    prose = re.sub(r"`[^`\n]+`", "", (ROOT / page).read_text("utf-8"))  # A mark looks like a link.
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
     assert [
         target for target in targets if not (ROOT / page).parent.joinpath(target).exists()
     ] == []

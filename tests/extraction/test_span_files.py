@@ -62,11 +62,14 @@ def test_each_layout_gives_the_same_spans(read, row):
 
 
 @pytest.mark.parametrize(
-    "tags", ["B-PER O B-LOC I-LOC", "I-PER O I-LOC I-LOC", "S-PER O B-LOC E-LOC", "U-PER O B-LOC L-LOC"]
+    "tags",
+    ["B-PER O B-LOC I-LOC", "I-PER O I-LOC I-LOC", "S-PER O B-LOC E-LOC", "U-PER O B-LOC L-LOC"],
 )
 @pytest.mark.parametrize("line", ["{0}\t{1}", "{0} NNP B-NP {1}", "{1}\t{0}", "7\t{0}\t{1}"])
 def test_conll_in_any_scheme(read, tags, line):
-    block = "".join(line.format(*pair) + "\n" for pair in zip(TEXT.split(), tags.split(), strict=True))
+    block = "".join(
+        line.format(*pair) + "\n" for pair in zip(TEXT.split(), tags.split(), strict=True)
+    )
     assert read(f"-DOCSTART- -X- O\n\n{block}\n{block}", "a.txt") == [(TEXT, SPANS)] * 2
 
 

@@ -28,7 +28,9 @@ def words_of(text: str) -> list[Word]:
     words: list[Word] = []
     for found in _WORD.finditer(_LONE_SURROGATE.sub("\ufffd", text)):
         form = unicodedata.normalize("NFC", found[0].replace("\xad", ""))
-        words.append(Word(found.start(), found.end(), form, not words or words[-1].end < found.start()))
+        words.append(
+            Word(found.start(), found.end(), form, not words or words[-1].end < found.start())
+        )
     return words
 
 
