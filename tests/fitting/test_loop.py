@@ -286,6 +286,7 @@ def test_entailment_is_skipped_only_where_it_could_not_change_the_answer(
     assert all(one.features.scores for one in tickets._model.predict_all(texts))  # It has probes.
     monkeypatch.setattr("ufo_jax.fitting.by_text.MOST_PROBED_LABELS", 3)
     model = make().fit(TRAIN.items, TRAIN.labels)._model
+    model.weights = {"entailment": -0.1, "prototypes": 8.0}
     skipped = [one for one in model.predict_all(texts) if not one.features.scores]
     assert 0 < len(skipped) < len(texts)
     for one in skipped:
