@@ -56,4 +56,3 @@ def test_familiarity_keeps_most_texts_of_the_classes_and_turns_others_away():
     assert 0.88 < np.mean(familiarity(own) >= FAMILIAR) < 0.99
     assert np.mean(familiarity(foreign) < FAMILIAR) > 0.7
     assert np.mean(familiarity(own, other=0) < FAMILIAR) > 0.7
-    assert (familiarity(own, lead=-0.01) < FAMILIAR).all()

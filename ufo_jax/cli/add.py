@@ -2,10 +2,13 @@
 
 from argparse import Namespace
 
+import ufo_jax
 from ufo_jax.cli import models
 from ufo_jax.cli.fit import check_model_output, read_unlabelled, save_and_report
 from ufo_jax.errors import InputError
 from ufo_jax.files import read_examples
+from ufo_jax.inference.rule import FLAGS
+from ufo_jax.task_options import given
 
 
 def run(args: Namespace) -> None:
@@ -17,11 +20,12 @@ def run(args: Namespace) -> None:
         )
     examples, out = read_examples(args.file, **options.reading()), args.out or args.model
     unlabelled = read_unlabelled(args, options, options.saved)
-    model = models.open_model(args)
+    model = ufo_jax.load(args.model, base=args.base or ())
     model._writable_origin("add to")
     check_model_output(out, [args.file, args.unlabelled])
     model._rows_checked, before = True, model._loaded
     with options.naming_rows(examples):
         model.partial_fit(examples.items, examples.labels, unlabelled=unlabelled)
+    model.set_params(**given(vars(args), FLAGS))  # Only now, as they may name a new label.
     rows = () if model._loaded is before else examples.row_numbers
     save_and_report(args, options, model, out, rows, keep_examples=True)

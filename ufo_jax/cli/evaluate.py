@@ -22,7 +22,6 @@ from ufo_jax.files import Item, Labels, read_examples
 from ufo_jax.task_options import Labelled, TaskOptions, lacks_labels
 from ufo_jax.tasks import Classification, Entailment, Extraction, Task
 from ufo_jax.tasks.classification import EXPECTED_VALUE
-from ufo_jax.tasks.labels import LabelIndex
 
 if TYPE_CHECKING:
     from ufo_jax import UFOEntail
@@ -38,13 +37,12 @@ def run(args: Namespace) -> None:
     elif args.overwrite:
         raise InputError("--overwrite needs --report FILE; leave it out")
     options = models.task_options(args)
-    file = options.file_name
+    file, rule = options.file_name, models.rule_of(args)
     if asked := options.saved:
-        labelled = dataclasses.replace(
-            options, saved=_with_other(asked, args.other)
-        ).read_labelled()
+        labelled = dataclasses.replace(options, saved=rule.answering(asked)).read_labelled()
     else:
         labelled, asked = _read_for_zero_shot(options)
+    rule.check(asked)
     report_repeats(labelled.examples, labelled.truths, file)
     model = models.open_model(args, None if options.saved else asked)
     report_seen(labelled.examples, asked, [one[:2] for one in model._model.examples], file)
@@ -52,7 +50,7 @@ def run(args: Namespace) -> None:
         return evaluate_spans.run(args, model, labelled, file)
     unadapted = _baseline(model) if options.saved else None
     adapted = unadapted is not None
-    outcomes = list(_outcomes(model, unadapted, labelled, file, args.other))
+    outcomes = list(_outcomes(model, unadapted, labelled, file))
     values: dict[object, float] = {}
     if isinstance(asked, Classification) and asked.ordinal:
         values = dict(zip(asked.answers(), asked.values, strict=True))
@@ -92,15 +90,6 @@ def _baseline(model: "UFOEntail") -> "UFOEntail | None":
         return None
 
 
-def _with_other(task: Task, other: str | None) -> Task:
-    """The task that the file's labels answer."""
-    if other is None or not isinstance(task, Classification):
-        return task
-    if LabelIndex(task.answers()).find(other) is not None:
-        return task
-    return dataclasses.replace(task, labels=[*task.answers(), other])
-
-
 def _explanation(model: "UFOEntail", item: object) -> Explanation:
     (answer,) = model.predict_details([item], explain=True)
     return dict(answer.get("explanation", {}))
@@ -138,7 +127,6 @@ def _outcomes(
     unadapted: "UFOEntail | None",
     labelled: Labelled,
     file: str,
-    other: str | None,
 ) -> Iterator[Outcome]:
     examples, task, truths = labelled
     rows = zip(examples.row_numbers, examples.items, truths, strict=True)
@@ -152,7 +140,7 @@ def _outcomes(
     ):
         for chunk in models.chunks(rows):
             items = [item for _, item, _ in chunk]
-            answers = model.predict_details(items, other=other)
+            answers = model.predict_details(items)
             baseline = answers if unadapted is None else unadapted.predict_details(items)
             for (row, item, truth), answer, before in zip(chunk, answers, baseline, strict=True):
                 if answer.get("notice"):

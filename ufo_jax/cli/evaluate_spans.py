@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def run(args: Namespace, model: "UFOEntail", labelled: Labelled, file: str) -> None:
-    summary = summarise_spans(list(_outcomes(model, labelled, file, args.other)))
+    summary = summarise_spans(list(_outcomes(model, labelled, file)))
     if args.report is not None:
         with replacing("--report", args.report, args.overwrite) as page:
             page.write(render_span_report(summary, model=args.model, file=file))
@@ -39,16 +39,14 @@ def run(args: Namespace, model: "UFOEntail", labelled: Labelled, file: str) -> N
     )
 
 
-def _outcomes(
-    model: "UFOEntail", labelled: Labelled, file: str, other: str | None
-) -> Iterator[SpanOutcome]:
+def _outcomes(model: "UFOEntail", labelled: Labelled, file: str) -> Iterator[SpanOutcome]:
     examples, _, truths = labelled
     with (
         RowNotices(file) as unusable,
         tqdm(total=len(truths), desc="evaluating", unit=" rows", disable=None, leave=False) as bar,
     ):
         for chunk in models.chunks(zip(examples.row_numbers, examples.items, truths, strict=True)):
-            answers = model.predict_details([text for _, text, _ in chunk], other=other)
+            answers = model.predict_details([text for _, text, _ in chunk])
             for (row, text, truth), answer in zip(chunk, answers, strict=True):
                 if "notice" in answer:
                     unusable.add(row, answer["notice"])

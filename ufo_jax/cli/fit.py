@@ -14,6 +14,7 @@ from ufo_jax.cli.row_notices import RowNotices
 from ufo_jax.errors import InputError, notices
 from ufo_jax.files import Item, open_items
 from ufo_jax.inference.records import Review, StoredExample
+from ufo_jax.inference.rule import FLAGS
 from ufo_jax.overwriting import refuse_inputs
 from ufo_jax.store.folder import check_destination
 from ufo_jax.store.privacy import SAVE_THEM, refuse_exposure
@@ -34,7 +35,7 @@ def run(args: Namespace) -> None:
     if args.no_examples:  # Saving would refuse them too, but only after the fit.
         kept = [StoredExample("", "", *one) for one in zip(truths, examples.items, strict=True)]
         refuse_exposure(task, kept, SAVE_THEM)
-    settings = given(vars(args), ("seed", "k", "steps", "max_length", "precision"))
+    settings = given(vars(args), ("seed", "k", "steps", "max_length", "precision", *FLAGS))
     model = ufo_jax.UFOEntail(task, model=args.model, fast=args.fast, **settings)
     model._rows_checked = True
     with options.naming_rows(examples):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 import ufo_jax
 from ufo_jax.errors import InputError
 from ufo_jax.inference.model import CHUNK_ITEMS
+from ufo_jax.inference.rule import FLAGS, DecisionRule
 from ufo_jax.pretrained.hub import ALIASES
 from ufo_jax.store.manifest import is_saved_model, read_manifest, saved_task
 from ufo_jax.task_options import TASK_FLAGS, TaskOptions, given, spelled
@@ -43,10 +44,22 @@ def task_options(args: Namespace) -> TaskOptions:
 
 
 def open_model(args: Namespace, task: Task | None = None) -> "UFOEntail":
-    """A base model for `task`; without one, the saved model."""
+    """A base model for `task`; without one, the saved model. The rule's flags override its own."""
     if task is None:
-        return ufo_jax.load(args.model, **given(vars(args), ("precision", "base")))
-    return ufo_jax.UFOEntail(task, args.model, **given(vars(args), ("precision", "max_length")))
+        model = ufo_jax.load(args.model, **given(vars(args), ("precision", "base")))
+    else:
+        model = ufo_jax.UFOEntail(
+            task, args.model, **given(vars(args), ("precision", "max_length"))
+        )
+    return model.set_params(**given(vars(args), FLAGS))
+
+
+def rule_of(args: Namespace) -> DecisionRule:
+    """What `open_model`'s model will follow, read without its weights."""
+    saved = (
+        read_manifest(args.model)["settings"].get("rule") if is_saved_model(args.model) else None
+    )
+    return DecisionRule.from_json(saved).but(**given(vars(args), FLAGS))
 
 
 def chunks(values: Iterable[T]) -> Iterator[list[T]]:

@@ -8,6 +8,7 @@ from typing import NoReturn
 
 from ufo_jax import __version__
 from ufo_jax.evaluation.display import printable
+from ufo_jax.inference.rule_flags import add_rule_flags
 from ufo_jax.tasks.registry import KINDS
 
 _BASE_MODELS = "small, large, deberta, deberta-large, multilingual, a Hugging Face name or a folder"
@@ -70,6 +71,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     add("--fast", action="store_true", help="classify by the sentence encoder alone")
     add("--json", action="store_true", help="print one JSON object")
     _add_compute(parser)
+    add_rule_flags(parser)
     _add_task(parser, "the task")
 
 
@@ -80,6 +82,7 @@ def _add(parser: argparse.ArgumentParser) -> None:
     add("--out", metavar="DIR", help="the folder to save the model in (default: the same)")
     add("--json", action="store_true", help="print one JSON object")
     add("--unlabelled", metavar="FILE", help="texts like those to come, in place of earlier ones")
+    add_rule_flags(parser)
     _add_base(parser)
 
 
@@ -96,21 +99,14 @@ def _predict(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", metavar="FILE", help=".csv or .tsv: the input plus answers; else JSON Lines")
     _add_overwrite(parser)
-    _add_other(parser)
+    add_rule_flags(parser)
     add("--explain", action="store_true", help="add the evidence for each answer")
-    add(
-        "--min-confidence",
-        type=_probability,
-        default=0.0,
-        metavar="P",
-        help="answer null, or leave out a span, below this confidence, from 0 to 1",
-    )
 
 
 def _evaluate(parser: argparse.ArgumentParser) -> None:
     _add_model_and_file(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    _add_other(parser)
+    add_rule_flags(parser)
     parser.add_argument("--report", metavar="FILE.html", help="also write a self-contained page")
     _add_overwrite(parser)
 
@@ -121,6 +117,7 @@ def _export(parser: argparse.ArgumentParser) -> None:
     add("--out", required=True, metavar="DIR", help="a new folder, or an earlier export")
     add("--precision", choices=("float32", "int8"), default="float32", help="default: float32")
     add("--with-examples", action="store_true", help="put the training texts in it too")
+    add_rule_flags(parser)
     _add_base(parser)
 
 
@@ -152,10 +149,6 @@ def _add_base(parser: argparse.ArgumentParser) -> None:
 def _add_overwrite(parser: argparse.ArgumentParser) -> None:
     summary = "replace a file that ufo-jax did not write, or that was changed since"
     parser.add_argument("--overwrite", action="store_true", help=summary)
-
-
-def _add_other(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--other", metavar="LABEL", help="the answer for a text of no class")
 
 
 def _add_file(parser: argparse.ArgumentParser) -> None:
@@ -221,15 +214,6 @@ def _at_least(lowest: int) -> Callable[[str], int]:
 
 def _example_count(text: str) -> int:
     return -1 if text == "-1" else _at_least(1)(text)
-
-
-def _probability(text: str) -> float:
-    try:
-        if 0 <= float(text) <= 1:
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 1, such as 0.8")
 
 
 def _encoding(name: str) -> str:

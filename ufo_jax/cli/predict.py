@@ -16,7 +16,6 @@ from ufo_jax.cli.spreadsheet import DELIMITERS, SPAN_KEYS, Spreadsheet, span_col
 from ufo_jax.errors import InputError, notices
 from ufo_jax.files import ItemRow, open_items
 from ufo_jax.inference.answers import answer_items, for_printing
-from ufo_jax.inference.decision import DecisionRule
 from ufo_jax.store.manifest import MANIFEST
 from ufo_jax.task_options import TaskOptions, lacks_labels
 from ufo_jax.tasks import Classification, Extraction, Task
@@ -35,6 +34,7 @@ def run(args: Namespace) -> None:
     options = models.task_options(args)
     with open_items(args.file, labelled=False, **options.reading()) as stream:
         task = options.saved or _zero_shot_task(args, options, stream.kind)
+        models.rule_of(args).check(task)
         # A bar would break up answers that go to the same terminal.
         quiet = not sys.stderr.isatty() or (out is None and sys.stdout.isatty())
         model, count = None, 0
@@ -82,15 +82,14 @@ def _zero_shot_task(args: Namespace, options: TaskOptions, kind: str) -> Task:
 
 def _answers(model: "UFOEntail", chunk: list[ItemRow], args: Namespace) -> Iterator[Answer]:
     items = [InputError(row.problem) if row.problem else row.item for row in chunk]
-    rule = DecisionRule(args.other, args.min_confidence)
-    records = answer_items(model._model, items, rule, explained=args.explain)
+    records = answer_items(model._model, items, model._rule, explained=args.explain)
     return map(for_printing, [row.number for row in chunk], records)
 
 
 def _extra_keys(args: Namespace, task: Task) -> list[str]:
     wanted = {
         "expected_value": isinstance(task, Classification) and task.ordinal,
-        "familiarity": args.other is not None,
+        "familiarity": models.rule_of(args).other is not None,
         "explanation": args.explain,
     }
     return [key for key in wanted if wanted[key]]

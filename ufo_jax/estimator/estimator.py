@@ -1,5 +1,6 @@
 """`UFOEntail`: fit, predict and save."""
 
+import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
@@ -16,9 +17,10 @@ from ufo_jax.fitting import examples as example_rules
 from ufo_jax.fitting import start, suggesting
 from ufo_jax.fitting.adding import with_more
 from ufo_jax.inference.answers import answer_items
-from ufo_jax.inference.decision import DecisionRule
+from ufo_jax.inference.decision import Decider
 from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.records import Estimate, Review
+from ufo_jax.inference.rule import named
 from ufo_jax.runtime.opener import refuse_after_fork
 from ufo_jax.store import folder as saved
 from ufo_jax.store.manifest import StrPath
@@ -54,6 +56,10 @@ class UFOEntail(Settings):
         precision: "float32", "bfloat16", "int8", or "auto" for bfloat16 on accelerators only.
         progress: whether `fit` draws a progress bar on standard error.
         fast: in classification, whether a fitted model answers from the sentence encoder alone.
+        other: in classification, the answer for a text that fits no class.
+        shares: label → its share of real traffic; labels not named divide the rest.
+        thresholds: label → the probability from which it is answered.
+        min_confidence: below it there is no answer.
     """
 
     def fit(
@@ -80,6 +86,12 @@ class UFOEntail(Settings):
             task, y = matrix.declared_on(task), matrix.labels
         weights = read_weights(sample_weight, len(items))
         task, usable = example_rules.prepare(task, items, names or y, weights)
+        self._rule.check(task)
+        if self._rule.other is not None and not start.has_prototypes(task):
+            raise InputError(
+                f"{named('other')} is for classification of a text alone, with a sentence "
+                "encoder; leave it out"
+            )
         if not self._rows_checked:
             example_rules.report_contradictions(task, usable)
         chosen = repeated(example_rules.choose(task, usable, self.k, self.seed), weights)
@@ -112,7 +124,11 @@ class UFOEntail(Settings):
             k = -1 if self.k == -1 else None  # Any other k has been spent on the first examples.
             task, labelled, is_new = with_more(model, X, y, k, config.seed, self._indicator)
             if is_new or unlabelled is not None:
+                rule = self._rule.carried(model.task, task)
                 self._loaded = fit(task, labelled, config, unlabelled=unlabelled, previous=model)
+                self._follow(rule)
+                if rule.scale != 1:
+                    notices.warning("the model has changed since calibrate; run that again")
                 self._report_doubts()
                 if registry.is_builtin(self.task) and getattr(self.task, "labels", None):
                     self.task = self._unworded  # A later fit must know the new classes too.
@@ -180,18 +196,25 @@ class UFOEntail(Settings):
         return suggesting.suggest(self._model, rows, n, config.seed, self.progress)
 
     def predict_details(
-        self, items: Any, *, explain: bool = False, min_confidence: float = 0.0, other: Any = None
+        self,
+        items: Any,
+        *,
+        explain: bool = False,
+        min_confidence: float | None = None,
+        other: Any = None,
     ) -> list[Json]:
         """For each item: "label", "confidence", "scores" and "truncated".
 
         The label is None below `min_confidence`, and for an unusable item, which has a "notice".
         With `other`, as in `predict`, there is also "familiarity", from 0 to 1.
         In extraction the record has "spans", without those below `min_confidence`.
+        Both override the model's own for this call.
 
         >>> clf.predict_details(["Where is my order?"], explain=True)[0]["explanation"]["words"]
         """
         self._refuse_numbered()
-        rows, rule = example_rules.as_rows(items), DecisionRule(other, min_confidence)
+        rows = example_rules.as_rows(items)
+        rule = self._rule.but(other=other, min_confidence=min_confidence)
         return list(answer_items(self._model, rows, rule, explained=explain)) if rows else []
 
     def _labels(self, items: Any, other: Any = None) -> Iterator[Any]:
@@ -219,20 +242,21 @@ class UFOEntail(Settings):
     def predict_proba(self, X: Any) -> np.ndarray | list[np.ndarray]:
         """[items, classes], or one array an item where each has its own answers.
 
-        An unusable item gives equal probabilities, or an empty array if its answers are unknown.
+        They allow for `shares`. An unusable item gives equal probabilities, or an empty array if
+        its answers are unknown.
 
         >>> dict(zip(clf.classes_, clf.predict_proba(["Where is my order?"])[0]))
         """
         if isinstance(self.task_, Extraction):
             raise InputError("extraction has no predict_proba; each span has its confidence")
         items, classes, rows = example_rules.as_rows(X), self.task_.fixed_answers(), []
-        width = len(classes or ())
+        width, decide = len(classes or ()), self._decider() if items else None
         for index, one in enumerate(self._model.predict(items) if items else ()):
             if isinstance(one, InputError):
                 notices.warning("item %d has no answer: %s", index + 1, one)
                 rows.append(np.ones(width) / (2 if self.task_.multi_label else width or 1))
-            else:
-                rows.append(self._model.probabilities(one.logits))
+            elif decide:
+                rows.append(self._model.probabilities(decide.logits(one)))
         if classes is None:
             return rows
         return np.array(rows).reshape(len(rows), width).take(self._order(classes), axis=1)
@@ -245,9 +269,8 @@ class UFOEntail(Settings):
 
         >>> clf.score(test_texts, test_labels)
         """
-        task, items = self.task_, example_rules.as_rows(X)
-        if matrix := read_indicators(task, y):
-            y = matrix.labels
+        items, matrix = example_rules.as_rows(X), read_indicators(self.task_, y)
+        task, y = self._rule.answering(self.task_), matrix.labels if matrix else y
         weights = read_weights(sample_weight, len(items))
         labelled, answers = example_rules.labelled(task, items, y, weights), []
         for item, label, place in zip(*labelled, strict=True):
@@ -258,12 +281,18 @@ class UFOEntail(Settings):
         if isinstance(task, Extraction):
             marks = span_marks(answers, list(self._labels(labelled.items)))
             return micro_f1(marks * weights[list(labelled.places), None])
-        compared = zip(self._labels(labelled.items), answers, strict=True)
+        found = self._labels(labelled.items)
+        if matrix:  # It has no column for `other`, which is then a row of 0.
+            classes = self.task_.answers(None)
+            found = (own and [one for one in own if one in classes] for own in found)
+        compared = zip(found, answers, strict=True)
         right = [example_rules.same_answer(task, *both) for both in compared]
         return float(np.average(right, weights=weights[list(labelled.places)]))
 
     def zero_shot(self) -> "UFOEntail":
         """The same task, labels and base model, without what `fit` learnt.
+
+        It follows the same rule, and with `other` it turns the same unfamiliar texts away.
 
         >>> clf.score(texts, labels) - clf.zero_shot().score(texts, labels)
         """
@@ -273,7 +302,12 @@ class UFOEntail(Settings):
             twin.model = "large" if scorer.encoder.traits.width >= 1024 else "small"
             notices.warning("%s has no NLI head, so zero-shot means %s", self.model, twin.model)
         elif self._loaded:
-            twin._use(start.zero_shot(twin.task, self._config(), like=self._model))
+            own = self._model
+            model = start.zero_shot(twin.task, self._config(), like=own)
+            if self._rule.other is not None:
+                embedder = model.embedder or own.embedder
+                model = dataclasses.replace(model, embedder=embedder, familiarity=own.familiarity)
+            twin._use(model)
         twin._indicator = self._indicator
         return twin
 
@@ -309,11 +343,16 @@ class UFOEntail(Settings):
             *(path, found.items, found.largest),
         )
 
+    def _decider(self) -> Decider:
+        return Decider(self._model, self._rule)
+
     def _saved_settings(self) -> Json:
         self._refuse_numbered()
+        self._decider()  # A rule that the model cannot follow is not saved.
         names = ("seed", "k", "steps", "trainable_layers", "max_length")
         return {name: plain(getattr(self, name)) for name in names} | {
             "source": self._config().source,
+            "rule": self._rule.to_json(),
             "columns": self._columns,
             "indicator": self._indicator,
             "chooses_template": self._chooses_template,

@@ -9,6 +9,7 @@ from ufo_jax.errors import InputError
 from ufo_jax.estimator.estimator import UFOEntail
 from ufo_jax.estimator.settings import Origin, with_fields
 from ufo_jax.inference.model import FittedModel
+from ufo_jax.inference.rule import DecisionRule
 from ufo_jax.runtime.opener import Opener, refuse_after_fork
 from ufo_jax.store import folder as saved
 from ufo_jax.store.exported import GraphOpener
@@ -51,7 +52,7 @@ def load(
     if bases:
         _refuse_unused(opener, model, bool(export))
     columns, indicator = settings.pop("columns"), settings.pop("indicator")
-    task = model.task
+    task, rule = model.task, DecisionRule.from_json(settings.pop("rule", None))
     if settings.pop("chooses_template"):
         task = with_fields(task, {"template": Classification.template})
     if model.scorer:
@@ -62,6 +63,7 @@ def load(
     elif model.teacher:
         settings |= {"model": model.teacher.name, "fast": True}
     estimator = UFOEntail(task, precision=precision, **settings)._use(model)
+    estimator._follow(rule)
     estimator._columns, estimator._indicator = columns, indicator
     estimator._origin = Origin(folder.resolve(), content, bases, bool(export))
     return estimator

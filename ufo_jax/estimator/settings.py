@@ -15,11 +15,13 @@ from ufo_jax.estimator.pickling import Pickled
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.start import zero_shot
 from ufo_jax.inference.model import FittedModel
+from ufo_jax.inference.rule import FLAGS, ByLabel, DecisionRule
 from ufo_jax.runtime.activation_cache import Cache
 from ufo_jax.runtime.opener import refuse_after_fork
 from ufo_jax.store.exported import GraphOpener
 from ufo_jax.tasks import Classification, Task
 from ufo_jax.tasks.base import check_task
+from ufo_jax.tasks.labels import Label
 from ufo_jax.tasks.wording import report_meaningless
 
 _OPENING = threading.RLock()
@@ -50,6 +52,10 @@ class Settings:
         precision: str = "auto",
         progress: bool = True,
         fast: bool = False,
+        other: Label | None = None,
+        shares: ByLabel | None = None,
+        thresholds: ByLabel | None = None,
+        min_confidence: float = 0.0,
     ) -> None:
         self.task = task
         self.model = model
@@ -62,6 +68,10 @@ class Settings:
         self.precision = precision
         self.progress = progress
         self.fast = fast
+        self.other = other
+        self.shares = shares
+        self.thresholds = thresholds
+        self.min_confidence = min_confidence
         self._columns: dict[str, str] = {}  # The command's --column, which a save keeps.
         self._rows_checked = False  # The command has named repeated texts by their rows.
         self._is_clone = False
@@ -73,7 +83,15 @@ class Settings:
         self._origin: Origin | None = None
         self._indicator = False  # It was fitted on a matrix of 0 and 1, and predicts one.
         self._numbered = False  # It was fitted on the labels' places.
+        self._calibrated = DecisionRule()  # Its scale and offsets belong to the fit.
         return self
+
+    @property
+    def _rule(self) -> DecisionRule:
+        return dataclasses.replace(self._calibrated, **{one: getattr(self, one) for one in FLAGS})
+
+    def _follow(self, rule: DecisionRule) -> None:
+        vars(self).update({name: getattr(rule, name) for name in FLAGS}, _calibrated=rule)
 
     def _config(self) -> FitConfig:
         config = FitConfig(
@@ -120,7 +138,7 @@ class Settings:
     def set_params(self, **params: Any) -> Self:
         """Change settings, or with `task__NAME` a field of the task.
 
-        Changing any but `progress` forgets the fit.
+        Changing any but `progress` and the decision rule forgets the fit.
 
         >>> clf.set_params(seed=1, task__template="I have a {} problem.")
         """
@@ -131,7 +149,7 @@ class Settings:
             raise InputError(f"there is no setting {unknown[0]}; use {list(self.get_params())}")
         changed = [name for name in params if np.any(params[name] != getattr(self, name))]
         vars(self).update(params)
-        if set(changed) <= {"progress"}:
+        if not (changed := [name for name in changed if name not in ("progress", *FLAGS)]):
             return self
         if self._loaded and self._loaded.fitted:
             notices.warning("%s changed, so the model is zero-shot until the next fit", changed[0])

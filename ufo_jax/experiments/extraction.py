@@ -9,10 +9,10 @@ from ml_collections import ConfigDict
 from ufo_jax.errors import InputError
 from ufo_jax.evaluation.spans import SpanOutcome, summarise_spans
 from ufo_jax.experiments.config import RECIPE_OVERRIDES, default_config
-from ufo_jax.inference.decision import DecisionRule
 from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.extraction import span_records
 from ufo_jax.inference.model import FittedModel
+from ufo_jax.inference.rule import DecisionRule
 from ufo_jax.tasks import Extraction, Task
 from ufo_jax.tasks.base import Item
 from ufo_jax.tasks.spans import span_marks

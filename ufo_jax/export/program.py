@@ -12,9 +12,10 @@ from ufo_jax.errors import InputError, notices
 from ufo_jax.files.json_records import DECODER
 from ufo_jax.files.records import RecordReader
 from ufo_jax.inference.answers import answer_items, for_printing
-from ufo_jax.inference.decision import DecisionRule
 from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.model import CHUNK_ITEMS
+from ufo_jax.inference.rule import DecisionRule
+from ufo_jax.inference.rule_flags import add_rule_flags
 from ufo_jax.store import folder as saved
 from ufo_jax.store.exported import GraphOpener
 
@@ -30,6 +31,7 @@ class Model:
         """`columns` are as the command's --column, such as {"text": "subject,body"}."""
         self._model, settings, _ = saved.load(folder, None, GraphOpener(Path(folder).absolute()))
         self._reader = RecordReader(self._model.task, settings["columns"], columns)
+        self._rule = DecisionRule.from_json(settings.get("rule"))
 
     def predict(self, items: Sequence[Any], *, explain: bool = False, **rule: Any) -> list[Json]:
         """A record for each item, as from `ufo-jax predict`. An unusable one has a "notice".
@@ -37,18 +39,17 @@ class Model:
         Args:
             items: as `UFOEntail` takes them, or mappings with the columns of a file.
             explain: whether to add the evidence for each answer.
-            rule: `other` and `min_confidence`.
+            rule: `other`, `shares`, `thresholds` or `min_confidence`, in place of the saved ones.
         """
         if isinstance(items, str | dict):
             raise InputError("give a list of items, even if there is only one")
         read = [self._reader.item(one) for one in items]
-        return list(answer_items(self._model, read, DecisionRule(**rule), explained=explain))
+        return list(answer_items(self._model, read, self._rule.but(**rule), explained=explain))
 
 
 def main(open_model: Callable[..., Model]) -> None:
     parser = argparse.ArgumentParser(description="Answers each line of JSON on standard input.")
-    parser.add_argument("--other", metavar="LABEL", help="the answer for a text of no class")
-    parser.add_argument("--min-confidence", type=float, default=0.0, metavar="P")
+    add_rule_flags(parser)
     parser.add_argument("--explain", action="store_true", help="add the evidence for each answer")
     parser.add_argument("--column", action="append", default=[], metavar="ROLE=NAME")
     options = vars(parser.parse_args())

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ufo_jax.errors import InputError
-from ufo_jax.inference.decision import Decider, DecisionRule
+from ufo_jax.inference.decision import Decider
 from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.explanations import explain
 from ufo_jax.inference.extraction import span_records
 from ufo_jax.inference.model import FittedModel
+from ufo_jax.inference.rule import DecisionRule
 from ufo_jax.tasks import Extraction
 from ufo_jax.tasks.base import Item
 
@@ -28,8 +29,11 @@ def answer_items(
         result = item if isinstance(item, InputError) else next(results)
         if isinstance(result, InputError):
             yield decide.unanswered(str(result))
+        elif explained:
+            shifted = result._replace(logits=decide.logits(result))
+            yield decide(result) | {"explanation": explain(model, shifted)}
         else:
-            yield decide(result) | ({"explanation": explain(model, result)} if explained else {})
+            yield decide(result)
 
 
 def for_printing(row: int, record: Json) -> Json:

@@ -1,37 +1,24 @@
 """Logits → an answer. Nothing else decides one."""
 
-import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
 
 from ufo_jax.errors import InputError, notices
+from ufo_jax.inference.arithmetic import probabilities
 from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.familiarity import FAMILIAR
 from ufo_jax.inference.model import FittedModel, Prediction
+from ufo_jax.inference.rule import DecisionRule, named
+from ufo_jax.inference.terms.constant import PRIOR
+from ufo_jax.inference.terms.probe import PROBE
+from ufo_jax.inference.terms.text_probe import TEXT_PROBE
+from ufo_jax.tasks import Classification
 from ufo_jax.tasks.base import Answer, Task
 from ufo_jax.tasks.items import plain
-from ufo_jax.tasks.labels import Label, LabelIndex, single_label
+from ufo_jax.tasks.labels import LabelIndex
 
-
-@dataclasses.dataclass(frozen=True)
-class DecisionRule:
-    """What turns probabilities into an answer, beyond taking the likeliest.
-
-    Attributes:
-        other: the answer for a text that is unlike the examples. If it is one of the model's own
-            labels, its examples mark what does not belong.
-        min_confidence: below it there is no answer.
-    """
-
-    other: Label | None = None
-    min_confidence: float = 0.0
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.min_confidence <= 1:
-            raise InputError(
-                f"min_confidence is {self.min_confidence!r}; give a number from 0 to 1"
-            )
+_OWN_NAME = 4.0  # The least logit, zero-shot, of a label whose name is the whole text
 
 
 def chosen(logits: np.ndarray, multi_label: bool) -> np.ndarray:
@@ -48,52 +35,75 @@ class Decider:
     """A rule, checked against a model. Calling it gives the record that `predict` prints."""
 
     def __init__(self, model: FittedModel, rule: DecisionRule | None = None) -> None:
-        self._model, self._rule = model, rule or DecisionRule()
-        self._other, self._place = self._rule.other, None
-        if self._other is None:
+        self._model, self._rule = model, (rule := rule or DecisionRule())
+        rule.check(task := model.task)
+        self._thresholds = rule.placed(task, rule.thresholds, "thresholds")
+        self._shift: np.ndarray | float = 0.0
+        if (shares := rule.traffic(task)) is not None:
+            self._shift = _shift_to(shares, model)
+        if offsets := rule.placed(task, rule.offsets, "offsets"):
+            self._shift += np.array([offsets.get(n, 0.0) for n in range(len(task.answers(None)))])
+        self._names = None
+        if isinstance(task, Classification) and task.multi_label and not model.fitted:
+            self._names = LabelIndex(task.answers())
+        # The answer for a text of no class, and its place if it is one of the model's labels.
+        self.other, self._place = None, None
+        if rule.other is None:
             return
         if model.familiarity is None:
             raise InputError(
-                "--other (other=) sets a text against the examples of a classification with a "
+                f"{named('other')} sets a text against the examples of a classification with a "
                 "sentence encoder, and this model has none to go by; fit one, or fit this again"
             )
-        labels = model.task.answers(None)
-        self._place = LabelIndex(labels).find(single_label(self._other))
-        if self._place is not None:
-            if len(labels) == 1:
-                raise InputError(f"{self._other!r} is the model's only label; give --other another")
-            self._other = labels[self._place]
-            if not model.examples:
-                notices.warning(
-                    "the model was saved without its examples of %r, so they do not count",
-                    self._other,
-                )
+        labels = rule.labels(task)
+        place = LabelIndex(labels).position(rule.other)
+        if len(labels) == 1:
+            raise InputError(f"{rule.other!r} is the model's only label; give --other another")
+        self.other, self._place = labels[place], place if place < len(task.answers(None)) else None
+        self._foreign = self._thresholds.pop(place, None)
         if model.familiarity.sizes.max() < 2:
             notices.warning("no class has two examples, so familiarity says little; add more")
-        own = (self._other, [self._other])
-        self._is_other = np.array([one.label in own for one in model.examples], bool)
+
+    def logits(self, prediction: Prediction) -> np.ndarray:
+        """For the traffic that the rule describes."""
+        logits = prediction.logits.astype(np.float64)
+        if self._rule.shares and PRIOR in prediction.terms:  # It was only a guess at them.
+            logits -= self._model.weights[PRIOR] * prediction.terms[PRIOR]
+        # Entailment needs a sentence, and makes little of a bare name.
+        if self._names and (pairs := prediction.features.pairs):
+            own = self._names.find(pairs[0].premise.rstrip(".!?") or ".")
+            if own is not None:
+                logits[own] = max(logits[own], _OWN_NAME)
+        return self._rule.scale * logits + self._shift
 
     def __call__(self, prediction: Prediction) -> Json:
         """With several labels a text, the confidence is that of the whole set being right."""
-        task, (features, _, logits) = self._model.task, prediction
+        task, features = self._model.task, prediction.features
+        logits = every = self.logits(prediction)
         if self._place is not None:  # `scores` are the classes', given that the text is of one.
             logits = np.where(np.arange(len(logits)) == self._place, -np.inf, logits)
-        probabilities = self._model.probabilities(logits)
+        likelihoods = self._model.probabilities(logits)
         answers = list(map(plain, features.answers))
         scores: dict[Answer, float] = {}
-        for answer, probability in zip(answers, probabilities.tolist(), strict=True):
+        for answer, probability in zip(answers, likelihoods.tolist(), strict=True):
             scores[answer] = scores.get(answer, 0.0) + probability
-        label = answer_of(task, answers, logits)
+        marks = self._marks(logits, likelihoods)
+        picked = [answers[n] for n in np.flatnonzero(marks).tolist()]
+        label: Answer
         if task.multi_label:
-            confidence = float(np.maximum(probabilities, 1 - probabilities).prod())
+            label, confidence = picked, float(np.where(marks, likelihoods, 1 - likelihoods).prod())
         else:
-            confidence = scores[label]
-        extra = task.extra_fields(probabilities)
-        if self._other is not None:
-            scores.pop(self._other, None)
-            extra = extra | {"familiarity": (familiarity := self._familiarity(prediction))}
-            if familiarity < FAMILIAR:
-                label = [self._other] if task.multi_label else self._other
+            label, confidence = (picked[0], scores[picked[0]]) if picked else (None, 0.0)
+        extra = task.extra_fields(likelihoods)
+        if self.other is not None:
+            scores.pop(self.other, None)
+            extra = extra | {"familiarity": (familiarity := self._familiarity(prediction, every))}
+            if (
+                familiarity < FAMILIAR
+                if self._foreign is None
+                else 1 - familiarity >= self._foreign
+            ):
+                label = [self.other] if task.multi_label else self.other
                 confidence = 1 - familiarity
         return {
             "label": label if confidence >= self._rule.min_confidence else None,
@@ -106,12 +116,36 @@ class Decider:
     def unanswered(self, notice: str) -> Json:
         """The record of an item that cannot be used."""
         blank: Json = {"label": None, "confidence": None, "scores": {}, "truncated": False}
-        return blank | ({} if self._other is None else {"familiarity": None}) | {"notice": notice}
+        return blank | ({} if self.other is None else {"familiarity": None}) | {"notice": notice}
 
-    def _familiarity(self, prediction: Prediction) -> float:
-        model, embedding, lead = self._model, prediction.features.embedding, np.inf
+    def _marks(self, logits: np.ndarray, likelihoods: np.ndarray) -> np.ndarray:
+        """Labels that reach their thresholds come first, and those that do not are out."""
+        multi_label = self._model.task.multi_label
+        limits = np.full(len(logits), np.nan)
+        limits[list(self._thresholds)] = list(self._thresholds.values())
+        reached, free = likelihoods >= limits, np.isnan(limits) & (logits > -np.inf)
+        if multi_label:
+            return reached | (free & chosen(logits, True))
+        allowed = reached if reached.any() else free
+        return allowed & chosen(np.where(allowed, logits, -np.inf), False)
+
+    def _familiarity(self, prediction: Prediction, logits: np.ndarray) -> float:
+        model, embedding = self._model, prediction.features.embedding
         assert embedding and model.familiarity
-        if self._is_other.any() and not self._is_other.all():
-            cosines = model.example_vectors @ embedding.vector
-            lead = cosines[~self._is_other].max() - cosines[self._is_other].max()
-        return float(model.familiarity(embedding.vector[None], self._place, lead)[0])
+        familiarity = float(model.familiarity(embedding.vector[None], self._place)[0])
+        if self._place is None:
+            return familiarity
+        # What was learnt from the examples of `other` counts too: the best class must beat it.
+        rival = np.delete(logits, self._place).max()
+        lead = (max(rival, 0) if model.task.multi_label else rival) - logits[self._place]
+        return min(familiarity, float(probabilities(lead, True)))
+
+
+def _shift_to(shares: np.ndarray, model: FittedModel) -> np.ndarray:
+    """Bayes' rule: from the mix of labels that the model has learnt to expect, to `shares`."""
+    counts, examples = model.label_counts[:-1], model.label_counts[-1]
+    if not model.terms.keys() & {PROBE, TEXT_PROBE}:  # Only a probe has a bias for each label.
+        counts = np.full(len(counts), counts.mean())
+    if not model.task.multi_label:
+        return np.log(shares / (counts + 1))
+    return np.nan_to_num(np.log(shares / (1 - shares) * (examples - counts + 1) / (counts + 1)))

@@ -12,11 +12,11 @@ import numpy as np
 from ufo_jax.data.windows import cut_pairs
 from ufo_jax.errors import InputError
 from ufo_jax.inference.arithmetic import probabilities
-from ufo_jax.inference.decision import DecisionRule
 from ufo_jax.inference.decoding import Candidate, candidates, decode, log_odds
 from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.features import Features
 from ufo_jax.inference.model import CHUNK_ITEMS, FittedModel
+from ufo_jax.inference.rule import DecisionRule
 from ufo_jax.inference.terms.base import weighted_sum
 from ufo_jax.inference.terms.tagger import TAGGER, Tagger
 from ufo_jax.inference.word_states import word_states
@@ -124,9 +124,9 @@ def span_records(
     model: FittedModel, items: Sequence[Item], rule: DecisionRule, *, explained: bool = False
 ) -> Iterator[Json]:
     """For each item, its "spans" and "truncated"; for an unusable one, also a "notice"."""
-    if explained or rule.other is not None:
-        flag = "--explain (explain=)" if explained else "--other (other=)"
-        raise InputError(f"{flag} does not apply to extraction; leave it out")
+    rule.check(model.task)
+    if explained:
+        raise InputError("--explain (explain=) does not apply to extraction; leave it out")
     for found in propose(model, items):
         if isinstance(found, InputError):
             yield {"spans": [], "truncated": False, "notice": str(found)}

@@ -39,21 +39,17 @@ class Familiarity(NamedTuple):
         sizes = np.bincount(owners[owners >= 0], minlength=len(centres))
         return cls(centres, sizes, floors, spreads)
 
-    def __call__(
-        self, vectors: np.ndarray, other: int | None = None, lead: float = np.inf
-    ) -> np.ndarray:
+    def __call__(self, vectors: np.ndarray, other: int | None = None) -> np.ndarray:
         """[T, D] → [T], from 0 to 1.
 
         Args:
             vectors: of the texts.
             other: a label that stands for no class, and is left out.
-            lead: by how much the cosine with the nearest example of a class exceeds that with the
-                nearest example of `other`. Below 0, a text is not familiar.
         """
         place = len(self.centres) if other is None else other
         if np.isinf(self.floors[place]):
             return np.ones(len(vectors))
         cosines = vectors @ self.centres.T
         closeness = cosines[:, np.arange(len(self.centres)) != place].max(1)
-        scores = np.minimum(closeness - self.floors[place], lead) / self.spreads[place]
+        scores = (closeness - self.floors[place]) / self.spreads[place]
         return np.array([math.erfc(-score / math.sqrt(2)) / 2 for score in scores])

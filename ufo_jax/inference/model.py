@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -39,6 +40,7 @@ class FittedModel:
         scorer: reads pairs. A fast model has none, and `teacher` names the one that it had.
         embedder: reads a text alone.
         fitted: whether it has learnt from examples, whether or not it still holds them.
+        counts: its `label_counts`, once it no longer holds them.
     """
 
     task: Task
@@ -54,6 +56,7 @@ class FittedModel:
     unlabelled: Unlabelled | None = None
     review: Review | None = None
     told_of_language: bool = False
+    counts: np.ndarray | None = None
 
     def predict(self, items: Sequence[Item]) -> Iterator[Prediction | InputError]:
         """One result an item, in order. An unusable item gives its error, and the rest go on."""
@@ -158,6 +161,16 @@ class FittedModel:
         return dataclasses.replace(
             self, terms=terms, weights=weights, scorer=None, shortlist=None, teacher=teacher
         )
+
+    @functools.cached_property
+    def label_counts(self) -> np.ndarray:
+        """The number of examples of each fixed answer, and last of all examples."""
+        if self.counts is not None:
+            return self.counts
+        own = (one.label if self.task.multi_label else [one.label] for one in self.examples)
+        seen = Counter(str(label) for labels in own for label in labels)
+        counts = [seen[str(label)] for label in self.task.fixed_answers() or ()]
+        return np.array([*counts, len(self.examples)])
 
     @functools.cached_property
     def example_vectors(self) -> np.ndarray:

@@ -24,7 +24,8 @@ def without_examples(model: FittedModel, keep_them: str) -> FittedModel:
     """
     refuse_exposure(model.task, model.examples, keep_them, model.familiarity)
     review = model.review and model.review._replace(doubtful=[])  # An answer may be a text.
-    return dataclasses.replace(model, examples=(), unlabelled=None, review=review)
+    counts = model.label_counts
+    return dataclasses.replace(model, examples=(), unlabelled=None, review=review, counts=counts)
 
 
 def refuse_exposure(

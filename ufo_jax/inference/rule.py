@@ -1,0 +1,170 @@
+"""What a user says of the traffic and of the answers wanted, and whether a task can follow it."""
+
+import dataclasses
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from ufo_jax.errors import InputError, notices
+from ufo_jax.inference.encoder import Json
+from ufo_jax.tasks import Classification, Extraction, Task
+from ufo_jax.tasks.items import plain
+from ufo_jax.tasks.labels import Label, LabelIndex, listing, single_label
+
+# A user's part of the rule: its names in Python, and its flags.
+FLAGS = {
+    "other": "--other",
+    "shares": "--share",
+    "thresholds": "--threshold",
+    "min_confidence": "--min-confidence",
+}
+ByLabel = Mapping[Any, float]
+_BY_LABEL = ("shares", "thresholds", "offsets")
+_ROUNDING = 0.011  # Three shares of 0.33 add up to 1.
+
+
+@dataclasses.dataclass(frozen=True)
+class DecisionRule:
+    """What turns logits into an answer, beyond taking the likeliest.
+
+    Attributes:
+        other: the answer for a text that fits no class. It may be one of the model's own labels.
+        shares: of real traffic. Labels not named divide the rest or, with several labels a text,
+            stay as they are.
+        thresholds: a label is answered from this probability, and not below it.
+        min_confidence: below it there is no answer.
+        scale: multiplies the logits, and `offsets` are added. `calibrate` finds both.
+    """
+
+    other: Label | None = None
+    shares: ByLabel | None = None
+    thresholds: ByLabel | None = None
+    min_confidence: float = 0.0
+    scale: float = 1.0
+    offsets: ByLabel | None = None
+
+    def __post_init__(self) -> None:
+        if not _is_fraction(self.min_confidence):
+            raise InputError(
+                f"min_confidence is {self.min_confidence!r}; give a number from 0 to 1"
+            )
+        if self.other is not None:  # An empty one switches a saved one off.
+            object.__setattr__(
+                self, "other", None if self.other == "" else single_label(self.other)
+            )
+        check_fractions(named("shares"), self.shares, ends=False)
+        check_fractions(named("thresholds"), self.thresholds, ends=True)
+
+    def but(self, **given: Any) -> Self:
+        """With each part that is given in place of its own."""
+        if unknown := sorted(given.keys() - FLAGS.keys()):
+            raise InputError(f"a rule has no {unknown[0]}; use {listing(FLAGS)}")
+        return dataclasses.replace(self, **{k: one for k, one in given.items() if one is not None})
+
+    def to_json(self) -> Json:
+        """Labels are kept in pairs, since a key would lose its type."""
+        fields = {name: plain(one) for name, one in vars(self).items()}
+        return fields | {
+            name: [[plain(label), float(value)] for label, value in fields[name].items()]
+            for name in _BY_LABEL
+            if fields[name]
+        }
+
+    @classmethod
+    def from_json(cls, fields: Json | None) -> Self:
+        fields = fields or {}
+        return cls(**fields | {name: dict(fields[name]) for name in _BY_LABEL if fields.get(name)})
+
+    def labels(self, task: Task) -> list[Any]:
+        """The task's fixed answers, and then `other` if it is not among them."""
+        labels = task.fixed_answers() or []
+        is_new = self.other is not None and LabelIndex(labels).find(self.other) is None
+        return [*labels, self.other] if is_new else labels
+
+    def answering(self, task: Task) -> Task:
+        """The task whose labels are all that may be answered, for reading true ones."""
+        if isinstance(task, Classification) and len(self.labels(task)) > len(task.answers()):
+            return dataclasses.replace(task, labels=self.labels(task))
+        return task
+
+    def check(self, task: Task) -> None:
+        if self.other is not None and not isinstance(task, Classification):
+            raise InputError(f"{named('other')} does not apply to {task.kind}; leave it out")
+        self.traffic(task)
+        self.placed(task, self.thresholds, named("thresholds"))
+
+    def placed(self, task: Task, values: ByLabel | None, name: str) -> dict[int, float]:
+        """`values` by their places among `labels`. `name` is theirs, for a message."""
+        if not values:
+            return {}
+        if isinstance(task, Extraction) or not (labels := self.labels(task)):
+            raise InputError(
+                f"{name} needs classes that all items share, which {task.kind} lacks; leave it "
+                f"out, or use {named('min_confidence')}"
+            )
+        index, found = LabelIndex(labels), {}
+        for label, value in values.items():
+            if (place := index.find(label)) is None:
+                raise InputError(f"{name} names {label!r}; use one of {listing(labels)}")
+            if place in found:
+                raise InputError(f"{name} gives {labels[place]!r} twice; keep one")
+            found[place] = float(value)
+        return found
+
+    def traffic(self, task: Task) -> np.ndarray | None:
+        """A share for each of the task's answers. With several labels a text, NaN if not stated."""
+        if not (stated := self.placed(task, self.shares, named("shares"))):
+            return None
+        labels, total = self.labels(task), sum(stated.values())
+        shares = np.array([stated.get(place, np.nan) for place in range(len(labels))])
+        if not task.multi_label:
+            if (rest := np.isnan(shares)).any():
+                shares[rest] = (1 - total) / rest.sum()
+            if rest.any() and total > 1 - 1e-9:
+                left = listing(labels[place] for place in np.flatnonzero(rest))
+                raise InputError(
+                    f"the shares add up to {total:.3g}, which leaves nothing for {left}; lower them"
+                )
+            if abs(shares.sum() - 1) > _ROUNDING:
+                raise InputError(
+                    f"the shares of all labels add up to {total:.3g}; make that 1, or leave one "
+                    "label out to take the rest"
+                )
+        return shares[: len(task.answers(None))]
+
+    def carried(self, before: Task, after: Task) -> Self:
+        """For a model that has gained or lost labels."""
+        old, new = self.labels(before), self.labels(after)
+        if old == new:
+            return self
+        kept: dict[str, Any] = {}
+        for name in _BY_LABEL:
+            found = self.placed(before, getattr(self, name), name)
+            kept[name] = {old[n]: one for n, one in found.items() if old[n] in new} or None
+        shares = kept["shares"] or {}
+        # Shares that were all stated must make room for a new label, or take up a lost one's.
+        if shares and not after.multi_label and set(old) & set(new) <= shares.keys():
+            factor = len(shares) / len(new) / sum(shares.values())
+            kept["shares"] = {label: share * factor for label, share in shares.items()}
+            notices.warning("the labels changed, so the shares were scaled to fit; state them anew")
+        return dataclasses.replace(self, **kept)
+
+
+def named(part: str) -> str:
+    return f"{FLAGS[part]} ({part}=)"
+
+
+def check_fractions(name: str, values: object, *, ends: bool) -> None:
+    """`ends` says whether 0 and 1 themselves will do."""
+    if not isinstance(values, Mapping | None):
+        raise InputError(f"{name} is {values!r}; give a dict, such as {{'refund': 0.3}}")
+    for label, value in (values or {}).items():
+        if not _is_fraction(value) or (not ends and value in (0, 1)):
+            allowed = "from 0 to 1" if ends else "above 0 and below 1"
+            raise InputError(f"{name} gives {label!r} {value!r}; give a number {allowed}")
+
+
+def _is_fraction(value: object) -> bool:
+    return isinstance(value, Real) and 0 <= float(value) <= 1
