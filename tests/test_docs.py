@@ -76,7 +76,19 @@ def test_links_lead_to_files(page):
 
 
 @pytest.mark.parametrize(
-    "command", ["check", "fit", "add", "suggest", "predict", "evaluate", "export", "sweep"]
+    "command",
+    [
+        "check",
+        "fit",
+        "add",
+        "suggest",
+        "calibrate",
+        "predict",
+        "evaluate",
+        "serve",
+        "export",
+        "sweep",
+    ],
 )
 def test_every_flag_is_documented(command, capsys):
     with pytest.raises(SystemExit):

@@ -9,7 +9,7 @@ PACKAGE = Path(__file__).parents[1] / "ufo_jax"
 WITHOUT_JAX = ["errors", "paths", "progress", "telemetry", "intervals", "text", "tasks", "files"]
 WITHOUT_JAX += ["overwriting", "task_options", "data", "inference", "pretrained"]
 ORDER = [*WITHOUT_JAX, "store", "models", "graphs", "runtime", "training", "fitting", "export"]
-ORDER += ["estimator", "evaluation", "experiments", "cli"]
+ORDER += ["estimator", "evaluation", "experiments", "serving", "cli"]
 
 
 def imports(part):

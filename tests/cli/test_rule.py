@@ -93,6 +93,17 @@ def test_the_rule_is_saved_kept_by_add_and_overridden(cli, tiny_model):
     assert model.set_params(min_confidence=0).score(["%%%%%%"], ["none"]) == 1
 
 
+def test_calibrate_saves_what_it_expects_and_zero_shot_follows_the_rule(cli, fitted):
+    Path("sample.csv").write_text(Path("tickets/test.csv").read_text() + "%%%%%%,none\n")
+    flags = ["--other", "none", "--target-recall", "billing=0.5", "--out", "m", "--json"]
+    (expected,) = cli("calibrate", fitted, "sample.csv", *flags).json
+    (found,) = cli("evaluate", "m", "sample.csv", "--json").json
+    assert found["accuracy"] == pytest.approx(expected["accuracy"], abs=0.01)
+    assert {one["label"]: one["recall"] for one in found["classes"]}["billing"] >= 50
+    assert ufo_jax.load("m").zero_shot().predict(["%%%%%%"]) == ["none"]
+    assert ufo_jax.load(fitted).shares is None
+
+
 def test_shares_of_every_label_make_room_for_a_new_one():
     rule = DecisionRule(shares={"a": 0.5, "b": 0.25, "c": 0.25}, thresholds={"c": 0.5})
     after = tasks.Classification(labels=["a", "b", "d"])

@@ -71,6 +71,15 @@ def read_unlabelled(args: Namespace, options: TaskOptions, task: Task) -> list[I
     return items
 
 
+def save(model: "UFOEntail", out: str, *, keep_examples: bool) -> None:
+    try:
+        model.save(out, examples=keep_examples)
+    except InputError as error:
+        if isinstance(error.__cause__, OSError):  # The system failed; the user made no mistake.
+            raise OSError(str(error)) from None
+        raise
+
+
 def save_and_report(
     args: Namespace,
     options: TaskOptions,
@@ -81,12 +90,7 @@ def save_and_report(
     keep_examples: bool,
 ) -> None:
     """`rows` are those of the examples that were just given."""
-    try:
-        model.save(out, examples=keep_examples)
-    except InputError as error:
-        if isinstance(error.__cause__, OSError):  # The system failed; the user made no mistake.
-            raise OSError(str(error)) from None
-        raise
+    save(model, out, keep_examples=keep_examples)
     task, review = model.task_, getattr(model, "review_", None)
     doubtful = [
         {"row": rows[place], "label": label, "likelier": likelier}

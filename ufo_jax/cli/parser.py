@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from ufo_jax import __version__
 from ufo_jax.evaluation.display import printable
-from ufo_jax.inference.rule_flags import add_rule_flags
+from ufo_jax.inference.rule_flags import add_by_label, add_rule_flags
 from ufo_jax.tasks.registry import KINDS
 
 _BASE_MODELS = "small, large, deberta, deberta-large, multilingual, a Hugging Face name or a folder"
@@ -41,8 +41,10 @@ def build_parser() -> argparse.ArgumentParser:
         ("fit", "adapt a model to a file of labelled examples", _fit),
         ("add", "add examples, or new classes, to a saved model", _add),
         ("suggest", "choose the rows of a file that are most worth labelling", _suggest),
+        ("calibrate", "set the decision rule by a labelled sample of real traffic", _calibrate),
         ("predict", "answer each row of a file", _predict),
         ("evaluate", "score a model on a labelled file", _evaluate),
+        ("serve", "answer requests over HTTP", _serve),
         ("export", "write a saved model as ONNX, to answer without JAX", _export),
         ("sweep", "run an experiment over methods, k and seeds", _sweep),
     ):
@@ -111,6 +113,31 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
     _add_overwrite(parser)
 
 
+def _calibrate(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="DIR", help="a folder that fit saved")
+    _add_file(parser)
+    for name in ("precision", "recall"):
+        summary = f"set the label's threshold for this {name}"
+        add_by_label(parser, f"--target-{name}", f"target_{name}", summary)
+    add("--out", metavar="DIR", help="the folder to save the model in (default: the same)")
+    add("--json", action="store_true", help="print one JSON object")
+    _add_base(parser)
+    add_rule_flags(parser, shares=False)
+
+
+def _serve(parser: argparse.ArgumentParser) -> None:
+    add, number = parser.add_argument, _at_least(1)
+    add("models", nargs="+", metavar="DIR", help="folders that fit saved, or exports")
+    add("--host", default="127.0.0.1", help="default: 127.0.0.1, which only this machine reaches")
+    add("--port", type=_at_least(0), default=8000, help="default: 8000; 0 takes a free one")
+    add("--max-body", type=number, default=1 << 20, metavar="N", help="bytes (default: 1 MiB)")
+    add("--max-queue", type=number, default=1024, metavar="N", help="open items (default: 1024)")
+    _add_precision(parser)
+    _add_base(parser)
+    add_rule_flags(parser)
+
+
 def _export(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="DIR", help="a folder that fit saved")
@@ -172,7 +199,12 @@ def _add_compute(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="tokens in a pair; a longer text is read in windows",
     )
-    add("--precision", choices=("auto", "float32", "bfloat16", "int8"), help="default: auto")
+    _add_precision(parser)
+
+
+def _add_precision(parser: argparse.ArgumentParser) -> None:
+    choices = ("auto", "float32", "bfloat16", "int8")
+    parser.add_argument("--precision", choices=choices, help="default: auto")
 
 
 def _add_task(parser: argparse.ArgumentParser, title: str) -> None:

@@ -16,11 +16,12 @@ from ufo_jax.estimator.weights import read_weights, repeated
 from ufo_jax.fitting import examples as example_rules
 from ufo_jax.fitting import start, suggesting
 from ufo_jax.fitting.adding import with_more
+from ufo_jax.fitting.traffic import Expectation, Targets, calibrate_rule
 from ufo_jax.inference.answers import answer_items
 from ufo_jax.inference.decision import Decider
 from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.records import Estimate, Review
-from ufo_jax.inference.rule import named
+from ufo_jax.inference.rule import ByLabel, named
 from ufo_jax.runtime.opener import refuse_after_fork
 from ufo_jax.store import folder as saved
 from ufo_jax.store.manifest import StrPath
@@ -269,15 +270,10 @@ class UFOEntail(Settings):
 
         >>> clf.score(test_texts, test_labels)
         """
-        items, matrix = example_rules.as_rows(X), read_indicators(self.task_, y)
-        task, y = self._rule.answering(self.task_), matrix.labels if matrix else y
+        task, items, matrix = self.task_, example_rules.as_rows(X), read_indicators(self.task_, y)
         weights = read_weights(sample_weight, len(items))
-        labelled, answers = example_rules.labelled(task, items, y, weights), []
-        for item, label, place in zip(*labelled, strict=True):
-            try:
-                answers.append(task.resolve(item, label))
-            except InputError as error:
-                raise ItemError(place, str(error)) from None
+        labelled = self._resolved(items, matrix.labels if matrix else y, weights)
+        answers = labelled.labels
         if isinstance(task, Extraction):
             marks = span_marks(answers, list(self._labels(labelled.items)))
             return micro_f1(marks * weights[list(labelled.places), None])
@@ -288,6 +284,49 @@ class UFOEntail(Settings):
         compared = zip(found, answers, strict=True)
         right = [example_rules.same_answer(task, *both) for both in compared]
         return float(np.average(right, weights=weights[list(labelled.places)]))
+
+    def _resolved(
+        self, items: Any, labels: Any, weights: np.ndarray | None = None
+    ) -> example_rules.LabelledItems:
+        """The labelled rows, each with the answer that its label means."""
+        task, answers = self._rule.answering(self.task_), []
+        labelled = example_rules.labelled(task, items, labels, weights)
+        for item, label, place in zip(*labelled, strict=True):
+            try:
+                answers.append(task.resolve(item, label))
+            except InputError as error:
+                raise ItemError(place, str(error)) from None
+        return labelled._replace(labels=answers)
+
+    def calibrate(
+        self, X: Any, y: Any, *, precision: ByLabel | None = None, recall: ByLabel | None = None
+    ) -> Self:
+        """Set `shares`, the confidence and any `thresholds` by a random sample of real traffic.
+
+        `expected_` then says what to expect. A target that the sample cannot show is refused.
+
+        >>> clf.calibrate(texts, labels, precision={"refund": 0.9}).expected_.accuracy
+
+        Args:
+            precision: label → the precision to set its threshold for. `recall` is alike.
+        """
+        self._refuse_numbered()
+        matrix, targets = read_indicators(self.task_, y), Targets(precision, recall)
+        items, truths, places = self._resolved(X, matrix.labels if matrix else y)
+        try:
+            rule, self._expected = calibrate_rule(self._model, self._rule, items, truths, targets)
+        except ItemError as error:
+            raise ItemError(places[error.index], error.reason) from None
+        self._follow(rule)
+        self._origin = self._origin and self._origin._replace(extended=True)
+        return self
+
+    @property
+    def expected_(self) -> Expectation:
+        """What the last `calibrate` found: `answered`, `accuracy` and each of the `labels`."""
+        if not self._expected:
+            raise AttributeError("no expectation: it is made by calibrate, which has not run")
+        return self._expected
 
     def zero_shot(self) -> "UFOEntail":
         """The same task, labels and base model, without what `fit` learnt.

@@ -14,6 +14,7 @@ from ufo_jax.errors import InputError, notices
 from ufo_jax.estimator.pickling import Pickled
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.start import zero_shot
+from ufo_jax.fitting.traffic import Expectation
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.rule import FLAGS, ByLabel, DecisionRule
 from ufo_jax.runtime.activation_cache import Cache
@@ -34,7 +35,7 @@ class Origin(NamedTuple):
     content: str
     bases: tuple[Path, ...] = ()
     is_export: bool = False
-    extended: bool = False  # Examples have been added since.
+    extended: bool = False  # It has been added to, or calibrated, since.
 
 
 class Settings:
@@ -84,6 +85,7 @@ class Settings:
         self._indicator = False  # It was fitted on a matrix of 0 and 1, and predicts one.
         self._numbered = False  # It was fitted on the labels' places.
         self._calibrated = DecisionRule()  # Its scale and offsets belong to the fit.
+        self._expected: Expectation | None = None
         return self
 
     @property

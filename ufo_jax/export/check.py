@@ -73,12 +73,12 @@ def _items(model: FittedModel) -> list[Json]:
     long = " ".join(pair.premise for pair in source[:_LONG_SENTENCES]), source[0].hypothesis
     pairs = [("Yes.", "No."), *(pair[:2] for pair in source[:_ITEMS])]
     pairs += [long] * bool(model.scorer and model.scorer.search)
-    items = [one.item for one in own if one.item] + [_trial(model, *pair) for pair in pairs]
+    items = [one.item for one in own if one.item] + [trial_item(model, *pair) for pair in pairs]
     each = model.shortlist.size if model.shortlist else len(pairs_of(model.task, items[-1]))
     return items[: max(2, _MOST_PAIRS // each)] if model.scorer else items
 
 
-def _trial(model: FittedModel, premise: str, hypothesis: str) -> Json:
+def trial_item(model: FittedModel, premise: str, hypothesis: str) -> Json:
     """An item with the fields of every built-in task."""
     is_plain = model.task.kind == "classification"
     return dict.fromkeys(getattr(model.task, "columns", ()), "this") | {

@@ -60,7 +60,7 @@ class Decider:
         if len(labels) == 1:
             raise InputError(f"{rule.other!r} is the model's only label; give --other another")
         self.other, self._place = labels[place], place if place < len(task.answers(None)) else None
-        self._foreign = self._thresholds.pop(place, None)
+        self._foreign_from = self._thresholds.pop(place, None)
         if model.familiarity.sizes.max() < 2:
             notices.warning("no class has two examples, so familiarity says little; add more")
 
@@ -98,11 +98,7 @@ class Decider:
         if self.other is not None:
             scores.pop(self.other, None)
             extra = extra | {"familiarity": (familiarity := self._familiarity(prediction, every))}
-            if (
-                familiarity < FAMILIAR
-                if self._foreign is None
-                else 1 - familiarity >= self._foreign
-            ):
+            if self._is_foreign(familiarity):
                 label = [self.other] if task.multi_label else self.other
                 confidence = 1 - familiarity
         return {
@@ -117,6 +113,18 @@ class Decider:
         """The record of an item that cannot be used."""
         blank: Json = {"label": None, "confidence": None, "scores": {}, "truncated": False}
         return blank | ({} if self.other is None else {"familiarity": None}) | {"notice": notice}
+
+    def contested(self, record: Json) -> dict[Answer, float]:
+        """What each label's threshold is set against. An unfamiliar text reaches no class's."""
+        if (familiarity := record.get("familiarity")) is None:
+            return dict(record["scores"])
+        scores = {} if self._is_foreign(familiarity) else record["scores"]
+        return {**scores, self.other: 1 - familiarity}
+
+    def _is_foreign(self, familiarity: float) -> bool:
+        if self._foreign_from is None:
+            return familiarity < FAMILIAR
+        return 1 - familiarity >= self._foreign_from
 
     def _marks(self, logits: np.ndarray, likelihoods: np.ndarray) -> np.ndarray:
         """Labels that reach their thresholds come first, and those that do not are out."""

@@ -117,7 +117,9 @@ class DecisionRule:
         """A share for each of the task's answers. With several labels a text, NaN if not stated."""
         if not (stated := self.placed(task, self.shares, named("shares"))):
             return None
-        labels, total = self.labels(task), sum(stated.values())
+        # A new label for `other` has a share only if it is given one.
+        labels = self.labels(task)[: max(len(task.answers(None)), 1 + max(stated))]
+        total = sum(stated.values())
         shares = np.array([stated.get(place, np.nan) for place in range(len(labels))])
         if not task.multi_label:
             if (rest := np.isnan(shares)).any():
@@ -137,16 +139,17 @@ class DecisionRule:
     def carried(self, before: Task, after: Task) -> Self:
         """For a model that has gained or lost labels."""
         old, new = self.labels(before), self.labels(after)
-        if old == new:
+        if before.fixed_answers() == after.fixed_answers():
             return self
         kept: dict[str, Any] = {}
         for name in _BY_LABEL:
             found = self.placed(before, getattr(self, name), name)
             kept[name] = {old[n]: one for n, one in found.items() if old[n] in new} or None
-        shares = kept["shares"] or {}
+        shares, classes = kept["shares"] or {}, set(after.answers(None))
+        lasting = classes & set(before.answers(None))
         # Shares that were all stated must make room for a new label, or take up a lost one's.
-        if shares and not after.multi_label and set(old) & set(new) <= shares.keys():
-            factor = len(shares) / len(new) / sum(shares.values())
+        if shares and not after.multi_label and lasting <= shares.keys():
+            factor = len(shares) / len(classes | shares.keys()) / sum(shares.values())
             kept["shares"] = {label: share * factor for label, share in shares.items()}
             notices.warning("the labels changed, so the shares were scaled to fit; state them anew")
         return dataclasses.replace(self, **kept)

@@ -4,11 +4,12 @@ import argparse
 from typing import Any
 
 
-def add_rule_flags(parser: argparse.ArgumentParser) -> None:
+def add_rule_flags(parser: argparse.ArgumentParser, *, shares: bool = True) -> None:
     """Each is stored under its name in Python, and is None if not given."""
     group = parser.add_argument_group("the decision rule (fit saves it; later flags override it)")
     group.add_argument("--other", metavar="LABEL", help="the answer for a text of no class")
-    add_by_label(group, "--share", "shares", "a label's share of real traffic")
+    if shares:
+        add_by_label(group, "--share", "shares", "a label's share of real traffic")
     add_by_label(group, "--threshold", "thresholds", "answer the label from this probability")
     summary = "answer null, or leave out a span, below this confidence, from 0 to 1"
     group.add_argument("--min-confidence", type=_probability, metavar="P", help=summary)

@@ -93,7 +93,8 @@ def save(
             if replacing and _content_of(folder) not in (None, replacing):
                 raise InputError(
                     f"{folder} was saved anew after this model was loaded from it, and is left "
-                    "so; these examples are not in it. Load it again, and add them again"
+                    "so; these examples are not in it. Load it again, and add them again, or "
+                    "calibrate again"
                 )
             try:
                 content.mkdir()

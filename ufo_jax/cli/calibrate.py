@@ -1,0 +1,68 @@
+"""`ufo-jax calibrate`: set a saved model's decision rule by a labelled sample of real traffic."""
+
+import dataclasses
+from argparse import Namespace
+
+from ufo_jax.cli import models, terminal
+from ufo_jax.cli.fit import check_model_output, save
+from ufo_jax.cli.repeats import report_seen
+from ufo_jax.errors import InputError
+from ufo_jax.fitting.traffic import Expectation, Rate, Targets
+
+
+def run(args: Namespace) -> None:
+    options = models.task_options(args)
+    if not (task := options.saved):
+        raise InputError(f"{args.model} is not a saved model; give the folder that fit saved")
+    rule, out = models.rule_of(args), args.out or args.model
+    Targets(args.target_precision, args.target_recall).placed(task, rule)
+    examples, _, truths = dataclasses.replace(options, saved=rule.answering(task)).read_labelled()
+    model = models.open_model(args)
+    model._writable_origin("calibrate")
+    check_model_output(out, [args.file])
+    report_seen(examples, task, [one[:2] for one in model._model.examples], options.file_name)
+    with options.naming_rows(examples):
+        model.calibrate(
+            examples.items, truths, precision=args.target_precision, recall=args.target_recall
+        )
+    save(model, out, keep_examples=True)
+    found = model.expected_
+    if args.json:
+        terminal.show_json({"out": out, "n": len(truths), **_figures(found)})
+        return
+    header = ["Class", "Share", "Threshold", "Precision", "Recall"]
+    rows = [
+        [
+            one.label,
+            "-" if one.share is None else f"{one.share:.1%}",
+            "-" if one.threshold is None else f"{one.threshold:.3g}",
+            *map(_shown, (one.precision, one.recall)),
+        ]
+        for one in found.labels
+    ]
+    terminal.show(
+        f"Calibrated on {len(truths):,} rows, and saved in {out}. Expect, with 90% intervals:",
+        f"{_shown(found.answered)} answered, and {_shown(found.accuracy)} of those right.",
+        *(["", *terminal.aligned([header, *rows])] if rows else ()),
+    )
+
+
+def _shown(rate: Rate | None) -> str:
+    return "{:.0%} ({:.0%} to {:.0%})".format(rate.value, *rate.interval) if rate else "-"
+
+
+def _figures(found: Expectation) -> dict[str, object]:
+    classes = [
+        {"label": one.label, "share": one.share, "threshold": one.threshold}
+        | _percent(precision=one.precision, recall=one.recall)
+        for one in found.labels
+    ]
+    return _percent(answered=found.answered, accuracy=found.accuracy) | {"classes": classes}
+
+
+def _percent(**rates: Rate | None) -> dict[str, object]:
+    figures: dict[str, object] = {}
+    for name, rate in rates.items():
+        figures[name] = rate and round(100 * rate.value, 2)
+        figures[f"{name}_interval"] = rate and [round(100 * end, 2) for end in rate.interval]
+    return figures

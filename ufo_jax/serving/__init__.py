@@ -1,0 +1,1 @@
+"""Models behind HTTP. It needs the extra `serve`."""

@@ -1,0 +1,61 @@
+"""One model as the server uses it: JSON values in, records out."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ufo_jax.errors import InputError, without_notices
+from ufo_jax.estimator import UFOEntail
+from ufo_jax.export.check import trial_item
+from ufo_jax.files.records import RecordReader
+from ufo_jax.inference.answers import answer_items
+from ufo_jax.inference.encoder import Json
+from ufo_jax.inference.onnx_encoder import OnnxEncoder
+from ufo_jax.store.tree import encoders_of
+
+# The rows and row lengths that `data.packing.batches` makes.
+_SHAPES = ((1, 32), (1, 64), (1, 128), (1, 256), (1, 512), (8, 128), (4, 256), (2, 512))
+_MARKS = 2  # Around a sequence
+
+
+class Served:
+    def __init__(self, estimator: UFOEntail) -> None:
+        self._model, self._rule = estimator._model, estimator._rule
+        self._columns = estimator._columns
+
+    @without_notices()
+    def warm_up(self) -> None:
+        """Compile now what a request would wait for. It also refuses a rule that cannot act."""
+        for encoder in encoders_of(self._model).values():
+            if isinstance(encoder, OnnxEncoder):  # It takes any shape as it is.
+                continue
+            tokenizer, is_scorer = encoder.tokenizer, encoder.checkpoint.role != "sentence"
+            (word,) = tokenizer.encode(["a"])
+            for rows, length in _SHAPES:
+                tokens = min(length, encoder.traits.max_length) - _MARKS
+                # Sequences that are alike would be computed once.
+                batch = [tokenizer.single(word[:1] * (tokens - n)) for n in range(rows)]
+                (encoder.encode_pairs if is_scorer else encoder.token_states)(batch)
+        trial = trial_item(self._model, "It is warm.", "It is so.")
+        list(answer_items(self._model, [trial], self._rule))
+
+    def describe(self) -> Json:
+        task, rule = self._model.task, self._rule
+        return {
+            "task": task.kind,
+            "labels": rule.labels(task) or None,
+            "other": rule.other,
+            "shares": rule.shares,
+            "thresholds": rule.thresholds,
+            "min_confidence": rule.min_confidence,
+        }
+
+    @without_notices()  # A notice may quote a user's text.
+    def answer(self, values: Sequence[Any]) -> list[Json]:
+        reader = RecordReader(self._model.task, self._columns)
+        items = [
+            reader.item(one)
+            if isinstance(one, str | list | dict)
+            else InputError("it is not a text or an object; give one of those")
+            for one in values
+        ]
+        return list(answer_items(self._model, items, self._rule))
