@@ -42,8 +42,20 @@ def test_errors_show_every_part_of_their_item():
 
 def test_multi_label_has_a_reliability_plot_but_no_matrix():
     page = Page([Outcome(1, "text", ["a", "b"], ["a", "b"], ["a"], 0.7, [])])
-    assert page.tags.count("svg") == 1
+    assert page.tags.count("svg") == 2 and "rect" not in page.tags
     assert "a | b" in page.text
+
+
+def test_each_class_has_a_curve_and_the_commonest_class_stays_text():
+    rows = [("<b>", 0.9), ("b", 0.8), ("<b>", 0.6)]
+    page = Page(
+        [
+            Outcome(1, "t", ["<b>", "b"], y, "<b>", p, "b", scores={"<b>": p, "b": 1 - p})
+            for y, p in rows
+        ]
+    )
+    assert page.tags.count("polyline") == 3 and "b" not in page.tags
+    assert {"always answering <b>", "From 0.600: recall 100.0%, precision 66.7%"} <= set(page.text)
 
 
 def test_control_characters_are_spelled_out():

@@ -56,3 +56,11 @@ def test_answers_that_differ_by_row_are_grouped_by_place():
         ("candidate 2", "candidate 1"): 1,
         ("neither", "candidate 3"): 1,
     }
+
+
+def test_the_commonest_class_and_the_withheld_answers_are_counted():
+    rows = [("a", "a")] * 20 + [("a", None)] * 4 + [("b", "a")]
+    found = summarise([Outcome(1, "t", "ab", truth, answer, 0.9, "a") for truth, answer in rows])
+    assert (found.commonest_class, found.commonest_accuracy) == ("a", 96)
+    assert (found.accuracy, found.answered, found.coverage[0].coverage) == (80, 84, 84)
+    assert found.answered_accuracy == pytest.approx(100 * 20 / 21)

@@ -131,6 +131,8 @@ def _outcomes(
     examples, task, truths = labelled
     rows = zip(examples.row_numbers, examples.items, truths, strict=True)
 
+    decide = model._decider()
+
     def in_files_terms(item: Item, label: Labels | None) -> Labels | None:
         return task.resolve(item, label) if label and isinstance(task, Entailment) else label
 
@@ -155,5 +157,6 @@ def _outcomes(
                     zero_shot_answer=in_files_terms(item, before["label"]),
                     truncated=answer["truncated"],
                     expected_value=answer.get(EXPECTED_VALUE),
+                    scores=decide.contested(answer) if task.fixed_answers() else None,
                 )
             bar.update(len(chunk))

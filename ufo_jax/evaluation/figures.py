@@ -12,6 +12,7 @@ from ufo_jax.intervals import wilson
 Z_95 = 1.959964
 CALIBRATION_BINS = 10
 THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+_CURVE_POINTS = 40
 
 
 class ClassFigures(NamedTuple):
@@ -34,6 +35,12 @@ class Coverage(NamedTuple):
     min_confidence: float
     coverage: float
     accuracy: float | None
+
+
+class CurvePoint(NamedTuple):
+    threshold: float
+    precision: float
+    recall: float
 
 
 def wilson_interval(right: float, total: float) -> tuple[float, float]:
@@ -122,6 +129,26 @@ def coverage_curve(
         accuracy = 100 * float(right[kept].mean()) if kept.any() else None
         curve.append(Coverage(threshold, 100 * float(kept.mean()), accuracy))
     return curve
+
+
+def precision_recall_curve(scores: ArrayLike, right: ArrayLike) -> list[CurvePoint]:
+    """From a high threshold to a low one. A score below 0 reaches none."""
+    score, is_right = np.asarray(scores, float), np.asarray(right, bool)
+    cuts = np.unique(score[is_right & (score >= 0)])[::-1]
+    return [
+        CurvePoint(
+            cut,
+            100 * float(is_right[score >= cut].mean()),
+            100 * float((score[is_right] >= cut).mean()),
+        )
+        for cut in spaced(cuts)
+    ]
+
+
+def spaced(values: np.ndarray) -> list[float]:
+    """Few enough to plot, with the first and the last."""
+    places = np.linspace(0, len(values) - 1, min(len(values), _CURVE_POINTS)).round().astype(int)
+    return list(values[places].tolist())
 
 
 def _as_arrays(confidences: ArrayLike, correct: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

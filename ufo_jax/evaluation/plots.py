@@ -1,13 +1,14 @@
-"""The report's two pictures, as inline SVG."""
+"""The report's pictures, as inline SVG."""
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 
 from ufo_jax.evaluation.display import markup, printable
-from ufo_jax.evaluation.figures import ReliabilityBin
+from ufo_jax.evaluation.figures import Coverage, CurvePoint, ReliabilityBin
 
 _LABEL_LENGTH = 36
 _ROOMY_UP_TO = 12
+_LEFT, _TOP, _SIDE = 56, 16, 280
 
 
 def confusion_matrix(
@@ -50,35 +51,61 @@ def confusion_matrix(
 
 def reliability_plot(bins: Sequence[ReliabilityBin]) -> str:
     """Accuracy against confidence. A dot's area grows with its rows."""
-    left, top, side = 56, 16, 280
-
-    def x(percent: float) -> float:
-        return round(left + side * percent / 100, 1)
-
-    def y(percent: float) -> float:
-        return round(top + side * (1 - percent / 100), 1)
-
-    parts = []
-    for tick in range(0, 101, 20):
-        parts += [
-            f'<path class="grid" d="M{x(0)} {y(tick)}H{x(100)}M{x(tick)} {y(0)}V{y(100)}"/>',
-            f'<text x="{x(0) - 8}" y="{y(tick)}" text-anchor="end">{tick}</text>',
-            f'<text x="{x(tick)}" y="{y(0) + 16}" text-anchor="middle">{tick}</text>',
-        ]
-    parts += [
-        f'<path class="ideal" d="M{x(0)} {y(0)}L{x(100)} {y(100)}"/>',
-        f'<text x="{x(50)}" y="{y(0) + 38}" text-anchor="middle">Confidence (%)</text>',
-        f'<text transform="translate(10 {y(50)}) rotate(-90)" text-anchor="middle">'
-        "Accuracy (%)</text>",
-    ]
     fullest = max(entry.rows for entry in bins)
+    parts = [f'<path class="ideal" d="M{_x(0)} {_y(0)}L{_x(100)} {_y(100)}"/>']
     parts += [
-        f'<circle class="dot" cx="{x(entry.confidence)}" cy="{y(entry.accuracy)}" '
+        f'<circle class="dot" cx="{_x(entry.confidence)}" cy="{_y(entry.accuracy)}" '
         f'r="{3 + 9 * (entry.rows / fullest) ** 0.5:.1f}"><title>{entry.rows} rows: confidence '
         f"{entry.confidence:.1f}%, accuracy {entry.accuracy:.1f}%</title></circle>"
         for entry in bins
     ]
-    return _svg("Reliability plot", left + side + 16, top + side + 50, 12, parts)
+    return _chart("Reliability plot", "Confidence", "Accuracy", parts)
+
+
+def answered_plot(curve: Sequence[Coverage]) -> str:
+    points = [(one.min_confidence, one.coverage, one.accuracy or 0) for one in curve]
+    return _curve("Accuracy against the share answered", "Answered", "Accuracy", points)
+
+
+def precision_recall_plot(curve: Sequence[CurvePoint]) -> str:
+    points = [(one.threshold, one.recall, one.precision) for one in curve]
+    return _curve("Precision against recall", "Recall", "Precision", points)
+
+
+def _curve(title: str, across: str, up: str, points: Sequence[tuple[float, float, float]]) -> str:
+    """Each point is a cut, and the two figures that it gives."""
+    line = " ".join(f"{_x(x)},{_y(y)}" for _, x, y in points)
+    dots = (
+        f'<circle class="dot" cx="{_x(x)}" cy="{_y(y)}" r="3"><title>From {cut:.3f}: '
+        f"{across.lower()} {x:.1f}%, {up.lower()} {y:.1f}%</title></circle>"
+        for cut, x, y in points
+    )
+    return _chart(title, across, up, [f'<polyline class="curve" points="{line}"/>', *dots])
+
+
+def _x(percent: float) -> float:
+    return round(_LEFT + _SIDE * percent / 100, 1)
+
+
+def _y(percent: float) -> float:
+    return round(_TOP + _SIDE * (1 - percent / 100), 1)
+
+
+def _chart(title: str, across: str, up: str, marks: Sequence[str]) -> str:
+    """Both axes run from 0 to 100."""
+    parts = []
+    for tick in range(0, 101, 20):
+        parts += [
+            f'<path class="grid" d="M{_x(0)} {_y(tick)}H{_x(100)}M{_x(tick)} {_y(0)}V{_y(100)}"/>',
+            f'<text x="{_x(0) - 8}" y="{_y(tick)}" text-anchor="end">{tick}</text>',
+            f'<text x="{_x(tick)}" y="{_y(0) + 16}" text-anchor="middle">{tick}</text>',
+        ]
+    parts += [
+        f'<text x="{_x(50)}" y="{_y(0) + 38}" text-anchor="middle">{across} (%)</text>',
+        f'<text transform="translate(10 {_y(50)}) rotate(-90)" text-anchor="middle">'
+        f"{up} (%)</text>",
+    ]
+    return _svg(title, _LEFT + _SIDE + 16, _TOP + _SIDE + 50, 12, [*parts, *marks])
 
 
 def _svg(title: str, width: int, height: int, font: int, parts: Sequence[str]) -> str:

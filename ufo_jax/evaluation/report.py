@@ -12,6 +12,7 @@ from ufo_jax.evaluation.summary import NO_ANSWER, Outcome, Summary
 _ERRORS_SHOWN = 25
 _CONFUSIONS_SHOWN = 10
 _WORDS_SHOWN = 3
+_CURVES_SHOWN = 200
 _FIELD_LENGTH = 600
 _DOCUMENTS = ("premise", "context", "text")
 Explanation = Mapping[str, Any]  # As `--explain` gives it
@@ -32,9 +33,10 @@ def render_report(
         tables.headline(summary, adapted),
         title=f"{markup(model)} on {markup(file)}",
         rows=tables.row_count(summary),
-        classes=html_table(tables.by_class(summary)),
+        classes=html_table(tables.by_class(summary)) + _curves(summary),
         confusion=_confusion(summary),
-        reliability=plots.reliability_plot(summary.reliability),
+        reliability=plots.reliability_plot(summary.reliability)
+        + plots.answered_plot(summary.answered_curve),
         thresholds=html_table(tables.by_threshold(summary)),
         errors=_errors(summary.errors, explain, by_words),
     )
@@ -43,7 +45,7 @@ def render_report(
 def fill_page(headline: tables.Table, **parts: str) -> str:
     page = resources.files("ufo_jax.evaluation").joinpath("report.html").read_text("utf-8")
     cards = (
-        f"<div><span>{name}</span><strong>{figure}</strong><small>{remark}</small></div>"
+        f"<div><span>{name}</span><strong>{figure}</strong><small>{markup(remark)}</small></div>"
         for name, figure, remark in headline
     )
     return Template(page).substitute(parts, headline="".join(cards))
@@ -59,6 +61,19 @@ def html_table(table: tables.Table, text_columns: int = 1) -> str:
 
     body = "".join(f"<tr>{row(cells, 'td')}</tr>" for cells in table[1:])
     return f"<table><thead><tr>{row(table[0], 'th')}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def _curves(summary: Summary) -> str:
+    if not (shown := list(summary.curves.items())[:_CURVES_SHOWN]):
+        return ""
+    charts = "".join(
+        f"<div><h3>{markup(label, 36)}</h3>{plots.precision_recall_plot(curve)}</div>"
+        for label, curve in shown
+    )
+    return (
+        f"<p>Precision against recall, for the {len(shown)} commonest classes. Point at a dot to "
+        f'see its <code>--threshold</code>.</p><div class="beside">{charts}</div>'
+    )
 
 
 def _confusion(summary: Summary) -> str:

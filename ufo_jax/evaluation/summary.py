@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
+import numpy as np
+
 from ufo_jax.evaluation import figures
 
 NO_ANSWER = "(no answer)"
@@ -24,6 +26,7 @@ class Outcome:
     zero_shot_answer: object
     truncated: bool = False
     expected_value: float | None = None
+    scores: Mapping[Hashable, float] | None = None  # What each label's threshold is set against
 
     @property
     def correct(self) -> bool:
@@ -66,12 +69,20 @@ class Summary:
     confusion: Counter[tuple[Hashable, Hashable]]
     # The most confident first.
     errors: list[Outcome]
+    answered: float
+    answered_accuracy: float | None
+    # The answer that is right most often, and the accuracy of always giving it.
+    commonest_class: object
+    commonest_accuracy: float
+    answered_curve: list[figures.Coverage]
+    curves: dict[Hashable, list[figures.CurvePoint]]
     scale: ScaleFigures | None = None
 
     def to_json(self) -> dict[str, object]:
         plain = (
             *("n", "accuracy", "accuracy_interval", "macro_f1", "zero_shot_accuracy"),
-            *("gain", "gain_interval", "ece", "truncated"),
+            *("gain", "gain_interval", "ece", "truncated", "answered", "answered_accuracy"),
+            *("commonest_class", "commonest_accuracy"),
         )
         return {
             **{name: getattr(self, name) for name in plain},
@@ -92,8 +103,18 @@ def summarise(
     """
     total = len(outcomes)
     correct = [outcome.correct for outcome in outcomes]
-    confidences = [outcome.confidence for outcome in outcomes]
-    ece = figures.expected_calibration_error(confidences, correct)
+    given = [outcome for outcome in outcomes if outcome.answer is not None]
+    # A withheld answer is not a confident mistake, so only the others judge the confidence.
+    judged = (
+        [one.confidence for one in given or outcomes],
+        [one.correct for one in given or outcomes],
+    )
+    share = len(given) / total
+
+    def coverage(thresholds: Sequence[float]) -> list[figures.Coverage]:
+        curve = figures.coverage_curve(*judged, thresholds)
+        return [point._replace(coverage=point.coverage * share) for point in curve]
+
     before = [outcome.zero_shot_correct for outcome in outcomes]
     changes = Counter(now - then for now, then in zip(correct, before, strict=True))
 
@@ -105,6 +126,9 @@ def summarise(
         for (truth,), answer in zip(truths, answers, strict=True):
             confusion[truth, next(iter(answer), NO_ANSWER)] += 1
 
+    usual, rows = Counter(map(frozenset, truths)).most_common(1)[0]
+    commonest = [label for label in classes if label in usual]
+
     return Summary(
         n=total,
         accuracy=100 * sum(correct) / total,
@@ -113,16 +137,38 @@ def summarise(
         zero_shot_accuracy=100 * sum(before) / total,
         gain=100 * (changes[1] - changes[-1]) / total,
         gain_interval=figures.gain_interval(changes[1], changes[-1], total),
-        ece=ece,
+        ece=figures.expected_calibration_error(*judged),
         truncated=sum(outcome.truncated for outcome in outcomes),
         multi_label=multi_label,
         classes=by_class,
-        coverage=figures.coverage_curve(confidences, correct),
-        reliability=figures.reliability(confidences, correct),
+        coverage=coverage(figures.THRESHOLDS),
+        reliability=figures.reliability(*judged),
         confusion=confusion,
         errors=sorted((o for o in outcomes if not o.correct), key=lambda o: -o.confidence),
+        answered=100 * share,
+        answered_accuracy=100 * sum(correct) / len(given) if given else None,
+        commonest_class=commonest if multi_label else commonest[0],
+        commonest_accuracy=100 * rows / total,
+        answered_curve=coverage(figures.spaced(np.unique(judged[0]))) if given else [],
+        curves=_curves(outcomes, truths, by_class),
         scale=_on_scale(outcomes, values) if values else None,
     )
+
+
+def _curves(
+    outcomes: Sequence[Outcome],
+    truths: Sequence[set[Hashable]],
+    by_class: Sequence[figures.ClassFigures],
+) -> dict[Hashable, list[figures.CurvePoint]]:
+    """The commonest classes first. One that is only a place among a row's options has none."""
+    curves = {
+        entry.label: figures.precision_recall_curve(
+            [(one.scores or {}).get(entry.label, -1) for one in outcomes],
+            [entry.label in truth for truth in truths],
+        )
+        for entry in sorted(by_class, key=lambda entry: -entry.support)
+    }
+    return {label: curve for label, curve in curves.items() if curve}
 
 
 def _on_scale(outcomes: Sequence[Outcome], values: Mapping[object, float]) -> ScaleFigures | None:

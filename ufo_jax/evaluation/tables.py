@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from ufo_jax.evaluation.display import printable
 from ufo_jax.evaluation.summary import Summary
 
 Table = Sequence[Sequence[object]]
+_LABEL_LENGTH = 40
 
 
 def headline(summary: Summary, adapted: bool) -> Table:
@@ -12,10 +14,19 @@ def headline(summary: Summary, adapted: bool) -> Table:
     low, high = summary.accuracy_interval
     name = "Exact match" if summary.multi_label else "Accuracy"
     rows = [[name, f"{summary.accuracy:.1f}", f"95% interval {low:.1f} to {high:.1f}"]]
+    always = f"always answering {printable(summary.commonest_class, _LABEL_LENGTH)}"
+    rows.append(["Commonest class", f"{summary.commonest_accuracy:.1f}", always])
+    if summary.answered < 100:
+        right = f"{summary.answered_accuracy or 0:.1f} of those right; the rest count as wrong"
+        rows.append(["Answered", f"{summary.answered:.1f}", right])
     if adapted:
         low, high = summary.gain_interval
         rows += [
-            ["Zero-shot", f"{summary.zero_shot_accuracy:.1f}", "the same model, not fitted"],
+            [
+                "Zero-shot",
+                f"{summary.zero_shot_accuracy:.1f}",
+                "the same model and rule, not fitted",
+            ],
             ["Gain", f"{summary.gain:+.1f}", f"95% interval {low:+.1f} to {high:+.1f}"],
         ]
     if summary.scale:
