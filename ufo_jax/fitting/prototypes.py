@@ -20,6 +20,9 @@ _OFFSET = Prior(0.0, 1.5)
 _FOLDS = 8
 _NAME_WEIGHT = 2.5  # A label's hypothesis counts as this many examples.
 _SHRINKAGE = 3.0  # A direction counts half once the noise along it adds up to this many examples.
+# Of familiarity, chosen on the suite's dev rows.
+_NAME_IN_CENTRE = 0.3  # A hypothesis is unlike a user's text, so it counts as this much of one.
+_DIRECTION_WEIGHT = 2.0  # Times the variance of the classes' means
 
 
 def discriminants(signal: np.ndarray, noise: np.ndarray) -> np.ndarray:
@@ -83,18 +86,25 @@ class ClassMeans:
         return 1 - 1 / max(len(self.names), 2)
 
     def placed_in(self, model: FittedModel) -> FittedModel:
-        terms = {**model.terms, PROTOTYPES: self.prototypes()}
-        return dataclasses.replace(model, terms=terms, familiarity=self.familiarity())
+        terms = {**model.terms, PROTOTYPES: (prototypes := self.prototypes())}
+        return dataclasses.replace(model, terms=terms, familiarity=self.familiarity(prototypes))
 
-    def familiarity(self) -> Familiarity:
+    def familiarity(self, prototypes: Prototypes | None = None) -> Familiarity:
         def centres(used: np.ndarray) -> np.ndarray:
-            return unit(self.membership[used].T @ self.vectors[used] + self.names)
+            sums = self.membership[used].T @ self.vectors[used]
+            return unit(sums + _NAME_IN_CENTRE * self.names)
 
-        held_out = np.zeros(len(self.vectors), np.float32)
+        # The further apart the classes lie, the more it says that a text points to none of them.
+        sizes = self.membership.sum(0)
+        means = (self.membership.T @ self.vectors)[sizes > 0] / sizes[sizes > 0, None]
+        weight = _DIRECTION_WEIGHT * float(means.var(0).sum()) if len(means) else 0.0
+        held_out = weight * self.held_out_similarity
         for fold in np.unique(self.folds):
             held = self.folds == fold
-            held_out[held] = (self.vectors[held] @ centres(~held).T).max(1)
-        return Familiarity.of(centres(self.folds >= 0), held_out, self.first_labels)
+            held_out[held] += self.vectors[held] @ centres(~held).T
+        found = Familiarity.of(centres(self.folds >= 0), held_out.max(1), self.first_labels)
+        own = prototypes or self.prototypes()
+        return found._replace(middle=own.centre, directions=weight * own.directions)
 
 
 def prototype_term(means: ClassMeans, rows: list[int], beside_probe: bool = False) -> Scores:

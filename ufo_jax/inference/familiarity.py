@@ -1,7 +1,10 @@
 """Whether a text is like the examples at all, which confidence among the labels cannot say.
 
-A text's closeness is its cosine with the nearest label's centre. It is set against that of the
-examples themselves, each measured without it.
+A text's closeness to a label is its cosine with the label's centre, plus how far it points that
+label's way and not another's. The first tells another subject, and the second a new class on the
+same one. The best is set against that of the examples themselves, each measured without it.
+
+It keeps only sums over labels. A covariance or a nearest example would give single texts back.
 
 Axes: N examples, T texts, C labels, D encoder width.
 """
@@ -11,8 +14,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from ufo_jax.inference.arithmetic import unit
+
 FAMILIAR = 0.5
-_TURNED_AWAY = 0.05  # The share of texts like the examples that fall below FAMILIAR.
+_TURNED_AWAY = 0.06  # The share of texts like the examples that fall below FAMILIAR.
 _LEAST_SPREAD = 1e-3
 
 
@@ -23,6 +28,8 @@ class Familiarity(NamedTuple):
     sizes: np.ndarray  # [C], the labels' numbers of examples
     floors: np.ndarray  # [C + 1], the least closeness that is familiar
     spreads: np.ndarray  # [C + 1]
+    middle: np.ndarray | None = None  # [D]; an earlier release's model has neither
+    directions: np.ndarray | None = None  # [C, D], from the middle
 
     @classmethod
     def of(cls, centres: np.ndarray, held_out: np.ndarray, owners: np.ndarray) -> Self:
@@ -49,7 +56,9 @@ class Familiarity(NamedTuple):
         place = len(self.centres) if other is None else other
         if np.isinf(self.floors[place]):
             return np.ones(len(vectors))
-        cosines = vectors @ self.centres.T
-        closeness = cosines[:, np.arange(len(self.centres)) != place].max(1)
+        to_each = vectors @ self.centres.T
+        if self.directions is not None:
+            to_each = to_each + unit(vectors - self.middle) @ self.directions.T
+        closeness = to_each[:, np.arange(len(self.centres)) != place].max(1)
         scores = (closeness - self.floors[place]) / self.spreads[place]
         return np.array([math.erfc(-score / math.sqrt(2)) / 2 for score in scores])

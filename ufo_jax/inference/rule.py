@@ -65,7 +65,7 @@ class DecisionRule:
 
     def to_json(self) -> Json:
         """Labels are kept in pairs, since a key would lose its type."""
-        fields = {name: plain(one) for name, one in vars(self).items()}
+        fields: Json = {name: plain(one) for name, one in vars(self).items()}
         return fields | {
             name: [[plain(label), float(value)] for label, value in fields[name].items()]
             for name in _BY_LABEL
@@ -75,7 +75,8 @@ class DecisionRule:
     @classmethod
     def from_json(cls, fields: Json | None) -> Self:
         fields = fields or {}
-        return cls(**fields | {name: dict(fields[name]) for name in _BY_LABEL if fields.get(name)})
+        by_label: Json = {name: dict(fields[name]) for name in _BY_LABEL if fields.get(name)}
+        return cls(**fields | by_label)
 
     def labels(self, task: Task) -> list[Any]:
         """The task's fixed answers, and then `other` if it is not among them."""
