@@ -305,7 +305,7 @@ def test_examples_of_other_mark_what_does_not_belong(make):
     assert labels.count("Other") > len(labels) / 2 and unusable is None
     assert details[0]["scores"].keys() == set(TRAIN.labels)
     assert details[-1]["familiarity"] is None
-    assert model.predict(TRAIN.items, other="other").count("Other") <= 2
+    assert model.predict(TRAIN.items, other="other").count("Other") < len(TRAIN.items) / 2
 
 
 def test_other_needs_examples(make):

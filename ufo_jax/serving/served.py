@@ -1,5 +1,6 @@
 """One model as the server uses it: JSON values in, records out."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,8 +13,10 @@ from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.onnx_encoder import OnnxEncoder
 from ufo_jax.store.tree import encoders_of
 
-# The rows and row lengths that `data.packing.batches` makes.
-_SHAPES = ((1, 32), (1, 64), (1, 128), (1, 256), (1, 512), (8, 128), (4, 256), (2, 512))
+# Numbers and lengths of sequences that meet each shape of `data.packing.batches`, and then the
+# short rows again, with many sequences in each.
+_WARM_UP = ((1, 32), (1, 64), (1, 128), (1, 256), (1, 512), (8, 128), (4, 256), (2, 512))
+_CROWDED = ((2, 16), (4, 16), (8, 16), (64, 16))
 _MARKS = 2  # Around a sequence
 
 
@@ -29,11 +32,12 @@ class Served:
             if isinstance(encoder, OnnxEncoder):  # It takes any shape as it is.
                 continue
             tokenizer, is_scorer = encoder.tokenizer, encoder.checkpoint.role != "sentence"
-            (word,) = tokenizer.encode(["a"])
-            for rows, length in _SHAPES:
+            ids = [word[0] for word in tokenizer.encode(["a", "1"])]
+            for count, length in (*_WARM_UP, *_CROWDED):
                 tokens = min(length, encoder.traits.max_length) - _MARKS
                 # Sequences that are alike would be computed once.
-                batch = [tokenizer.single(word[:1] * (tokens - n)) for n in range(rows)]
+                spellings = itertools.islice(itertools.product(ids, repeat=tokens), count)
+                batch = list(map(tokenizer.single, spellings))
                 (encoder.encode_pairs if is_scorer else encoder.token_states)(batch)
         trial = trial_item(self._model, "It is warm.", "It is so.")
         list(answer_items(self._model, [trial], self._rule))
