@@ -8,6 +8,7 @@ from typing import NoReturn
 
 from ufo_jax import __version__
 from ufo_jax.evaluation.display import printable
+from ufo_jax.inference.rule_flags import add_by_label, add_rule_flags
 from ufo_jax.tasks.registry import KINDS
 
 _BASE_MODELS = "small, large, deberta, deberta-large, multilingual, a Hugging Face name or a folder"
@@ -40,8 +41,10 @@ def build_parser() -> argparse.ArgumentParser:
         ("fit", "adapt a model to a file of labelled examples", _fit),
         ("add", "add examples, or new classes, to a saved model", _add),
         ("suggest", "choose the rows of a file that are most worth labelling", _suggest),
+        ("calibrate", "set the decision rule by a labelled sample of real traffic", _calibrate),
         ("predict", "answer each row of a file", _predict),
         ("evaluate", "score a model on a labelled file", _evaluate),
+        ("serve", "answer requests over HTTP", _serve),
         ("export", "write a saved model as ONNX, to answer without JAX", _export),
         ("sweep", "run an experiment over methods, k and seeds", _sweep),
     ):
@@ -70,6 +73,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     add("--fast", action="store_true", help="classify by the sentence encoder alone")
     add("--json", action="store_true", help="print one JSON object")
     _add_compute(parser)
+    add_rule_flags(parser)
     _add_task(parser, "the task")
 
 
@@ -80,6 +84,7 @@ def _add(parser: argparse.ArgumentParser) -> None:
     add("--out", metavar="DIR", help="the folder to save the model in (default: the same)")
     add("--json", action="store_true", help="print one JSON object")
     add("--unlabelled", metavar="FILE", help="texts like those to come, in place of earlier ones")
+    add_rule_flags(parser)
     _add_base(parser)
 
 
@@ -96,23 +101,41 @@ def _predict(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", metavar="FILE", help=".csv or .tsv: the input plus answers; else JSON Lines")
     _add_overwrite(parser)
-    _add_other(parser)
+    add_rule_flags(parser)
     add("--explain", action="store_true", help="add the evidence for each answer")
-    add(
-        "--min-confidence",
-        type=_probability,
-        default=0.0,
-        metavar="P",
-        help="answer null, or leave out a span, below this confidence, from 0 to 1",
-    )
 
 
 def _evaluate(parser: argparse.ArgumentParser) -> None:
     _add_model_and_file(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    _add_other(parser)
+    add_rule_flags(parser)
     parser.add_argument("--report", metavar="FILE.html", help="also write a self-contained page")
     _add_overwrite(parser)
+
+
+def _calibrate(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="DIR", help="a folder that fit saved")
+    _add_file(parser)
+    for name in ("precision", "recall"):
+        summary = f"set the label's threshold for this {name}"
+        add_by_label(parser, f"--target-{name}", f"target_{name}", summary)
+    add("--out", metavar="DIR", help="the folder to save the model in (default: the same)")
+    add("--json", action="store_true", help="print one JSON object")
+    _add_base(parser)
+    add_rule_flags(parser, shares=False)
+
+
+def _serve(parser: argparse.ArgumentParser) -> None:
+    add, number = parser.add_argument, _at_least(1)
+    add("models", nargs="+", metavar="DIR", help="folders that fit saved, or exports")
+    add("--host", default="127.0.0.1", help="default: 127.0.0.1, which only this machine reaches")
+    add("--port", type=_at_least(0), default=8000, help="default: 8000; 0 takes a free one")
+    add("--max-body", type=number, default=1 << 20, metavar="N", help="bytes (default: 1 MiB)")
+    add("--max-queue", type=number, default=1024, metavar="N", help="open items (default: 1024)")
+    _add_precision(parser)
+    _add_base(parser)
+    add_rule_flags(parser)
 
 
 def _export(parser: argparse.ArgumentParser) -> None:
@@ -121,6 +144,7 @@ def _export(parser: argparse.ArgumentParser) -> None:
     add("--out", required=True, metavar="DIR", help="a new folder, or an earlier export")
     add("--precision", choices=("float32", "int8"), default="float32", help="default: float32")
     add("--with-examples", action="store_true", help="put the training texts in it too")
+    add_rule_flags(parser)
     _add_base(parser)
 
 
@@ -154,10 +178,6 @@ def _add_overwrite(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help=summary)
 
 
-def _add_other(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--other", metavar="LABEL", help="the answer for a text of no class")
-
-
 def _add_file(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help=_FILE)
     _add_pairs(
@@ -179,7 +199,12 @@ def _add_compute(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="tokens in a pair; a longer text is read in windows",
     )
-    add("--precision", choices=("auto", "float32", "bfloat16", "int8"), help="default: auto")
+    _add_precision(parser)
+
+
+def _add_precision(parser: argparse.ArgumentParser) -> None:
+    choices = ("auto", "float32", "bfloat16", "int8")
+    parser.add_argument("--precision", choices=choices, help="default: auto")
 
 
 def _add_task(parser: argparse.ArgumentParser, title: str) -> None:
@@ -221,15 +246,6 @@ def _at_least(lowest: int) -> Callable[[str], int]:
 
 def _example_count(text: str) -> int:
     return -1 if text == "-1" else _at_least(1)(text)
-
-
-def _probability(text: str) -> float:
-    try:
-        if 0 <= float(text) <= 1:
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 1, such as 0.8")
 
 
 def _encoding(name: str) -> str:

@@ -1,7 +1,10 @@
 """Whether a text is like the examples at all, which confidence among the labels cannot say.
 
-A text's closeness is its cosine with the nearest label's centre. It is set against that of the
-examples themselves, each measured without it.
+A text's closeness to a label is its cosine with the label's centre, plus how far it points that
+label's way and not another's. The first tells another subject, and the second a new class on the
+same one. The best is set against that of the examples themselves, each measured without it.
+
+It keeps only sums over labels. A covariance or a nearest example would give single texts back.
 
 Axes: N examples, T texts, C labels, D encoder width.
 """
@@ -11,8 +14,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from ufo_jax.inference.arithmetic import unit
+
 FAMILIAR = 0.5
-_TURNED_AWAY = 0.05  # The share of texts like the examples that fall below FAMILIAR.
+_TURNED_AWAY = 0.06  # The share of texts like the examples that fall below FAMILIAR.
 _LEAST_SPREAD = 1e-3
 
 
@@ -23,6 +28,8 @@ class Familiarity(NamedTuple):
     sizes: np.ndarray  # [C], the labels' numbers of examples
     floors: np.ndarray  # [C + 1], the least closeness that is familiar
     spreads: np.ndarray  # [C + 1]
+    middle: np.ndarray | None = None  # [D]; an earlier release's model has neither
+    directions: np.ndarray | None = None  # [C, D], from the middle
 
     @classmethod
     def of(cls, centres: np.ndarray, held_out: np.ndarray, owners: np.ndarray) -> Self:
@@ -39,21 +46,19 @@ class Familiarity(NamedTuple):
         sizes = np.bincount(owners[owners >= 0], minlength=len(centres))
         return cls(centres, sizes, floors, spreads)
 
-    def __call__(
-        self, vectors: np.ndarray, other: int | None = None, lead: float = np.inf
-    ) -> np.ndarray:
+    def __call__(self, vectors: np.ndarray, other: int | None = None) -> np.ndarray:
         """[T, D] → [T], from 0 to 1.
 
         Args:
             vectors: of the texts.
             other: a label that stands for no class, and is left out.
-            lead: by how much the cosine with the nearest example of a class exceeds that with the
-                nearest example of `other`. Below 0, a text is not familiar.
         """
         place = len(self.centres) if other is None else other
         if np.isinf(self.floors[place]):
             return np.ones(len(vectors))
-        cosines = vectors @ self.centres.T
-        closeness = cosines[:, np.arange(len(self.centres)) != place].max(1)
-        scores = np.minimum(closeness - self.floors[place], lead) / self.spreads[place]
+        to_each = vectors @ self.centres.T
+        if self.directions is not None:
+            to_each = to_each + unit(vectors - self.middle) @ self.directions.T
+        closeness = to_each[:, np.arange(len(self.centres)) != place].max(1)
+        scores = (closeness - self.floors[place]) / self.spreads[place]
         return np.array([math.erfc(-score / math.sqrt(2)) / 2 for score in scores])
