@@ -1,4 +1,4 @@
-"""None of these, suggesting, adding and several labels: python -m benchmarks.loop --data-dir DATA
+"""Suggesting, adding and several labels: python -m benchmarks.loop --data-dir DATA
 
 All with `small`, on the examples and test rows of the classification benchmark. Each run adds a
 line to results/loop.jsonl, and runs already there are skipped.
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.metrics import f1_score
 
 from benchmarks.classification.measure import calibration_error
 from benchmarks.classification.problems import SEEDS, TEMPLATES, Problem, Row, load_problem
@@ -22,10 +22,7 @@ from ufo_jax.experiments.tables import markdown_table, mean_and_deviation
 
 RESULTS = Path(__file__).parents[1] / "results" / "loop.jsonl"
 ROUNDS = 2
-_FOREIGN_ROWS = 100
 _MIXED_LABELS, _MIXED_EXAMPLES, _MIXED_ROWS = 6, 36, 200
-# The two sets of reviews are too alike to be foreign to each other.
-_KIND = {"sst2": "reviews", "cr": "reviews", "agnews": "news", "banking77": "requests"}
 
 Figures = dict[str, float]
 
@@ -45,38 +42,6 @@ def _examples(problem: Problem) -> list[Row]:
 
 def _accuracy(model: UFOEntail, problem: Problem) -> float:
     return 100 * model.score(problem.test_texts, problem.test_labels)
-
-
-def _familiarity(model: UFOEntail, texts: Sequence[str]) -> np.ndarray:
-    return np.array([one["familiarity"] for one in model.predict_details(texts, other="other")])
-
-
-def other(data_dir: Path, dataset: str, seed: int) -> Figures:
-    problem = load_problem(data_dir, dataset, 8, seed)
-    foreign = [
-        text
-        for name in TEMPLATES
-        if _KIND[name] != _KIND[dataset]
-        for text in load_problem(data_dir, name, 0, None).test_texts[:_FOREIGN_ROWS]
-    ]
-    # Familiarity comes from the sentence encoder, so the fast model gives the same.
-    model = _model(problem).set_params(fast=True).fit(problem.train_texts, problem.train_labels)
-    return {
-        "Texts of other data sets that get `--other`": 100
-        * np.mean(_familiarity(model, foreign) < 0.5),
-        "Its own texts that get `--other`": 100
-        * np.mean(_familiarity(model, problem.test_texts) < 0.5),
-    }
-
-
-def unknown(data_dir: Path, dataset: str, seed: int) -> Figures:
-    problem = load_problem(data_dir, dataset, 8, seed)
-    labels = np.random.default_rng(seed).permutation(problem.labels).tolist()
-    known = labels[len(labels) // 4 :]
-    rows = [row for row in _examples(problem) if row[1] in known]
-    model = _model(problem).set_params(fast=True).fit(*zip(*rows, strict=True))
-    scores = np.isin(problem.test_labels, known), _familiarity(model, problem.test_texts)
-    return {"AUROC, with a quarter of the classes unknown": 100 * roc_auc_score(*scores)}
 
 
 def suggest(data_dir: Path, dataset: str, seed: int) -> Figures:
@@ -135,8 +100,6 @@ def multi_label(data_dir: Path, dataset: str, seed: int) -> Figures:
 
 
 PARTS: dict[str, tuple[Callable[[Path, str, int], Figures], Sequence[str], Sequence[int]]] = {
-    "other": (other, list(TEMPLATES), SEEDS),
-    "unknown": (unknown, ["banking77"], SEEDS),
     "suggest": (suggest, list(TEMPLATES), PAPER_SEEDS),
     "add": (add, ["agnews", "banking77"], SEEDS),
     "multi_label": (multi_label, ["banking77"], SEEDS),
