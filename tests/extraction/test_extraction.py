@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import pickle
 from pathlib import Path
@@ -11,6 +12,10 @@ from ufo_jax.experiments.config import default_config
 from ufo_jax.experiments.run import run
 from ufo_jax.export.program import Model
 from ufo_jax.files import read_examples
+from ufo_jax.fitting import span_review
+from ufo_jax.fitting.tagger import Tagged
+from ufo_jax.inference import extraction
+from ufo_jax.inference.decoding import Candidate
 from ufo_jax.inference.word_states import word_states
 from ufo_jax.text.words import words_of
 
@@ -69,15 +74,53 @@ def test_a_span_across_windows_comes_once(tiny_model):
     assert [one["text"] for one in fitted.predict([text])[0]] == [name]
 
 
-def test_zero_shot_asks_about_phrases(tiny_model, monkeypatch):
+@pytest.mark.parametrize("bias", [-8.0, 8.0])
+def test_zero_shot_asks_about_phrases_whatever_the_model_s_bias(tiny_model, monkeypatch, bias):
     def odds(_, pairs):
-        return (6.0 if pair.hypothesis == '"New York" is a town.' else -6.0 for pair in pairs)
+        for pair in pairs:
+            is_town = pair.hypothesis == '"New York" is a town.'
+            yield bias + 6 * is_town + 3 * pair.hypothesis.endswith("a word.")
 
     task = tasks.Extraction(["person", "city"], {"city": "a town"})
     zero_shot = UFOEntail(task, tiny_model)
     assert len(zero_shot.predict(["Ann left New York.", "of the"])) == 2
-    monkeypatch.setattr("ufo_jax.inference.extraction._entailment_odds", odds)
+    monkeypatch.setattr("ufo_jax.inference.extraction.entailment_odds", odds)
     assert places(zero_shot.predict(["of the", "Ann left New York."])) == [[], [(9, 17, "city")]]
+
+
+def test_questions_use_descriptions_and_keep_to_their_budget(model):
+    scorer, words = model._model.scorer, words_of("pay 12 to them " * 20)
+    task = tasks.Extraction(["number"], {"number": "a sum"})
+    found = [Candidate(n, n + 1, 0, 0.3 - n / 1000) for n in range(len(words))]
+    asked = extraction.questions(scorer, task, words, found)
+    assert 0 < len(asked) < len(found) and list(asked) == found[::-1][: len(asked)]
+    assert asked[found[-1]].hypothesis == '"them" is a sum.'
+    spent = sum(len(score.tokens) for score in scorer.score(list(asked.values())))
+    assert spent <= 2 * (len(scorer.encoder.tokenizer.encode(["pay 12 to them " * 20])[0]) + 2)
+
+
+@pytest.mark.parametrize(("weight", "odds", "count"), [(0.3, 5, 1), (0.3, -5, 0), (0, -5, 1)])
+def test_entailment_settles_a_doubtful_span(model, monkeypatch, weight, odds, count):
+    fitted = dataclasses.replace(model._model, weights={"tagger": 1.0, "entailment": weight})
+    odds += fitted.terms["tagger"].usual_odds
+    monkeypatch.setattr(extraction, "candidates", lambda _: [Candidate(1, 2, 0, 0.25)])
+    monkeypatch.setattr(extraction, "entailment_odds", lambda _, pairs: (odds for _ in pairs))
+    (found,) = extraction.propose(fitted, ["pay 12 to them " * 20])
+    assert len(extraction.decode(found.candidates)) == count
+
+
+@pytest.mark.parametrize(
+    ("texts", "sign", "low", "high"), [(0, 1, 0.2, 0.2), (40, 1, 0.3, 2), (40, -1, 0, 0)]
+)
+def test_the_examples_weigh_entailment(model, monkeypatch, texts, sign, low, high):
+    def odds(_, pairs):
+        return (7 + sign * (3 if '"12"' in pair.hypothesis else -3) for pair in pairs)
+
+    monkeypatch.setattr(span_review, "entailment_odds", odds)
+    run = Tagged(np.zeros(0), [(1, 2, 0)], 0, words_of("pay 12 to them " * 20))
+    found = [(run, [Candidate(n, n + 1, 0, 0.3) for n in (1, 3)])] * texts
+    weight, usual, _ = span_review.with_entailment(model._model.scorer, model._model.task, found)
+    assert low <= weight <= high and usual == (7 if texts else 0)
 
 
 def test_saving_without_examples_gives_no_text_back(model, marked, tmp_path):

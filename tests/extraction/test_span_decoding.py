@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from ufo_jax.fitting import span_review
-from ufo_jax.fitting.tagger import Tagged, solve
-from ufo_jax.inference.decoding import Candidate, Lattice, candidates, decode
+from ufo_jax.fitting.tagger import Tagged, _minimise, solve
+from ufo_jax.inference.decoding import Candidate, Lattice, candidates, decode, doubtful
 from ufo_jax.text.phrases import phrases
 from ufo_jax.text.words import joined, words_of
 
@@ -51,6 +51,21 @@ def test_the_tagger_learns_and_its_review_holds_texts_out():
     assert span_review.review(span_review.held_out(runs, 2, 0), "ab").estimate.accuracy == 1
     unlike = [Tagged(kinds[[n]], [(0, 1, n)], n) for n in range(4)]
     assert span_review.review(span_review.held_out(unlike, 4, 0), "abcd").estimate.accuracy == 0
+
+
+def test_few_words_are_solved_as_many_are():
+    features = np.random.default_rng(0).normal(size=(8, 40)).astype(np.float32) / 6
+    features[7] = features[0]
+    own = solve([Tagged(features, [(1, 3, 0)], 0)], 1)
+    assert features @ own == pytest.approx(
+        features @ _minimise(features, [Tagged(features, [(1, 3, 0)], 0)], 1), abs=0.1
+    )
+
+
+def test_doubt_is_a_near_tie_with_a_rival_or_with_no_answer():
+    clear = [Candidate(0, 2, 0, 0.8), Candidate(1, 2, 0, 0.19), Candidate(9, 10, 0, 0.03)]
+    rivals, faint = [Candidate(3, 5, 0, 0.55), Candidate(4, 5, 1, 0.45)], Candidate(6, 7, 0, 0.19)
+    assert doubtful([*clear, *rivals, faint]) == [faint, *rivals]
 
 
 def test_calibration_lowers_a_confidence_that_is_wrong_half_the_time():

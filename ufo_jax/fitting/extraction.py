@@ -1,4 +1,4 @@
-"""Marked texts → a model with a tagger."""
+"""Marked texts → a model with a tagger, and a weight for entailment."""
 
 import dataclasses
 import itertools
@@ -17,6 +17,7 @@ from ufo_jax.fitting.tagger import Tagged, solve
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.records import StoredExample
 from ufo_jax.inference.scorer import Scorer
+from ufo_jax.inference.terms.entailment import ENTAILMENT, EntailmentScores
 from ufo_jax.inference.terms.tagger import TAGGER, Tagger, word_features
 from ufo_jax.inference.word_states import WordStates, word_states
 from ufo_jax.tasks import Extraction
@@ -47,7 +48,7 @@ def fit_extraction(
             "trainable_layers="
         )
     scorer, texts = open_scorer(task, config, previous), list(map(task.text, labelled.items))
-    model = FittedModel(task, {}, {TAGGER: 1.0}, scorer, fitted=True)
+    model = FittedModel(task, {}, {}, scorer, fitted=True)
     model.check_language(texts)
     words, runs = list(map(words_of, texts)), list[_Run]()
     for index, (spans, place) in enumerate(zip(labelled.labels, labelled.places, strict=True)):
@@ -62,7 +63,12 @@ def fit_extraction(
     # Copies of a text are held out together.
     keys = np.unique([key_of_texts([text]) for text in texts], return_inverse=True)[1].tolist()
     tagged = [
-        Tagged(word_features(one, centre, spread), run.spans, keys[run.example])
+        Tagged(
+            word_features(one, centre, spread),
+            run.spans,
+            keys[run.example],
+            words[run.example][run.first : run.stop],
+        )
         for one, run in zip(states, runs, strict=True)
     ]
     del every, states
@@ -70,10 +76,13 @@ def fit_extraction(
     found = span_review.held_out(tagged, len(labels), config.seed)
     if not found:
         notices.warning("there is one text only, so there is no estimate and no calibration")
-    tagger = Tagger(centre, spread, solve(tagged, len(labels)), span_review.calibration(found))
+    weight, usual, found = span_review.with_entailment(scorer, task, found)
+    calibration = span_review.calibration(found)
+    tagger = Tagger(centre, spread, solve(tagged, len(labels)), calibration, usual)
     return dataclasses.replace(
         model,
-        terms={TAGGER: tagger},
+        terms={TAGGER: tagger, ENTAILMENT: EntailmentScores()},
+        weights={TAGGER: 1.0, ENTAILMENT: weight},
         examples=[
             StoredExample(text, task.claims[0], spans, text)
             for text, spans in zip(texts, labelled.labels, strict=True)

@@ -7,13 +7,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import minimize
 
 from ufo_jax.inference.decoding import Lattice
+from ufo_jax.text.words import Word
 
 _PRIOR_WIDTH = 16
 _OWN_SHARE = 0.5
 _MOST_STEPS = 40
+_JITTER = 1e-3  # Above float32's rounding, even if every word is the same.
 
 
 class Tagged(NamedTuple):
@@ -22,11 +25,22 @@ class Tagged(NamedTuple):
     features: np.ndarray  # [W, F]
     spans: Sequence[tuple[int, int, int]]  # The first word, the stop, and the label's place
     text: int  # The same for every run of one text
+    words: Sequence[Word] = ()
 
 
 def solve(runs: Sequence[Tagged], labels: int) -> np.ndarray:
     """→ [F, 1 + 2C]. The loss is convex, so the start and the order of the runs do not matter."""
     features = np.concatenate([run.features for run in runs])
+    if 4 * len(features) > 3 * features.shape[1]:
+        return _minimise(features, runs, labels)
+    # The answer is a sum of the words' features, so few words are solved for in their own basis.
+    products = (features @ features.T).astype(float) + _JITTER * np.eye(len(features))
+    root = cholesky(products, lower=True).astype(np.float32)
+    shares = solve_triangular(root, _minimise(root, runs, labels), trans="T", lower=True)
+    return np.asarray(features.T @ shares)
+
+
+def _minimise(features: np.ndarray, runs: Sequence[Tagged], labels: int) -> np.ndarray:
     tags = np.concatenate([_tags(run, labels) for run in runs])
     lengths, prior = [len(run.features) for run in runs], _prior_root(labels)
     right = np.arange(len(tags)), tags

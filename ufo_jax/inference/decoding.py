@@ -4,16 +4,18 @@ Tag 0 is outside, 1 + c begins a span of label c, and 1 + C + c goes on with one
 Axes: W words, C labels.
 """
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ufo_jax.inference.arithmetic import log_softmax
+from ufo_jax.inference.arithmetic import log_softmax, probabilities
 
 _LEAST_PROBABILITY = 0.02
 # A span adds to the expected F1 if its chance is above half of that F1, so the line is low.
 WORTH_ANSWERING = 0.2
+_DOUBT = 1.0  # In log-odds: about as far as entailment can move a candidate.
 
 
 class Candidate(NamedTuple):
@@ -92,6 +94,30 @@ def decode(found: Iterable[Candidate]) -> list[Candidate]:
     return sorted(kept)
 
 
-def log_odds(probabilities: np.ndarray | float) -> np.ndarray:
-    clipped = np.clip(probabilities, 1e-4, 1 - 1e-4)
+def doubtful(found: Sequence[Candidate]) -> list[Candidate]:
+    """Those that nearly tie with their best rival for a word, or with no answer; closest first."""
+    claimants = defaultdict(list)
+    for one in found:
+        for word in range(one.first, one.stop):
+            claimants[word].append(one)
+    margins = []
+    for one in found:
+        rivals = (other for word in range(one.first, one.stop) for other in claimants[word])
+        best = max([WORTH_ANSWERING, *(other.probability for other in rivals if other != one)])
+        margins.append((float(abs(log_odds(one.probability) - log_odds(best))), one))
+    return [one for margin, one in sorted(margins) if margin < _DOUBT]
+
+
+def moved(found: Iterable[Candidate], shifts: Mapping[Candidate, float]) -> list[Candidate]:
+    """The candidates, with `shifts` added to the log-odds of some."""
+
+    def move(one: Candidate) -> Candidate:
+        odds = log_odds(one.probability) + shifts[one]
+        return one._replace(probability=float(probabilities(odds, True)))
+
+    return [move(one) if one in shifts else one for one in found]
+
+
+def log_odds(chances: np.ndarray | float) -> np.ndarray:
+    clipped = np.clip(chances, 1e-4, 1 - 1e-4)
     return np.asarray(np.log(clipped) - np.log1p(-clipped))

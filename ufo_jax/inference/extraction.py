@@ -1,10 +1,11 @@
 """Texts → candidate spans → the records of extraction.
 
-A fitted model's tagger proposes and scores the spans. Without one, entailment judges phrases.
+A fitted model's tagger proposes spans, and entailment weighs in on the doubtful ones. Without a
+tagger, entailment judges phrases.
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +14,12 @@ from ufo_jax.data.windows import cut_pairs
 from ufo_jax.errors import InputError
 from ufo_jax.inference.arithmetic import probabilities
 from ufo_jax.inference.decision import DecisionRule
-from ufo_jax.inference.decoding import Candidate, candidates, decode, log_odds
+from ufo_jax.inference.decoding import Candidate, candidates, decode, doubtful, log_odds, moved
 from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.features import Features
 from ufo_jax.inference.model import CHUNK_ITEMS, FittedModel
-from ufo_jax.inference.terms.base import weighted_sum
+from ufo_jax.inference.scorer import Scorer
+from ufo_jax.inference.terms.entailment import ENTAILMENT
 from ufo_jax.inference.terms.tagger import TAGGER, Tagger
 from ufo_jax.inference.word_states import word_states
 from ufo_jax.tasks import Extraction
@@ -28,7 +30,11 @@ from ufo_jax.text.words import Word, joined, words_of
 
 _CONTEXT_WORDS = 6  # On each side of a phrase, so that its cost does not grow with the text.
 _PAIRS_AT_ONCE = 1024
-_NO_LABEL = 4.0  # The logit that a label must rival. An NLI model agrees to most such claims.
+# Tokens of questions for each token of a text. With the tagger's pass, that stays under three.
+_QUESTION_BUDGET = 2
+# NLI models agree to most claims about a phrase, some more readily than others. So a label must
+# rival a claim that says nothing.
+_NO_LABEL = f'"{SPAN}" is a word.'
 
 
 class Proposal(NamedTuple):
@@ -49,7 +55,7 @@ def propose(model: FittedModel, items: Sequence[Item]) -> Iterator[Proposal | In
         chunk = [_read(task, item) for item in items[first : first + CHUNK_ITEMS]]
         usable = [one for one in chunk if isinstance(one, Proposal)]
         model.check_language([one.text for one in usable])
-        found = _tagged(model, usable) if TAGGER in model.terms else _entailed(model, task, usable)
+        found = (_fitted if TAGGER in model.terms else _entailed)(model, task, usable)
         yield from (next(found) if isinstance(one, Proposal) else one for one in chunk)
 
 
@@ -65,15 +71,43 @@ def _read(task: Extraction, item: Item) -> Proposal | InputError:
     return InputError("the text has nothing visible; fill it in or leave the row out")
 
 
-def _tagged(model: FittedModel, texts: Sequence[Proposal]) -> Iterator[Proposal]:
-    assert model.scorer
-    found = word_states(model.scorer, [one.words for one in texts])
+def _fitted(model: FittedModel, task: Extraction, texts: Sequence[Proposal]) -> Iterator[Proposal]:
+    tagger, weight = model.terms[TAGGER], float(model.weights[ENTAILMENT])
+    assert model.scorer and isinstance(tagger, Tagger)
+    found = list(_tagged(model.scorer, task, tagger, texts))
+    asked = [
+        questions(model.scorer, task, one.words, one.candidates) if weight else {} for one in found
+    ]
+    odds = entailment_odds(model.scorer, (pair for own in asked for pair in own.values()))
+    for one, own in zip(found, asked, strict=True):
+        shifts = {span: weight * (next(odds) - tagger.usual_odds) for span in own}
+        yield one._replace(candidates=moved(one.candidates, shifts))
+
+
+def questions(
+    scorer: Scorer, task: Extraction, words: Sequence[Word], found: Sequence[Candidate]
+) -> dict[Candidate, Pair]:
+    """About a text's most doubtful candidates. Its budget is its own, so no other text sways it."""
+    pairs = {
+        one: _about(words, one.first, one.stop, task.claims[one.label]) for one in doubtful(found)
+    }
+    if not pairs:
+        return {}
+    tokenizer = scorer.encoder.tokenizer
+    budget = _QUESTION_BUDGET * len(tokenizer.single(tokenizer.encode([joined(words)])[0]))
+    readings = cut_pairs(tokenizer, list(pairs.values()), scorer.max_length)
+    spent = np.cumsum([len(one.sequences[0]) for one in readings])
+    return dict(itertools.islice(pairs.items(), int((spent <= budget).sum())))
+
+
+def _tagged(
+    scorer: Scorer, task: Extraction, tagger: Tagger, texts: Sequence[Proposal]
+) -> Iterator[Proposal]:
+    found = word_states(scorer, [one.words for one in texts])
     for index, runs in itertools.groupby(found, lambda one: one[0]):
         parts, sums = [], []
         for _, run in runs:
-            batch = [Features(texts[index].text, (), (), words=run)]
-            terms = {name: [*one.logits(model.task, batch)][0] for name, one in model.terms.items()}
-            parts.append(weighted_sum(model.weights, terms))
+            parts += tagger.logits(task, [Features(texts[index].text, (), (), words=run)])
             sums.append(run.states[1:-1, -1].sum(0))
         logits = np.concatenate(parts)  # Decoded whole, so that a span may cross a window's edge.
         yield texts[index]._replace(
@@ -87,17 +121,18 @@ def _entailed(
     model: FittedModel, task: Extraction, texts: Sequence[Proposal]
 ) -> Iterator[Proposal]:
     places = [list(phrases(one.words)) for one in texts]
+    claims = *task.claims, _NO_LABEL
     pairs = (
-        pair
+        _about(one.words, *place, claim)
         for one, own in zip(texts, places, strict=True)
         for place in own
-        for pair in claims_about(task, one.words, *place)
+        for claim in claims
     )
-    odds = _entailment_odds(model, pairs)
+    assert model.scorer
+    odds = entailment_odds(model.scorer, pairs)
     for one, own in zip(texts, places, strict=True):
-        shape = len(own), len(task.claims)
+        shape = len(own), len(claims)
         logits = np.fromiter(odds, float, shape[0] * shape[1]).reshape(shape)
-        logits = np.pad(logits, ((0, 0), (0, 1)), constant_values=_NO_LABEL)
         scores = probabilities(logits, False)
         found = [
             Candidate(*place, int(row.argmax()), float(row.max()))
@@ -106,17 +141,16 @@ def _entailed(
         yield one._replace(candidates=found, scores=scores)
 
 
-def claims_about(task: Extraction, words: Sequence[Word], first: int, stop: int) -> list[Pair]:
-    """For each label, the question whether these words are one."""
+def _about(words: Sequence[Word], first: int, stop: int, claim: str) -> Pair:
     premise = joined(words[max(0, first - _CONTEXT_WORDS) : stop + _CONTEXT_WORDS])
-    return [Pair(premise, claim.replace(SPAN, joined(words[first:stop]))) for claim in task.claims]
+    return Pair(premise, claim.replace(SPAN, joined(words[first:stop])))
 
 
-def _entailment_odds(model: FittedModel, pairs: Iterator[Pair]) -> Iterator[float]:
-    assert model.scorer
-    while some := list(itertools.islice(pairs, _PAIRS_AT_ONCE)):
-        readings = cut_pairs(model.scorer.encoder.tokenizer, some, model.scorer.max_length)
-        for score in model.scorer.score(some, readings):
+def entailment_odds(scorer: Scorer, pairs: Iterable[Pair]) -> Iterator[float]:
+    waiting = iter(pairs)
+    while some := list(itertools.islice(waiting, _PAIRS_AT_ONCE)):
+        readings = cut_pairs(scorer.encoder.tokenizer, some, scorer.max_length)
+        for score in scorer.score(some, readings):
             yield float(entailment_log_odds(score.log_probs))
 
 

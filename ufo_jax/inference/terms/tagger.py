@@ -30,6 +30,7 @@ class Tagger:
     spread: np.ndarray  # [T, D]
     weights: np.ndarray  # [F, 1 + 2C]
     calibration: np.ndarray  # The slope and the offset of a span's log-odds
+    usual_odds: float  # What entailment gives a doubtful span, which differs from model to model
 
     def logits(self, task: Task, batch: Sequence[Features]) -> list[np.ndarray]:
         """For each run of words, [W, 1 + 2C], with the tags of `decoding`."""
