@@ -33,7 +33,7 @@ class Extraction(Task):
     Args:
         labels: without them `fit` finds them.
         descriptions: label → what such a span is ("a town or city"), or a whole claim about
-            {span}. They count in zero-shot only.
+            {span}. With examples they settle near ties.
     """
 
     kind: ClassVar[str] = "extraction"
