@@ -57,6 +57,17 @@ def test_a_model_of_every_format_still_opens_and_saves(version, tiny_model, tmp_
         assert_allclose(ufo_jax.load(tmp_path / name).predict_proba(items), found, atol=1e-6)
 
 
+@pytest.mark.parametrize("version", range(5, FORMAT_VERSION + 1))
+def test_spans_and_the_decision_rule_outlast_their_format(version, tiny_model, monkeypatch):
+    monkeypatch.chdir(FORMATS / f"v{version}")
+    texts, expected = json.loads(Path("spans.json").read_text())
+    assert any(expected)
+    found = ufo_jax.load("extraction", precision="float32").predict(texts)
+    assert found == [[pytest.approx(span, abs=1e-4) for span in spans] for spans in expected]
+    settings = ufo_jax.load("rule").get_params()
+    assert (settings["other"], settings["shares"]) == ("none", {"pets": 0.8})
+
+
 def test_a_moved_model_gives_the_same_scores_in_a_new_process(fitted, saved, tmp_path):
     assert not any(str(tmp_path).encode() in file.read_bytes() for file in files(saved))
     moved = saved.rename(tmp_path / "elsewhere")
