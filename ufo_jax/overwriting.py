@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from ufo_jax.errors import InputError
+from ufo_jax.errors import InputError, notices
 from ufo_jax.files.formats import split_part
 from ufo_jax.paths import cache_root, write_atomically
 
@@ -62,6 +62,22 @@ def refuse_foreign_names(folder: Path, names: Iterable[str]) -> None:
             f"{folder} holds {taken[0]}, which ufo-jax did not write and would replace; use a new "
             "folder"
         )
+
+
+def refresh_summary(path: Path, content: bytes) -> None:
+    """Rewrite a file that many jobs share. Refusing would stop them all, so edits are kept aside.
+
+    The digests lie beside it, since the jobs may not share a cache.
+    """
+    written = path.with_name(".written")
+    written.mkdir(exist_ok=True)
+    (written / hashlib.sha256(content).hexdigest()).touch()
+    if path.exists():
+        digest = hashlib.sha256(old := path.read_bytes()).hexdigest()
+        if not (written / digest).exists():
+            write_atomically(kept := path.with_stem(f"{path.stem}-{digest[:8]}"), old)
+            notices.warning("%s may have been edited, so it is kept as %s", path, kept.name)
+    write_atomically(path, content)
 
 
 def _record(path: Path) -> Path:

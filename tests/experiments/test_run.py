@@ -191,7 +191,10 @@ def test_shards_of_a_sweep_share_one_folder(settings, tmp_path):
         return sweep.run_sweep(config, str(tmp_path), overrides=overrides, shard=(number, 2))
 
     assert "2 of 4 runs are not finished" in shard(0)
+    (tmp_path / "table.md").write_text("my notes")
     table = shard(1)
+    (kept,) = tmp_path.glob("*-????????.*")
+    assert kept.read_text() == "my notes"
     assert table == (tmp_path / "table.md").read_text()
     assert "| majority | 0 | 1 | 50.00 (60.40) |" in table
     assert "± 0.00 (81.64) |" in table

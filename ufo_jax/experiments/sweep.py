@@ -21,12 +21,12 @@ from ufo_jax.experiments.workdir import (
     RESULTS,
     Busy,
     Preempted,
+    json_lines,
     read_json,
     read_predictions,
-    write_lines,
 )
-from ufo_jax.overwriting import refuse_foreign_names
-from ufo_jax.paths import local_path, write_atomically
+from ufo_jax.overwriting import refresh_summary, refuse_foreign_names
+from ufo_jax.paths import local_path
 
 _FULL_SHOT = ("target_only", "stilts", "spans")
 _AXES = {
@@ -134,7 +134,7 @@ def run_sweep(
     if len(finished) < len(planned):
         table += f"\n{len(planned) - len(finished)} of {len(planned)} runs are not finished.\n"
     if finished:
-        write_lines(folder / "runs.jsonl", finished)
-        write_atomically(folder / "table.md", table)
-        write_atomically(folder / "plot.png", plots.render(finished))
+        refresh_summary(folder / "runs.jsonl", json_lines(finished).encode())
+        refresh_summary(folder / "table.md", table.encode())
+        refresh_summary(folder / "plot.png", plots.render(finished))
     return table

@@ -65,8 +65,12 @@ def read_json(file: Path) -> Json:
         raise InputError(f"{file} is damaged ({error}); delete it and run again") from error
 
 
+def json_lines(records: Iterable[Json]) -> str:
+    return "".join(json.dumps(record, default=str) + "\n" for record in records)
+
+
 def write_lines(file: Path, records: Iterable[Json]) -> None:
-    write_atomically(file, "".join(json.dumps(record, default=str) + "\n" for record in records))
+    write_atomically(file, json_lines(records))
 
 
 def read_predictions(folder: Path) -> list[Json]:
