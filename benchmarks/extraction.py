@@ -23,7 +23,7 @@ from ufo_jax.runtime.activation_cache import ActivationCache
 
 TASKS = ["wnut17", "restaurant", "snips", "music"]
 # Zero-shot asks about each label of each phrase, so it is scored on the first rows only.
-ZERO_SHOT_ROWS = {"wnut17": 20, "restaurant": 25, "snips": 5, "music": 3}
+ZERO_SHOT_ROWS = {"wnut17": 60, "restaurant": 75, "snips": 15, "music": 9}
 _KEY = ("task", "model", "k", "draw", "split")
 _CACHE_BYTES = 8 << 30
 Record = dict[str, Any]
