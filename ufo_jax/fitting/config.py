@@ -73,6 +73,16 @@ class FitConfig:
     def opener(self) -> Opener:
         return Opener(self.precision, self.bases, cache=self.cache)
 
+    @property
+    def tuning_setting(self) -> str | None:
+        """The first setting that asks for fine-tuning, as a message names it."""
+        asked = {
+            "--steps (steps=)": bool(self.steps),
+            "source=": self.source is not None,
+            "trainable_layers=": self.trainable_layers != TRAINABLE_LAYERS,
+        }
+        return next((name for name in asked if asked[name]), None)
+
     def bar(self, name: str, texts: int) -> str | None:
         """A progress bar's name, unless the work is done before one could be read."""
         return name if self.progress and texts >= 500 else None

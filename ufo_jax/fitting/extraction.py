@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ufo_jax.data.episodes import TRAINABLE_LAYERS
 from ufo_jax.errors import InputError, ItemError, notices
 from ufo_jax.fitting import span_review
 from ufo_jax.fitting.config import FitConfig
@@ -42,7 +41,7 @@ class _Run(NamedTuple):
 def fit_extraction(
     task: Extraction, labelled: LabelledItems, config: FitConfig, previous: FittedModel | None
 ) -> FittedModel:
-    if config.steps or config.source or config.trainable_layers != TRAINABLE_LAYERS:
+    if config.tuning_setting:
         raise InputError(
             "extraction fine-tunes nothing; leave out --steps (steps=), source= and "
             "trainable_layers="

@@ -5,7 +5,6 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from ufo_jax.data.episodes import TRAINABLE_LAYERS
 from ufo_jax.errors import InputError, notices
 from ufo_jax.fitting.by_pairs import fit_by_pairs
 from ufo_jax.fitting.by_text import fit_by_text
@@ -93,12 +92,7 @@ def fit(
 def _refuse_idle_tuning(
     task: Task, labelled: LabelledItems, config: FitConfig, has_unlabelled: bool
 ) -> None:
-    asked = {
-        "--steps (steps=)": bool(config.steps),
-        "source=": config.source is not None,
-        "trainable_layers=": config.trainable_layers != TRAINABLE_LAYERS,
-    }
-    if not (setting := next((name for name in asked if asked[name]), None)):
+    if not (setting := config.tuning_setting):
         return
     if task.needs_examples():
         cause = "these labels are not classes of entailment, so nothing is fine-tuned"
