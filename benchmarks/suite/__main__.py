@@ -10,6 +10,7 @@ from benchmarks.classification.records import read_records
 from benchmarks.suite.measure import measure
 from benchmarks.suite.problems import problems
 from benchmarks.suite.table import RESULTS_DIR, render
+from ufo_jax.fitting.start import has_prototypes
 
 _CACHE_BYTES = 40 << 30
 _RUN = ("task", "model", "split", "k", "draw")
@@ -27,6 +28,8 @@ def main() -> None:
     add("--system", default="current", help="the results' name; `release` is what they are set by")
     add("--results-dir", type=Path, default=RESULTS_DIR)
     add("--cache-dir", type=Path, default=Path("runs/suite"), help="for frozen states")
+    add("--fast", action="store_true", help="only where a task allows it; name the --system")
+    add("--unlabelled", type=int, default=0, help="so many texts of the pool; likewise")
     add("--timed", action="store_true", help="keep no frozen states, and record each fit's time")
     options = parser.parse_args()
     logging.getLogger("ufo_jax").setLevel(logging.ERROR)
@@ -36,10 +39,15 @@ def main() -> None:
     options.results_dir.mkdir(parents=True, exist_ok=True)
     done = {tuple(map(one.get, _RUN)) for one in read_records(options.results_dir, options.system)}
     chosen = problems(options.suite_dir, options.tasks)
+    if options.fast or options.unlabelled:
+        if options.system in ("current", "release"):
+            parser.error("--fast and --unlabelled need a --system of their own")
+        chosen = [one for one in chosen if has_prototypes(one.task)]
+    settings = {"fast": options.fast, "unlabelled": options.unlabelled}
     for draw, problem, k in itertools.product(range(options.draws), chosen, options.k):
         run = (problem.name, options.model, options.split, k, draw)
         if run not in done and (k or not draw):
-            record = json.dumps(measure(problem, *run[1:], cache))
+            record = json.dumps(measure(problem, *run[1:], cache, **settings))
             with (options.results_dir / f"{options.system}.jsonl").open("a") as file:
                 print(record, file=file)
             print(record, flush=True)

@@ -31,17 +31,28 @@ def commonest_class(problem: Problem, split: str) -> float:
 
 
 def measure(
-    problem: Problem, model: str, split: str, k: int, draw: int, cache: object = None
+    problem: Problem,
+    model: str,
+    split: str,
+    k: int,
+    draw: int,
+    cache: object = None,
+    *,
+    fast: bool = False,
+    unlabelled: int = 0,
 ) -> dict[str, Any]:
-    """A `k` of 0 is zero-shot. It uses only public names, so an earlier release can run it too."""
+    """A `k` of 0 is zero-shot. It uses only public names, so an earlier release can run it too.
+
+    The first `unlabelled` rows of the pool are given without their labels.
+    """
     task, (items, truths) = problem.task, problem.rows(split)
     examples = problem.examples(k or 10, draw)
     task = task if k else task.with_labels(examples[1])
-    estimator = UFOEntail(task, problem.settings.get("model", model), progress=False)
+    estimator = UFOEntail(task, problem.settings.get("model", model), progress=False, fast=fast)
     estimator._cache = cache
     began = time.monotonic()
     if k:
-        estimator.fit(*examples)
+        estimator.fit(*examples, unlabelled=problem.rows("pool")[0][:unlabelled] or None)
     seconds = time.monotonic() - began
     records = estimator.predict_details(items)
     truths = [estimator.task_.resolve(*one) for one in zip(items, truths, strict=True)]

@@ -252,7 +252,7 @@ class UFOEntail(Settings):
             raise InputError("extraction has no predict_proba; each span has its confidence")
         items, classes, rows = example_rules.as_rows(X), self.task_.fixed_answers(), []
         width, decide = len(classes or ()), self._decider() if items else None
-        for index, one in enumerate(self._model.predict(items) if items else ()):
+        for index, one in enumerate(self._model.predict(items, lean=True) if items else ()):
             if isinstance(one, InputError):
                 notices.warning("item %d has no answer: %s", index + 1, one)
                 rows.append(np.ones(width) / (2 if self.task_.multi_label else width or 1))

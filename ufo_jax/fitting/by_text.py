@@ -12,6 +12,7 @@ from ufo_jax.errors import InputError
 from ufo_jax.fitting import unlabelled as unlabelled_rules
 from ufo_jax.fitting.calibration import Calibrated, Linear, Scores, calibrate
 from ufo_jax.fitting.config import FitConfig
+from ufo_jax.fitting.encoder_tuning import tuned_share, with_tuned_prototypes
 from ufo_jax.fitting.probe import entailment_term, probe_term
 from ufo_jax.fitting.prototypes import ClassMeans, offset_term, prototype_term, text_probe_term
 from ufo_jax.fitting.supervision import Example, HeldOut, answers_taught, scored, solvable
@@ -22,7 +23,7 @@ from ufo_jax.inference.records import Unlabelled
 from ufo_jax.inference.scorer import Scorer
 from ufo_jax.inference.sentences import SentenceEncoder
 from ufo_jax.inference.shortlist import Shortlist
-from ufo_jax.inference.terms.base import Term, weighted_sum
+from ufo_jax.inference.terms.base import Term, Weights, weighted_sum
 from ufo_jax.inference.terms.constant import OFFSET, PRIOR
 from ufo_jax.inference.terms.entailment import ENTAILMENT, EntailmentScores
 from ufo_jax.inference.terms.probe import PROBE
@@ -64,6 +65,21 @@ def zero_shot_by_text(
     return FittedModel(task, terms, weights, scorer, embedder, shortlist)
 
 
+def class_means(
+    start: FittedModel, examples: Sequence[Example], config: FitConfig
+) -> tuple[ClassMeans, list[str]]:
+    """Under the frozen encoder, with the examples' texts."""
+    assert isinstance(start.task, Classification) and start.embedder
+    texts = [one.features.pairs[0].premise for one in examples]
+    means = ClassMeans(
+        start.embedder.vectors(texts, config.bar("reading examples", len(texts))),
+        np.array([one.right for one in examples], np.float32),
+        _names(start.task, start.embedder, config),
+        np.array([one.place for one in examples]),
+    )
+    return means, texts
+
+
 def fit_by_text(
     start: FittedModel,
     examples: Sequence[Example],
@@ -71,15 +87,9 @@ def fit_by_text(
     config: FitConfig,
     unlabelled: Sequence[Item] | Unlabelled | None,
 ) -> tuple[FittedModel, HeldOut | None]:
-    task, embedder, shortlist = start.task, start.embedder, start.shortlist
-    assert isinstance(task, Classification) and embedder and shortlist
-    texts = [one.features.pairs[0].premise for one in examples]
-    means = ClassMeans(
-        embedder.vectors(texts, config.bar("reading examples", len(texts))),
-        np.array([one.right for one in examples], np.float32),
-        _names(task, embedder, config),
-        np.array([one.place for one in examples]),
-    )
+    task, shortlist = start.task, start.shortlist
+    assert shortlist
+    means, texts = class_means(start, examples, config)
     with progress_bar(config.bar("shortlisting", len(texts)), len(texts)) as bar:
         listed = [shortlist.choose({PROTOTYPES: row}) for row in means.held_out_similarity]
         bar.update(len(listed))
@@ -99,9 +109,13 @@ def fit_by_text(
         if unlabelled:
             model = sample.calibrated(model, means, probes=False)[0]
             model, means = unlabelled_rules.self_trained(model, means, unlabelled, config)
-        model, held_out = sample.calibrated(model, means, probes=sample.is_probed, fast=config.fast)
+        model, held_out, alone = sample.calibrated(
+            model, means, probes=sample.is_probed, fast=config.fast
+        )
         bar.update()
-    return model, HeldOut(examples, means.folds, held_out)
+    if share := tuned_share(model, means, config):
+        model = with_tuned_prototypes(model, means, texts, alone, share, config)
+    return model, HeldOut(examples, means.folds, held_out, share)
 
 
 class _Sample:
@@ -123,8 +137,8 @@ class _Sample:
 
     def calibrated(
         self, model: FittedModel, means: ClassMeans, *, probes: bool, fast: bool = False
-    ) -> tuple[FittedModel, np.ndarray]:
-        """The model with its terms weighed, and every example's logits as if held out."""
+    ) -> tuple[FittedModel, np.ndarray, Weights]:
+        """The model, every example's logits as if held out, and the prototypes' weights alone."""
         task, shortlist, rows = self._task, model.shortlist, self._rows
         assert shortlist and isinstance(task, Classification)
         # Nothing says where a label that every example has ends, so entailment alone answers it.
@@ -172,7 +186,7 @@ class _Sample:
                 name: np.where(unbounded, name == ENTAILMENT, weights[name]) for name in weights
             }
             held_out[:, unbounded] = 1  # Every example has them.
-        return dataclasses.replace(model, terms=found.terms, weights=weights), held_out
+        return dataclasses.replace(model, terms=found.terms, weights=weights), held_out, alone
 
     def _read(self) -> list[list[Features]]:
         if not self._batches:

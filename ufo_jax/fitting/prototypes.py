@@ -67,6 +67,12 @@ class ClassMeans:
         return np.where(self.membership.any(1), self.membership.argmax(1), -1)
 
     @functools.cached_property
+    def distinct(self) -> np.ndarray:
+        """The row of each example's first copy."""
+        places = np.arange(len(self.vectors)) if self.places is None else self.places
+        return np.sort(np.unique(places, return_index=True)[1])
+
+    @functools.cached_property
     def folds(self) -> np.ndarray:
         places = np.arange(len(self.vectors)) if self.places is None else self.places
         return folds_of(self.first_labels, places, _FOLDS)

@@ -14,21 +14,22 @@ from ufo_jax.inference.records import Doubt, Estimate, Review
 from ufo_jax.intervals import wilson
 from ufo_jax.tasks.base import Answer, Task
 
-_LEVEL = 0.9
+_LEVEL, _DEVIATIONS = 0.9, 1.645
+_MENDED = 0.3  # The most that training the encoder took off the error, on dev rows
 _MOST_EXAMPLES, _ZERO_SHOT_EXAMPLES = 2000, 100  # They bound memory and time.
 _DOUBT = 0.15  # Of an example's own label, below which it looks wrong.
 _LISTED = 5
 
 
 def review(start: FittedModel, held_out: HeldOut, seed: int) -> Review:
-    task, (examples, folds, logits) = start.task, held_out
+    task, (examples, folds, logits, trained) = start.task, held_out
     firsts = np.unique([one.place for one in examples], return_index=True)[1]
     drawn = np.random.default_rng(seed).permutation(firsts)[:_MOST_EXAMPLES].tolist()
     examples, logits = [examples[n] for n in drawn], [logits[n] for n in drawn]
     sample = examples[:_ZERO_SHOT_EXAMPLES]
     zero_shot = _accuracy(task, sample, _logits(start, sample))
     left_out = np.bincount(folds).max() / len(folds)
-    found = estimate(_accuracy(task, examples, logits), len(examples), zero_shot, left_out)
+    found = estimate(_accuracy(task, examples, logits), len(examples), zero_shot, left_out, trained)
     if left_out == 1:
         notices.warning("no example has another to learn from, so the estimate is zero-shot's")
         return Review(found, zero_shot, len(examples), [], [])
@@ -52,14 +53,28 @@ def _report_chance(task: Task, examples: Sequence[Example], found: Estimate) -> 
         )
 
 
-def estimate(accuracy: float, count: int, zero_shot: float, left_out: float) -> Estimate:
-    """Wilson's interval, with room above for what the share `left_out` of each fit would add.
+def estimate(
+    accuracy: float, count: int, zero_shot: float, left_out: float, trained: float = 0.0
+) -> Estimate:
+    """Wilson's interval, with room above for what the held-out fits lacked.
 
-    Each example teaches less than the one before, so that is at most its share of the gain.
+    Each example teaches less than the one before, so the share `left_out` of them adds at most
+    that share of the gain. A `trained` encoder mends a part of the mistakes.
     """
     low, high = wilson(accuracy, count, _LEVEL)
     unseen = max(0.0, accuracy - zero_shot) * left_out / max(1 - left_out, 0.5)
-    return Estimate(accuracy, (float(low), min(1.0, float(high + unseen))))
+    mended = _MENDED * trained * (1 - accuracy)
+    return Estimate(accuracy, (float(low), min(1.0, float(high + max(unseen, mended)))))
+
+
+def lowered(found: Review, losses: np.ndarray) -> Review:
+    """For a model that loses so much of the accuracy on each of a sample of texts."""
+    accuracy, (low, high) = found.estimate
+    # Half a loss more than was seen, so that a few texts that all agree are not taken for proof.
+    margin = _DEVIATIONS * np.sqrt((losses.var() + 0.25 / len(losses)) / len(losses))
+    gaps = -np.hypot(accuracy - low, margin), 0.0, np.hypot(high - accuracy, margin)
+    low, accuracy, high = np.clip(accuracy - losses.mean() + np.array(gaps), 0, 1).tolist()
+    return found._replace(estimate=Estimate(accuracy, (low, high)))
 
 
 @without_notices()

@@ -11,7 +11,7 @@ from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.scorer import Scorer, Search
 from ufo_jax.inference.sentences import SentenceEncoder
 from ufo_jax.inference.terms.entailment import ENTAILMENT, EntailmentScores
-from ufo_jax.pretrained.declaration import DEFAULT_ENCODER, MULTILINGUAL_ENCODER, SEARCH_ENCODER
+from ufo_jax.pretrained.declaration import DEFAULT_ENCODER, MULTILINGUAL_ENCODER, SMALL_ENCODER
 from ufo_jax.tasks import Classification, Extraction, Relation, Task
 from ufo_jax.tasks.pairs import may_search
 
@@ -31,7 +31,7 @@ def open_scorer(task: Task, config: FitConfig, like: FittedModel | None = None) 
     named = Checkpoint(os.fspath(config.model), role=config.role)
     encoder, search = opener.encoder("entailment", (like and like.teacher) or named), None
     if may_search(task) and not config.cut:
-        search = Search(_beside(encoder, SEARCH_ENCODER), opener.sentence_encoder)
+        search = Search(_beside(encoder, SMALL_ENCODER), opener.sentence_encoder)
     length = encoder.traits.max_length if config.max_length is None else config.max_length
     return config.scorer(encoder, length, config.cut, search)
 
@@ -39,13 +39,15 @@ def open_scorer(task: Task, config: FitConfig, like: FittedModel | None = None) 
 def open_embedder(
     task: Task, scorer: Scorer, config: FitConfig, like: FittedModel | None = None
 ) -> SentenceEncoder:
+    """With `like`, it is that model's; for a fit, which has a cache, without trained weights."""
     if like and like.embedder:
         encoder = like.embedder.encoder
         if config.cache is not None:
             encoder = config.opener.encoder("encoder", encoder.checkpoint)
         return dataclasses.replace(like.embedder, encoder=encoder)
     name = getattr(task, "encoder", None) or "default"
-    name = _beside(scorer.encoder, DEFAULT_ENCODER) if name == "default" else name
+    if name == "default":
+        name = _beside(scorer.encoder, SMALL_ENCODER if config.fast else DEFAULT_ENCODER)
     return config.opener.sentence_encoder(name, scorer.max_length)
 
 

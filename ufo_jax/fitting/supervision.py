@@ -40,6 +40,7 @@ class HeldOut(NamedTuple):
     examples: Sequence[Example]
     folds: np.ndarray
     logits: Sequence[np.ndarray] | np.ndarray
+    trained: float = 0.0  # The share of the answer that comes from a term which they leave out
 
 
 def examples_of(task: Task, labelled: LabelledItems) -> list[Example]:

@@ -36,7 +36,7 @@ def self_trained(
     from scipy.spatial.distance import cdist  # Slow to import, and predicting needs none.
 
     unlabelled = texts if isinstance(texts, Unlabelled) else _read(model, means, texts, config)
-    task, (vectors, log_odds, later) = model.task, unlabelled
+    task, (vectors, log_odds, later, _) = model.task, unlabelled
     model = dataclasses.replace(model, unlabelled=unlabelled)
     assert model.familiarity
     kept = model.familiarity(vectors) >= FAMILIAR
@@ -101,9 +101,9 @@ def relabelled(previous: FittedModel | None, task: Task) -> Unlabelled | None:
     """Its unlabelled texts, for `task`. A new label, unknown to entailment, gets the mean."""
     if not (previous and previous.unlabelled):
         return None
-    vectors, log_odds, later = previous.unlabelled
+    vectors, log_odds, later, distilled = previous.unlabelled
     old = {label: place for place, label in enumerate(previous.task.answers(None))}
     places = [old.get(label, -1) for label in task.answers(None)]
     padded = np.hstack([log_odds, log_odds.mean(1, keepdims=True)])
     later = [new for new, place in enumerate(places) if place in (-1, *later)]
-    return Unlabelled(vectors, padded[:, places], later)
+    return Unlabelled(vectors, padded[:, places], later, distilled)

@@ -13,8 +13,8 @@ from ufo_jax.graphs.graph import Graph, Port
 from ufo_jax.graphs.passes import backbone_graph
 from ufo_jax.graphs.quantise import quantise
 from ufo_jax.inference.encoder import Adaptation
-from ufo_jax.inference.onnx_encoder import DESCRIPTION, GRAPH, HEAD
-from ufo_jax.inference.sessions import feed
+from ufo_jax.inference.onnx_encoder import DESCRIPTION, FROZEN_TOP, GRAPH, HEAD, TUNED_TOP
+from ufo_jax.inference.sessions import feed, open_session
 from ufo_jax.models.backbone import Backbone
 from ufo_jax.models.family import Architecture, Params
 from ufo_jax.models.heads import Head
@@ -28,16 +28,26 @@ def write_encoder(
     backbone: Backbone, adaptation: Adaptation | None, precision: str, folder: Path
 ) -> None:
     """In "float32" or "int8". A trained head is small, and stays in float32."""
-    model, params = backbone.architecture, backbone.params
-    params = params | (adaptation.params if adaptation else {})
-    outputs = (model.layers, ()) if backbone.role == "sentence" else (None, model.taps)
-    graph = backbone_graph(model, params, *outputs)
-    if precision == "int8":
-        graph = quantise(graph, _samples(backbone))
+    model, frozen = backbone.architecture, backbone.params
+    tuned = frozen | (backbone.trained_parts(adaptation) if adaptation else {})
+    samples = _samples(backbone) if precision == "int8" else []
     folder.mkdir(exist_ok=True)
-    graph.write(folder / GRAPH)
-    if adaptation:
-        _head_graph(adaptation, model).write(folder / HEAD)
+
+    def write(name: str, graph: Graph) -> None:
+        (quantise(graph, samples) if samples else graph).write(folder / name)
+
+    if backbone.role != "sentence":
+        write(GRAPH, backbone_graph(model, tuned, None, model.taps))
+        if adaptation:
+            _head_graph(adaptation, model).write(folder / HEAD)
+    elif not adaptation:
+        write(GRAPH, backbone_graph(model, frozen, model.layers))
+    else:
+        write(GRAPH, backbone_graph(model, frozen, adaptation.depth))
+        below = open_session(folder / GRAPH) if samples else None
+        samples = [one | {"tokens": below.run(None, one)[0]} for one in samples if below]
+        for name, params in ((FROZEN_TOP, frozen), (TUNED_TOP, tuned)):
+            write(name, backbone_graph(model, params, model.layers, start=adaptation.depth))
     backbone.tokenizer.save(folder)
     described = {
         "checkpoint": backbone.checkpoint._asdict(),

@@ -18,11 +18,16 @@ PACKED["starts"] = Port(np.dtype(np.int32), ("sequences",))
 
 
 def backbone_graph(
-    architecture: Architecture, params: Params, stop: int | None, taps: Sequence[int] = ()
+    architecture: Architecture,
+    params: Params,
+    stop: int | None,
+    taps: Sequence[int] = (),
+    start: int | None = None,
 ) -> Graph:
     """Gives "states" with a `stop`; otherwise "logits" and "features".
 
     With taps it also gives their "means", and as "tapped" the states at the word taps.
+    With a `start`, its "tokens" are their states after that many layers.
     """
     pauses = architecture.word_taps if taps else ()
 
@@ -30,7 +35,7 @@ def backbone_graph(
         packed = Packed(*(given[name] for name in PACKED))
         means: list[jax.Array] = []
         tapped = []
-        for first, depth in zip([None, *pauses], [*pauses, stop], strict=True):
+        for first, depth in zip([start, *pauses], [*pauses, stop], strict=True):
             found = forward(architecture, params, packed, first, depth, taps=taps, wrap=compiled)
             means += found.means.values()
             if found.states is not None:
@@ -43,4 +48,6 @@ def backbone_graph(
 
     # JAX cannot work out the second for itself.
     constraints = [f"length <= {architecture.max_length}", "length^2 >= length"]
-    return convert(outputs, params, PACKED, constraints)
+    states = Port(np.dtype(np.float32), ("rows", "length", architecture.width))
+    inputs = PACKED if start is None else PACKED | {"tokens": states}
+    return convert(outputs, params, inputs, constraints)

@@ -53,6 +53,8 @@ def quantise(graph: Graph, batches: Iterable[Mapping[str, np.ndarray]]) -> Graph
     for node in graph.nodes:
         if node.operator == "Gemm":
             readers[node.inputs[0]].append(graph.constants[node.inputs[1]])
+    if not readers:
+        return graph
     observed = _observe(graph, list(readers), batches)
     codings = {
         name: _best_coding(observed[name], np.concatenate(readers[name])) for name in readers

@@ -24,7 +24,8 @@ def answer_items(
         yield from span_records(model, items, rule, explained=explained)
         return
     decide = Decider(model, rule)
-    results = model.predict([item for item in items if not isinstance(item, InputError)])
+    readable = [item for item in items if not isinstance(item, InputError)]
+    results = model.predict(readable, lean=rule.other is None and not explained)
     for item in items:
         result = item if isinstance(item, InputError) else next(results)
         if isinstance(result, InputError):

@@ -152,8 +152,9 @@ class Decider:
 def _shift_to(shares: np.ndarray, model: FittedModel) -> np.ndarray:
     """Bayes' rule: from the mix of labels that the model has learnt to expect, to `shares`."""
     counts, examples = model.label_counts[:-1], model.label_counts[-1]
-    if not model.terms.keys() & {PROBE, TEXT_PROBE}:  # Only a probe has a bias for each label.
-        counts = np.full(len(counts), counts.mean())
+    # Only a probe has a bias for each label, so the mix is learnt as far as a probe is heard.
+    heard = max(np.max(model.weights.get(name, 0)) for name in (PROBE, TEXT_PROBE))
+    counts = counts**heard * counts.mean() ** (1 - heard)
     if not model.task.multi_label:
         return np.log(shares / (counts + 1))
     return np.nan_to_num(np.log(shares / (1 - shares) * (examples - counts + 1) / (counts + 1)))

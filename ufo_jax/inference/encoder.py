@@ -37,7 +37,10 @@ class Traits(NamedTuple):
 
 
 class Adaptation(NamedTuple):
-    """What training leaves: the weights above `depth` frozen layers, and the six prototypes."""
+    """What training leaves: the weights above `depth` frozen layers, and the six prototypes.
+
+    A sentence encoder has no head or prototypes, and its weights are `models.changes`.
+    """
 
     head: Json  # The fields of `models.heads.Head`
     depth: int
@@ -77,6 +80,9 @@ class Encoder(Protocol):
 
     def token_states(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
         """For a sentence encoder: each sequence's [tokens, D] output of the last layer."""
+
+    def frozen_and_tuned(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """For a tuned sentence encoder: [tokens, 2, D], without the trained weights and with."""
 
     def tapped_states(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
         """For a model with a head and no trained weights: each sequence's [tokens, T, D]."""

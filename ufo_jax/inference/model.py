@@ -58,8 +58,13 @@ class FittedModel:
     told_of_language: bool = False
     counts: np.ndarray | None = None
 
-    def predict(self, items: Sequence[Item]) -> Iterator[Prediction | InputError]:
-        """One result an item, in order. An unusable item gives its error, and the rest go on."""
+    def predict(
+        self, items: Sequence[Item], *, lean: bool = False
+    ) -> Iterator[Prediction | InputError]:
+        """One result an item, in order. An unusable item gives its error, and the rest go on.
+
+        If `lean`, its features may lack what familiarity and explanations read, and no term does.
+        """
         most_pairs = self.shortlist.size if self.shortlist else None if self.scorer else 1
         chunk: list[Features | InputError] = []
         load = 0
@@ -70,9 +75,9 @@ class FittedModel:
             except InputError as error:
                 chunk.append(error)
             if len(chunk) == CHUNK_ITEMS or load > _CHUNK_CHARACTERS:
-                yield from self._predict_chunk(chunk)
+                yield from self._predict_chunk(chunk, lean)
                 chunk, load = [], 0
-        yield from self._predict_chunk(chunk)
+        yield from self._predict_chunk(chunk, lean)
 
     def predict_all(self, items: Sequence[Item]) -> Iterator[Prediction]:
         """Like `predict`, where every item must be usable."""
@@ -82,19 +87,22 @@ class FittedModel:
             yield result
 
     def _predict_chunk(
-        self, chunk: list[Features | InputError]
+        self, chunk: list[Features | InputError], lean: bool
     ) -> Iterator[Prediction | InputError]:
         usable = [one for one in chunk if isinstance(one, Features)]
         self.check_language([one.pairs[0].premise for one in usable])
-        results = iter(self.predict_batch(usable) if usable else ())
+        results = iter(self.predict_batch(usable, lean=lean) if usable else ())
         return (next(results) if isinstance(one, Features) else one for one in chunk)
 
-    def predict_batch(self, batch: Sequence[Features]) -> list[Prediction | InputError]:
+    def predict_batch(
+        self, batch: Sequence[Features], *, lean: bool = False
+    ) -> list[Prediction | InputError]:
         """First the terms that read a text alone, and then those that read its pairs."""
         if self.task.needs_examples() and not self.fitted:
             notices.warning("zero-shot, these labels all score alike; only a fit tells them apart")
         if self.embedder:
-            found = self.embedder.embed([one.pairs[0].premise for one in batch])
+            texts = [one.pairs[0].premise for one in batch]
+            found = self.embedder.embed(texts, frozen=not lean or self._reads("text"))
             batch = [one._replace(embedding=new) for one, new in zip(batch, found, strict=True)]
         early, shortlist = self._term_logits(batch, of_pairs=False), self.shortlist
         results: dict[int, Prediction | InputError] = {}

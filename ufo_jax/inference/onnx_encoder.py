@@ -16,6 +16,8 @@ from ufo_jax.inference.encoder import Adaptation, Checkpoint, PairOutputs, Trait
 from ufo_jax.inference.sessions import Session, feed, open_session, usable_cores
 
 GRAPH, HEAD, DESCRIPTION = "model.onnx", "head.onnx", "encoder.json"
+# A tuned sentence encoder's GRAPH stops below its trained layers, and these go on from there.
+FROZEN_TOP, TUNED_TOP = "frozen_top.onnx", "tuned_top.onnx"
 _BATCH_TOKENS = 256
 _MEND = "export or copy the model again, and load it anew"
 
@@ -56,30 +58,38 @@ class OnnxEncoder:
         return PairOutputs(*map(np.array, zip(*map(rows.get, range(len(rows))), strict=True)))
 
     def token_states(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
-        return self._by_token(sequences, "states")
+        return self._by_token(sequences, "states", [TUNED_TOP] * self.traits.tuned)
+
+    def frozen_and_tuned(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
+        return self._by_token(sequences, "states", [FROZEN_TOP, TUNED_TOP])
 
     def tapped_states(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
         return self._by_token(sequences, "tapped")
 
-    def _by_token(self, sequences: Sequence[np.ndarray], output: str) -> list[np.ndarray]:
+    def _by_token(
+        self, sequences: Sequence[np.ndarray], output: str, tops: Sequence[str] = ()
+    ) -> list[np.ndarray]:
         states = {}
-        for layout, found in self._batches(sequences):
+        for layout, found in self._batches(sequences, tops):
             flat = found[output].reshape(-1, *found[output].shape[2:])
             for member, start in zip(layout.members, layout.starts.tolist(), strict=True):
                 states[member] = flat[start : start + len(sequences[member])]
         return [states[index] for index in range(len(sequences))]
 
     def _batches(
-        self, sequences: Sequence[np.ndarray]
+        self, sequences: Sequence[np.ndarray], tops: Sequence[str] = ()
     ) -> Iterator[tuple[packing.Layout, dict[str, np.ndarray]]]:
         sides = [self.tokenizer.sides(tokens) for tokens in sequences]
         layouts = packing.tight_batches([len(tokens) for tokens in sequences], _BATCH_TOKENS)
         # Given enough batches, a core for each beats sharing every operator among the cores.
         side_by_side = len(layouts) >= 2 * usable_cores() > 2
-        session = self._session(GRAPH, one_core=side_by_side)
+        session, *above = (self._session(graph, side_by_side) for graph in (GRAPH, *tops))
 
         def run(layout: packing.Layout) -> tuple[packing.Layout, dict[str, np.ndarray]]:
-            return layout, _run(session, feed(layout, sequences, sides))
+            found = _run(session, inputs := feed(layout, sequences, sides))
+            if ends := [_run(top, inputs | {"tokens": found["states"]})["states"] for top in above]:
+                found["states"] = ends[0] if len(ends) == 1 else np.stack(ends, 2)
+            return layout, found
 
         with ThreadPoolExecutor(usable_cores()) as pool:
             yield from (pool.map if side_by_side else map)(run, layouts)

@@ -37,6 +37,15 @@ class EncoderSpec(NamedTuple):
     modules: Sequence[str] = ()  # After pooling: "Normalize", or a Dense module's activation.
     prefix_apart: bool = False  # Whether the prefix is tokenized apart from the text.
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether a text's vector points along a weighted sum of its tokens' states."""
+        return (
+            len(self.pooling) == 1
+            and "max" not in self.pooling
+            and {*self.modules} <= {"Normalize"}
+        )
+
     def pool(self, states: np.ndarray, dense: Mapping[str, np.ndarray]) -> np.ndarray:
         """[tokens, D] → the text's vector. `dense` holds the Dense modules' weights."""
         vector = np.concatenate([POOLINGS[mode](states) for mode in self.pooling])
@@ -49,8 +58,11 @@ class EncoderSpec(NamedTuple):
 
 
 class Embedding(NamedTuple):
-    windows: np.ndarray  # [windows, D], unit vectors; a short text has one.
+    """Unit vectors [windows, D]; a short text has one. Either kind may have gone unasked for."""
+
+    windows: np.ndarray  # Under the checkpoint's weights
     truncated: bool
+    tuned: np.ndarray  # Under the trained weights, if there are any, and otherwise the same
 
     @property
     def vector(self) -> np.ndarray:
@@ -75,26 +87,40 @@ class SentenceEncoder:
     def vectors(self, texts: Sequence[str], progress: str | None = None) -> np.ndarray:
         return np.array([embedding.vector for embedding in self.embed(texts, progress)])
 
-    def embed(self, texts: Sequence[str], progress: str | None = None) -> list[Embedding]:
-        """`progress` names a progress bar."""
-        tokenizer = self.encoder.tokenizer
+    def tuned_vectors(self, texts: Sequence[str], progress: str | None = None) -> np.ndarray:
+        found = self.embed(texts, progress, frozen=False)
+        return unit(np.array([embedding.tuned.mean(0) for embedding in found]))
+
+    def embed(
+        self, texts: Sequence[str], progress: str | None = None, *, frozen: bool = True
+    ) -> list[Embedding]:
+        """`progress` names a progress bar. Without `frozen`, only the tuned vectors are made."""
         pieces = list(self._windows(texts))
-        sequences = [tokenizer.single(ids) for parts in pieces for ids in parts[:MOST_WINDOWS]]
-        unpooled = self.prompt.unpooled
-        pooled: list[np.ndarray] = []
+        single, unpooled = self.encoder.tokenizer.single, self.prompt.unpooled
+        sequences = [single(ids) for parts in pieces for ids in parts[:MOST_WINDOWS]]
+        both = frozen and self.encoder.traits.tuned
+        read = self.encoder.frozen_and_tuned if both else self.encoder.token_states
+        pooled: list[list[np.ndarray]] = []
         with progress_bar(progress, len(sequences)) as bar:
             for first in range(0, len(sequences), _SEQUENCES_AT_ONCE):
-                found = self.encoder.token_states(sequences[first : first + _SEQUENCES_AT_ONCE])
-                pooled += [self.spec.pool(states[unpooled:], self.dense) for states in found]
+                for states in (found := read(sequences[first : first + _SEQUENCES_AT_ONCE])):
+                    kinds = states[unpooled:].swapaxes(0, 1) if both else [states[unpooled:]]
+                    pooled.append([self.spec.pool(one, self.dense) for one in kinds])
                 bar.update(len(found))
-        vectors = iter(pooled)
-        return [
-            Embedding(
-                unit(np.array([next(vectors) for _ in parts[:MOST_WINDOWS]])),
-                len(parts) > MOST_WINDOWS,
-            )
-            for parts in pieces
-        ]
+        vectors, first, embeddings = unit(np.array(pooled)), 0, []
+        for parts in pieces:
+            own = vectors[first : (first := first + min(len(parts), MOST_WINDOWS))]
+            windows = own[:, 0] if frozen else own[:0, 0]
+            embeddings.append(Embedding(windows, len(parts) > MOST_WINDOWS, own[:, -1]))
+        return embeddings
+
+    def openings(self, texts: Sequence[str]) -> list[np.ndarray]:
+        """The tokens of each text's first window."""
+        return [self.encoder.tokenizer.single(parts[0]) for parts in self._windows(texts)]
+
+    def token_weights(self, count: int) -> np.ndarray:
+        """Each token's weight in a text's vector, for a spec that `is_linear`."""
+        return self.spec.pool(np.eye(count, dtype=np.float32)[self.prompt.unpooled :], {})
 
     def _cased(self, text: str) -> str:
         return text.lower() if self.spec.lower_case else text

@@ -12,8 +12,9 @@ import numpy as np
 
 from ufo_jax.data.tokens import Tokenizer
 from ufo_jax.errors import InputError
-from ufo_jax.inference.encoder import Checkpoint, Role, Traits
+from ufo_jax.inference.encoder import Adaptation, Checkpoint, Role, Traits
 from ufo_jax.models import bert, deberta, weights
+from ufo_jax.models.changes import with_changes
 from ufo_jax.models.family import Architecture, Config, Family, Params
 from ufo_jax.pretrained import hub
 from ufo_jax.pretrained.sharing import shared
@@ -50,6 +51,11 @@ class Backbone:
         reading = repr([model.family.name, sizes, self.tokenizer.sample_of_behaviour()])
         configuration = hashlib.sha256(reading.encode()).hexdigest()[:32]
         return Checkpoint(name, revision, self.role, self.fingerprint, configuration)
+
+    def trained_parts(self, adaptation: Adaptation) -> Params:
+        """Those that take the place of the checkpoint's, or join them."""
+        params = adaptation.params
+        return with_changes(self.params, params) if self.role == "sentence" else params
 
 
 def load_backbone(

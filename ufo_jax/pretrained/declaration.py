@@ -15,8 +15,8 @@ from ufo_jax.pretrained import hub
 Tensors = dict[str, np.ndarray]
 DEFAULT_ENCODER = "intfloat/e5-base-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-# An eighth of the cost of the default, as it reads every sentence of a document.
-SEARCH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+# An eighth of the default's cost: for fast models, and to read every sentence of a document.
+SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 # These were trained to see a prefix before a text, which only their model cards say.
 _E5_PREFIX = "query: "
 _E5_NAMES = {

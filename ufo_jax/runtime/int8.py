@@ -61,6 +61,9 @@ class Int8Encoder(OnnxEncoder):
     def token_states(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
         return through(self.cache, self.folder.name, sequences, super().token_states)
 
+    def frozen_and_tuned(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
+        return through(self.cache, f"{self.folder.name} both", sequences, super().frozen_and_tuned)
+
     def _open_session(self, graph: str, one_core: bool) -> Session:
         try:
             return super()._open_session(graph, one_core)

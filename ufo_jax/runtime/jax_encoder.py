@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import sys
 from collections.abc import Sequence
 
 import jax
@@ -13,7 +14,7 @@ from ufo_jax.models.backbone import Backbone
 from ufo_jax.models.family import Params
 from ufo_jax.models.heads import Head, HeadOutput
 from ufo_jax.pretrained.sharing import shared
-from ufo_jax.runtime.activation_cache import Cache
+from ufo_jax.runtime.activation_cache import Cache, MemoryCache
 from ufo_jax.runtime.runner import Runner, Summaries, Weights
 
 _HEAD_BATCHES = (4, 64)
@@ -62,7 +63,8 @@ class JaxEncoder:
 
     @functools.cached_property
     def _weights(self) -> Weights | None:
-        return self.runner.place(self.adaptation.params) if self.adaptation else None
+        trained = self.adaptation and self.runner.backbone.trained_parts(self.adaptation)
+        return self.runner.place(trained) if trained else None
 
     def encode_pairs(self, sequences: Sequence[np.ndarray]) -> PairOutputs:
         found = self.summaries(sequences)
@@ -70,11 +72,18 @@ class JaxEncoder:
         return PairOutputs(logits, gate, found.features, found.means)
 
     def token_states(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
-        if self.adaptation:
-            depth = self.adaptation.depth
-            return self.runner.token_states(sequences, self._weights, depth, self.cache)
-        found = self.runner.activations(sequences, self.runner.architecture.layers, (), self.cache)
-        return [one.states for one in found]
+        depth = self.adaptation.depth if self.adaptation else self.runner.usual_depth
+        return self.runner.token_states(sequences, self._weights, depth, self.cache)
+
+    def frozen_and_tuned(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
+        assert self.adaptation
+        # The lower layers run once, for both.
+        cache = self.cache if self.cache and not self.cache.closed else MemoryCache(sys.maxsize)
+        both = (
+            self.runner.token_states(sequences, weights, self.adaptation.depth, cache)
+            for weights in (None, self._weights)
+        )
+        return [np.stack(states, 1) for states in zip(*both, strict=True)]
 
     def tapped_states(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
         return self.runner.tapped_states(sequences, self.cache)

@@ -147,9 +147,16 @@ class Runner:
         self, sequences: Sequences, weights: Weights | None, depth: int, cache: Cache | None
     ) -> list[np.ndarray]:
         """Each sequence's [tokens, D] output of the last layer."""
-        frozen = self.activations(sequences, depth, (), cache)
         layers = self.architecture.layers
-        return self._run(sequences, frozen, depth, layers, (), weights or self.weights)
+
+        def compute(new: Sequences) -> list[np.ndarray]:
+            if cache is None or cache.closed:
+                return self._run(new, None, None, layers, (), weights or self.weights)
+            frozen = self.activations(new, depth, (), cache)
+            return self._run(new, frozen, depth, layers, (), weights or self.weights)
+
+        scope = self._scope(f"depth {layers} taps []")
+        return through(None if weights else cache, scope, sequences, compute)
 
     def tapped_states(self, sequences: Sequences, cache: Cache | None) -> list[np.ndarray]:
         """Each sequence's [tokens, T, D] states at the word taps of the checkpoint."""

@@ -24,7 +24,7 @@ from ufo_jax.paths import local_path, write_atomically
 from ufo_jax.store import examples as example_file
 from ufo_jax.store.arrays import join_arrays, split_arrays
 from ufo_jax.store.manifest import (
-    FORMAT_VERSION,
+    LAST_MIGRATED,
     MANIFEST,
     StrPath,
     contents,
@@ -117,7 +117,7 @@ def load(path: StrPath, task: Task | None, opener: Opens) -> Loaded:
         with locked(folder, writing=False):
             manifest = read_manifest(folder)
             task, content = saved_task(folder, manifest, task), folder / manifest["content"]
-            if manifest["format_version"] < FORMAT_VERSION:
+            if manifest["format_version"] <= LAST_MIGRATED:
                 from ufo_jax.store.migration import read_older
 
                 tree, examples, settings = read_older(content, manifest, task, opener)

@@ -12,7 +12,8 @@ from ufo_jax.tasks import Classification, Task, registry
 from ufo_jax.tasks.base import check_task
 
 FORMAT = "ufo-jax"
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
+LAST_MIGRATED = 4  # Format 5 is today's, without a trained sentence encoder.
 MANIFEST = "manifest.json"
 _CONTENT = re.compile(r"ufo-[0-9a-f]{16}")
 StrPath = str | os.PathLike[str]
@@ -54,7 +55,7 @@ def read_manifest(path: StrPath) -> Json:
     try:
         manifest = json.loads(file.read_bytes())
         ours, version = manifest["format"] == FORMAT, manifest["format_version"]
-        if ours and version < FORMAT_VERSION:
+        if ours and version <= LAST_MIGRATED:
             from ufo_jax.store.migration import upgrade_manifest
 
             manifest = upgrade_manifest(manifest)

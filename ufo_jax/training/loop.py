@@ -3,9 +3,9 @@
 import dataclasses
 import functools
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import jax
 import numpy as np
@@ -36,6 +36,15 @@ class Snapshot(NamedTuple):
     state: State
     best: Params
     best_score: np.ndarray
+
+
+class Source(Protocol):
+    """A run's batches, which all have one shape."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __call__(self, step: int, local_devices: Sequence[int]) -> Any: ...
 
 
 class Recorder(Protocol):
@@ -93,12 +102,23 @@ def train(
     options: LoopOptions,
     constants: Params | None = None,
 ) -> Params:
+    """Algorithm 1. `constants` are further parts of the parameters, which stay as they are."""
+
+    def batches(device_count: int) -> Batches:
+        caches = options.cache_bytes, options.shared_cache
+        return Batches(runner, episodes, setup.depth, setup.recipe.steps, device_count, *caches)
+
+    return descend(setup, initial_state(setup, runner, seed, constants), batches, seed, options)
+
+
+def descend(
+    setup: Setup, state: State, source: Callable[[int], Source], seed: int, options: LoopOptions
+) -> Params:
     """Run the recipe's steps, or those that are left, and return the weights on the host.
 
-    `constants` are further parts of the parameters, which stay as they are.
+    `source` is given the number of devices, and is not called if no step is left.
     """
     steps, recorder = setup.recipe.steps, options.recorder
-    state = initial_state(setup, runner, seed, constants)
     snapshot = Snapshot(state, state.params if options.dev_score else {}, np.array(-1, np.float32))
     done, snapshot = (recorder and recorder.restore(snapshot)) or (0, snapshot)
     state, best, best_score = snapshot
@@ -114,9 +134,7 @@ def train(
 
     used = tuple(jax.devices()[: options.device_count])
     local = [number for number, device in enumerate(used) if device in jax.local_devices()]
-    batches = Batches(
-        runner, episodes, setup.depth, steps, len(used), options.cache_bytes, options.shared_cache
-    )
+    batches = source(len(used))
     step_function = compiled_step(setup, used, batches.shape)
     state = devices.replicate(state, used)
     unread: deque[tuple[int, dict[str, jax.Array]]] = deque()

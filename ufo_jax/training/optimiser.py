@@ -19,6 +19,8 @@ def is_frozen(part: str, depth: int, head: Head) -> bool:
         "embeddings": True,
         "relative": True,
         "standard": True,
+        "bank": True,
+        "labels": True,
         "hidden": head.kind == "spans",
         "classifier": head.kind != "classifier",
         "block": False,

@@ -38,6 +38,13 @@ class State(NamedTuple):
     optimiser: optax.OptState
 
 
+class Tallies(NamedTuple):
+    """What a loss leaves beside its gradient. Both add up across devices."""
+
+    metrics: dict[str, jax.Array]
+    changes: Params  # To those parts of the parameters that are memory, and have no gradient
+
+
 @dataclasses.dataclass(frozen=True)
 class Setup:
     """Everything that the compiled step depends on, apart from its shapes."""
@@ -52,6 +59,11 @@ class Setup:
 
     def optimiser(self) -> optax.GradientTransformation:
         return make_optimiser(self.recipe, self.depth, self.head)
+
+    def loss(self, params: Params, batch: Any, key: jax.Array) -> tuple[jax.Array, Tallies]:
+        """This device's share. A subclass with another loss trains by the same step."""
+        loss, metrics = episode_loss(params, self, batch, key)
+        return loss, Tallies(metrics, {})
 
 
 def encode(
@@ -124,16 +136,16 @@ def episode_loss(
 
 
 def train_step(
-    setup: Setup, state: State, batch: Batch, seed: jax.Array, step: jax.Array
+    setup: Setup, state: State, batch: Any, seed: jax.Array, step: jax.Array
 ) -> tuple[State, dict[str, jax.Array]]:
     key = jax.random.fold_in(jax.random.key(seed), step)
     key = jax.random.fold_in(key, jax.lax.axis_index(AXIS))
-    shares = jax.grad(episode_loss, has_aux=True)(state.params, setup, batch, key)
+    shares = jax.grad(setup.loss, has_aux=True)(state.params, batch, key)
     # On one device the sum would only copy every gradient.
-    gradients, metrics = jax.lax.psum(shares, AXIS) if jax.lax.axis_size(AXIS) > 1 else shares
+    gradients, tallies = jax.lax.psum(shares, AXIS) if jax.lax.axis_size(AXIS) > 1 else shares
     updates, optimiser = setup.optimiser().update(gradients, state.optimiser, state.params)
-    params: Any = optax.apply_updates(state.params, updates)
-    return State(params, optimiser), metrics
+    params: Any = optax.apply_updates(state.params, updates | tallies.changes)
+    return State(params, optimiser), tallies.metrics
 
 
 @functools.lru_cache(maxsize=2)

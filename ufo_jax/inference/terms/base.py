@@ -10,7 +10,7 @@ from ufo_jax.tasks.base import Task
 
 # Each term's weight: one number, or one for each label.
 Weights = Mapping[str, float | np.ndarray]
-Reads = tuple[Literal["text", "pairs", "link", "likeness", "words"], ...]
+Reads = tuple[Literal["text", "tuned text", "pairs", "link", "likeness", "words"], ...]
 
 
 class Term(Protocol):
