@@ -31,6 +31,7 @@ from ufo_jax.tasks.labels import listing
 
 FEWEST_TEXTS = 20
 _HELD_EVERY, _MOST_HELD = 5, 100  # Texts that the student does not learn from, which check it
+_SHARPENING = 2.0  # Soft targets would ask little of the encoder.
 _SIMILARITY = Prior(8.0, 4.0)
 _NEVER = -30.0  # The logit of a label that the teacher did not know
 
@@ -50,7 +51,8 @@ def distilled(
     means, texts = class_means(student, examples, config)
     if is_trainable(embedder, config):
         learnt = [others[n] for n in np.flatnonzero(~held)]
-        both = _joined(means, embedder.vectors(learnt), beliefs[~held])
+        targets = probabilities(_SHARPENING * logits[~held], task.multi_label)
+        both = _joined(means, embedder.vectors(learnt), targets)
         embedder = tuned_encoder(embedder, task, both, [*texts, *learnt], config)
     taught = Unlabelled(embedder.tuned_vectors(others), logits, distilled=True)
     model, own = _solved(student, embedder, examples, taught, teacher, config)

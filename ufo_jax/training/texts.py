@@ -33,7 +33,7 @@ from ufo_jax.training.step import Setup, Tallies
 
 ROW_LENGTH = packing.ROW_LENGTHS[0]  # A longer text trains on its opening.
 _ROWS, _SLOTS_IN_ROW = 6, 24
-_SHARPNESS = 12.0  # Turns a cosine into a logit.
+_BEST_LOG_ODDS = 8.0
 _PASSES, _FEWEST_STEPS = 3.5, 12
 _MOST_STEPS = 96  # At a width of 768. A narrower encoder takes more in the same time.
 _MOST_WEIGHTS = 38_000_000  # Each is saved as a byte.
@@ -54,6 +54,15 @@ class TextBatch(NamedTuple):
     pooling: np.ndarray  # [R, L]
     texts: np.ndarray  # [S], indices into N
     weights: np.ndarray  # [S], each one's share of the loss
+
+
+def sharpness(labels: int) -> float:
+    """Turns a cosine into a logit, so that only a text which points wholly its label's way is sure.
+
+    With more, the easy texts would soon have no loss, and the few odd ones would steer alone.
+    """
+    rivals = max(labels - 1, 1)
+    return (_BEST_LOG_ODDS + math.log(rivals)) * rivals / (rivals + 1)
 
 
 def held_out_cosines(offsets: jax.Array, own: jax.Array, sums: jax.Array) -> jax.Array:
@@ -78,7 +87,7 @@ class TextSetup(Setup):
         bank = bank + jax.lax.psum(change, AXIS)
         centre, own = einsum("n,nd->d", labels["centring"], bank), labels["membership"][batch.texts]
         sums = einsum("nc,nd->cd", labels["membership"], bank - centre)
-        logits = _SHARPNESS * held_out_cosines(vectors - centre, own, sums)
+        logits = sharpness(len(sums)) * held_out_cosines(vectors - centre, own, sums)
         if self.multi_label:
             losses = optax.sigmoid_binary_cross_entropy(logits + labels["log_odds"], own).sum(1)
         else:
