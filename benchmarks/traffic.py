@@ -17,6 +17,7 @@ from benchmarks.classification.records import read_records
 from benchmarks.suite.problems import Problem
 from ufo_jax import InputError, UFOEntail
 from ufo_jax.inference.familiarity import FAMILIAR
+from ufo_jax.pretrained.declaration import DEFAULT_ENCODER, SMALL_ENCODER
 from ufo_jax.runtime.activation_cache import ActivationCache
 
 FEW_LABELS = ("sst2", "cr", "finance", "disaster", "offensive", "subj", "sst5", "agnews")
@@ -41,13 +42,18 @@ class Run:
     problem: Problem
     draw: int
     cache: ActivationCache
+    encoder: str = DEFAULT_ENCODER
 
     def fitted(self, labels: Sequence[Any] | None = None, **settings: Any) -> UFOEntail:
         rows = zip(*self.problem.examples(10, self.draw), strict=True)
-        model = UFOEntail(self.problem.task, "small", progress=False, **settings)
+        model = UFOEntail(self.problem.task, "small", progress=False).set_params(**settings)
         model._cache = self.cache
         kept = [row for row in rows if labels is None or row[1] in labels]
         return model.fit(*zip(*kept, strict=True))
+
+    def frozen(self, labels: Sequence[Any] | None = None) -> UFOEntail:
+        """Familiarity comes from the frozen sentence encoder, so this gives it the soonest."""
+        return self.fitted(labels, fast=True, steps=0, task__encoder=self.encoder)
 
     def test_rows(self) -> tuple[list[Any], list[Any]]:
         items, labels = self.problem.rows("test")
@@ -67,8 +73,7 @@ def _caught(foreign: np.ndarray, own: np.ndarray) -> Figures:
 
 
 def other_tasks(run: Run) -> Figures:
-    """Familiarity comes from the sentence encoder, so a fast model gives the same."""
-    model, name = run.fitted(fast=True), run.problem.name
+    model, name = run.frozen(), run.problem.name
     foreign = {
         one: _familiarity(model, _spaced(Run(found, 0, run.cache).test_rows()[0], _FOREIGN_ROWS))
         for one in (*FEW_LABELS, *INTENTS)
@@ -83,7 +88,7 @@ def other_tasks(run: Run) -> Figures:
 def out_of_scope(run: Run) -> Figures:
     """Every fourth text had a part in choosing the settings, and is left out."""
     texts = [one for n, one in enumerate(run.problem.rows("out_of_scope")[0]) if n % 4]
-    model = run.fitted(fast=True)
+    model = run.frozen()
     return _caught(_familiarity(model, texts), _familiarity(model, run.test_rows()[0]))
 
 
@@ -92,7 +97,7 @@ def held_out_classes(run: Run) -> Figures:
     items, labels = run.test_rows()
     classes = sorted(set(run.problem.examples(10, run.draw)[1]))
     known = [label for n, label in enumerate(classes) if n % 4]
-    found, is_known = _familiarity(run.fitted(known, fast=True), items), np.isin(labels, known)
+    found, is_known = _familiarity(run.frozen(known), items), np.isin(labels, known)
     return _caught(found[~is_known], found[is_known])
 
 
@@ -142,26 +147,30 @@ def main() -> None:
     add("--suite-dir", type=Path, required=True)
     add("--measures", nargs="+", choices=[one.__name__ for one in MEASURES])
     add("--tasks", nargs="+")
+    add("--fast", action="store_true", help="with a fast model's encoder; it has its own results")
     add("--draws", type=int, default=1)
     add("--results-dir", type=Path, default=Path("results"))
     add("--cache-dir", type=Path, default=Path("runs/suite"), help="for frozen states")
     options = parser.parse_args()
     logging.getLogger("ufo_jax").setLevel(logging.ERROR)
-    cache, records = (
-        ActivationCache(options.cache_dir, 40 << 30),
-        read_records(options.results_dir, "traffic"),
+    system, encoder = (
+        ("traffic_fast", SMALL_ENCODER) if options.fast else ("traffic", DEFAULT_ENCODER)
     )
+    cache = ActivationCache(options.cache_dir, 40 << 30)
+    records = read_records(options.results_dir, system)
     done = {(one["measure"], one["task"], one["draw"]): one for one in records}
     options.results_dir.mkdir(parents=True, exist_ok=True)
     for measure, names in MEASURES.items():
         if options.measures and measure.__name__ not in options.measures:
             continue
+        if options.fast and measure in (rare_label, precision):  # They are of the full model.
+            continue
         for name in (one for one in names if one in (options.tasks or names)):
             for draw in range(options.draws):
                 if not (record := done.get((measure.__name__, name, draw))):
                     record = {"measure": measure.__name__, "task": name, "draw": draw}
-                    record |= measure(Run(Problem(options.suite_dir / name), draw, cache))
-                    with (options.results_dir / "traffic.jsonl").open("a") as file:
+                    record |= measure(Run(Problem(options.suite_dir / name), draw, cache, encoder))
+                    with (options.results_dir / f"{system}.jsonl").open("a") as file:
                         print(json.dumps(record), file=file)
                 print(json.dumps(record), flush=True)
 

@@ -63,14 +63,14 @@ def run_contest(contest: Contest, peer_python: str, repeats: int) -> Result:
     return {
         "title": contest.title,
         "machine": describe_machine(),
-        "processor": _processor(),
+        "processor": processor(),
         # The best, not the median: a slow product must not flatter our share of the rate.
         "matmul_gflops": max(product["flops"] / product["seconds"] for product in products) / 1e9,
         "contenders": summarise(contest.job, calls),
     }
 
 
-def _processor() -> str:
+def processor() -> str:
     """Its name, and the instructions that decide the speed of int8 and bfloat16."""
     file = Path("/proc/cpuinfo")
     text = file.read_text() if file.exists() else ""

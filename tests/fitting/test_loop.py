@@ -12,6 +12,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ufo_jax
+from tests.fitting.topics import about
 from ufo_jax import InputError, UFOEntail, tasks
 from ufo_jax.files import read_examples
 from ufo_jax.fitting.review import estimate
@@ -234,14 +235,6 @@ def test_unlabelled_texts_may_come_with_added_examples_or_with_none_new(make):
     assert_allclose(first.predict_proba(OFF_TOPIC), at_once)
 
 
-def about(topics, each, seed):
-    """Texts that even a random encoder can mostly tell apart, by their share of one word."""
-    random, filler = np.random.default_rng(seed), " ".join(OFF_TOPIC).split()
-    labels = [topic for topic in topics for _ in range(each)]
-    words = ([label] * 4 + list(random.choice(filler, 4)) for label in labels)
-    return [" ".join(random.permutation(some)) for some in words], labels
-
-
 def test_a_class_that_the_unlabelled_texts_lack_is_not_starved(make, tmp_path, caplog):
     old, late = ["water", "the", "woman"], ["man"]
 
@@ -286,7 +279,7 @@ def test_entailment_is_skipped_only_where_it_could_not_change_the_answer(
     assert all(one.features.scores for one in tickets._model.predict_all(texts))  # It has probes.
     monkeypatch.setattr("ufo_jax.fitting.by_text.MOST_PROBED_LABELS", 3)
     model = make().fit(TRAIN.items, TRAIN.labels)._model
-    model.weights = {"entailment": -0.1, "prototypes": 8.0}
+    model.weights = {"entailment": -0.1, "prototypes": 4.0, "tuned_prototypes": 4.0}
     skipped = [one for one in model.predict_all(texts) if not one.features.scores]
     assert 0 < len(skipped) < len(texts)
     for one in skipped:

@@ -1,0 +1,177 @@
+"""The trained sentence encoder, in a full model and in a fast one."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import ufo_jax
+from tests.fitting.topics import about
+from tests.tiny import write_model
+from ufo_jax import UFOEntail, tasks
+from ufo_jax.fitting import start
+from ufo_jax.fitting.review import estimate, lowered
+from ufo_jax.inference.records import Estimate, Review
+from ufo_jax.runtime.jax_encoder import JaxEncoder
+
+TOPICS = ["water", "the", "woman"]
+EXAMPLES, NEW, POOL = about(TOPICS, 8, 0), about(TOPICS, 40, 1), about(TOPICS, 40, 2)[0]
+TASK = tasks.Classification("It is about {}.")
+
+
+@pytest.fixture(scope="module")
+def make(tiny_model):
+    return lambda task=TASK, **settings: UFOEntail(task, tiny_model, progress=False, **settings)
+
+
+@pytest.fixture(scope="module")
+def full(make):
+    return make().fit(*EXAMPLES)
+
+
+@pytest.fixture(scope="module")
+def taught(make):
+    return make(fast=True).fit(*EXAMPLES, unlabelled=POOL)
+
+
+def is_tuned(model):
+    return model._model.embedder.encoder.traits.tuned
+
+
+def test_it_trains_only_with_examples_to_spare_and_unless_told_not_to(make, full):
+    assert is_tuned(full)
+    assert not is_tuned(make(steps=0).fit(*EXAMPLES))
+    assert not is_tuned(make().fit(*about(TOPICS, 6, 0)))
+    assert not is_tuned(make().fit(*about(TOPICS, 6, 0), sample_weight=[1] + [3] * 17))
+
+
+def test_an_encoder_whose_pooling_is_not_a_sum_stays_frozen(make, tiny_encoder, tmp_path):
+    whole = shutil.copytree(tiny_encoder, tmp_path / "encoder")
+    shutil.copytree(
+        Path(__file__).parents[1] / "fixtures/encoders/dense", whole, dirs_exist_ok=True
+    )
+    model = make(tasks.Classification(encoder=whole), fast=True).fit(*EXAMPLES, unlabelled=POOL)
+    assert not is_tuned(model) and None not in model.predict(NEW[0])
+
+
+def test_the_answer_is_a_mean_of_the_frozen_models_and_the_trained_prototypes(make, full):
+    frozen, found = (
+        list(one._model.predict_all(NEW[0])) for one in (make(steps=0).fit(*EXAMPLES), full)
+    )
+    share = 21 / (21 + 25)
+    for before, after in zip(frozen, found, strict=True):
+        own = full._model.weights["tuned_prototypes"] * after.terms["tuned_prototypes"]
+        assert_allclose(after.logits, (1 - share) * before.logits + own, atol=1e-4)
+        assert not np.allclose(
+            after.terms["tuned_prototypes"], after.terms["prototypes"], atol=1e-3
+        )
+
+
+def test_familiarity_stays_that_of_the_frozen_encoder(make, full, taught):
+    frozen, *trained = (
+        [one["familiarity"] for one in model.predict_details(NEW[0], other="none")]
+        for model in (make(steps=0).fit(*EXAMPLES), full, taught)
+    )
+    assert_allclose(trained, [frozen, frozen], atol=1e-4)
+
+
+def test_adding_a_class_gives_what_a_fresh_fit_gives(make, full, tmp_path):
+    full.save(tmp_path)
+    more = about(["man"], 8, 3)
+    added = ufo_jax.load(tmp_path).partial_fit(*more)
+    fresh = make().fit(EXAMPLES[0] + more[0], EXAMPLES[1] + more[1])
+    assert is_tuned(added)
+    assert_allclose(added.predict_proba(NEW[0]), fresh.predict_proba(NEW[0]), atol=1e-4)
+
+
+@pytest.mark.parametrize("fast", [False, True])
+def test_saves_exports_and_int8_carry_the_trained_layers(make, fast, tmp_path, monkeypatch):
+    monkeypatch.setattr("ufo_jax.training.texts.TRAINABLE_LAYERS", 1)
+    task = tasks.Classification(encoder=write_model(tmp_path / "encoder", head=False))
+    model = make(task, fast=fast).fit(*EXAMPLES)
+    assert model._model.embedder.encoder.adaptation.depth == 1
+    model.save(tmp_path / "saved")
+    model.export(tmp_path / "export")
+
+    def answers(one):
+        found = one.predict_details(NEW[0][:20], other="none")
+        familiarity = [record["familiarity"] for record in found]
+        return np.column_stack([one.predict_proba(NEW[0][:20]), familiarity])
+
+    for name in ("saved", "export"):
+        assert_allclose(answers(ufo_jax.load(tmp_path / name)), answers(model), atol=1e-4)
+    rounded = ufo_jax.load(tmp_path / "saved", precision="int8")
+    assert 0 < np.abs(answers(rounded) - answers(model)).mean() < 0.02
+
+
+def test_a_fast_model_has_the_small_encoder_and_its_teacher_the_default(
+    make, tiny_encoder, tmp_path, monkeypatch
+):
+    small = str(write_model(tmp_path / "small", layers=1, seed=5, head=False))
+    monkeypatch.delenv("UFO_JAX_ENCODER")
+    monkeypatch.setattr(start, "SMALL_ENCODER", small)
+    monkeypatch.setattr(start, "DEFAULT_ENCODER", tiny_encoder)
+    read, token_states = set(), JaxEncoder.token_states
+
+    def noting(self, sequences):
+        read.add(self.checkpoint.name)
+        return token_states(self, sequences)
+
+    monkeypatch.setattr(JaxEncoder, "token_states", noting)
+    model = make(fast=True).fit(*EXAMPLES)
+    assert read == {small}
+    model.partial_fit(*about(TOPICS, 1, 4), unlabelled=POOL)
+    assert read == {small, tiny_encoder}
+    assert model._model.embedder.encoder.checkpoint.name == small
+
+
+def test_a_fast_model_runs_its_frozen_top_only_for_what_reads_it(taught, monkeypatch):
+    monkeypatch.setattr(JaxEncoder, "frozen_and_tuned", None)
+    assert len(taught.predict(NEW[0])) == len(taught.predict_proba(NEW[0])) == 120
+    with pytest.raises(TypeError):
+        taught.predict(NEW[0], other="none")
+
+
+def test_a_taught_model_answers_as_its_teacher_and_says_how_well(make, taught, tmp_path):
+    teacher = make().fit(*EXAMPLES, unlabelled=POOL)
+    assert is_tuned(taught) and taught._model.scorer is None
+    assert np.mean(np.array(taught.predict(NEW[0])) == teacher.predict(NEW[0])) > 0.8
+    assert taught.estimate_.accuracy <= teacher.estimate_.accuracy
+    taught.save(tmp_path)
+    assert not any(POOL[0].encode() in file.read_bytes() for file in tmp_path.rglob("*.*"))
+
+
+def test_a_fast_model_without_unlabelled_texts_asks_for_some(make, caplog):
+    make(fast=True, steps=0).fit(*EXAMPLES, unlabelled=POOL)
+    assert "give some hundreds" not in caplog.text
+    make(fast=True, steps=0).fit(*EXAMPLES, unlabelled=POOL[:19])
+    assert "give some hundreds" in caplog.text
+
+
+def test_adding_to_a_taught_model_keeps_what_it_was_taught(taught, tmp_path, caplog):
+    taught.save(tmp_path)
+    model, before = ufo_jax.load(tmp_path).partial_fit(*about(TOPICS, 1, 4)), taught.score(*NEW)
+    assert 0 < np.abs(model.predict_proba(NEW[0]) - taught.predict_proba(NEW[0])).max() < 0.2
+    model.partial_fit(*about(["man"], 8, 3)).save(tmp_path)
+    assert "was taught before 'man'" in caplog.text
+    model = ufo_jax.load(tmp_path).partial_fit(*about(["man"], 1, 5))
+    assert model.score(*about(["man"], 40, 6)) > 0.5
+    assert model.score(*NEW) > before - 0.2
+
+
+def test_a_taught_model_with_several_labels_cuts_where_its_teacher_does(make):
+    task, labels = tasks.Classification(multi_label=True), [[one] for one in EXAMPLES[1]]
+    found = (make(task, fast=fast).fit(EXAMPLES[0], labels, unlabelled=POOL) for fast in (0, 1))
+    teacher, student = (one.predict_proba(NEW[0]) for one in found)
+    assert np.mean((teacher > 0.5) == (student > 0.5)) > 0.85
+
+
+def test_the_estimate_leaves_room_for_training_and_falls_by_what_a_student_loses():
+    plain, trained = (estimate(0.8, 1000, 0.8, 0.125, share) for share in (0, 1))
+    assert trained.interval == pytest.approx((plain.interval[0], plain.interval[1] + 0.06))
+    review = Review(Estimate(0.9, (0.85, 0.93)), 0.7, 20, [], [])
+    many, few = (lowered(review, np.tile([0, 0.2], count)).estimate for count in (5000, 2))
+    assert (many.accuracy, *many.interval) == pytest.approx((0.8, 0.75, 0.83), abs=1e-3)
+    assert few.interval[0] < 0.6
