@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import ufo_jax
 from tests.fitting.topics import about
-from tests.tiny import write_model
+from tests.tiny import VOCABULARY, WIDTH, write_model
 from ufo_jax import UFOEntail, tasks
 from ufo_jax.fitting import start
 from ufo_jax.fitting.review import estimate, lowered
@@ -104,6 +104,9 @@ def test_saves_exports_and_int8_carry_the_trained_layers(make, fast, tmp_path, m
         assert_allclose(answers(ufo_jax.load(tmp_path / name)), answers(model), atol=1e-4)
     rounded = ufo_jax.load(tmp_path / "saved", precision="int8")
     assert 0 < np.abs(answers(rounded) - answers(model)).mean() < 0.02
+    words = rounded._model.embedder.encoder.folder, tmp_path / "export" / "encoder"
+    small, whole = ((folder / "model.data").stat().st_size for folder in words)
+    assert whole - small >= 2 * VOCABULARY * WIDTH - 4096
 
 
 def test_a_fast_model_has_the_small_encoder_and_its_teacher_the_default(

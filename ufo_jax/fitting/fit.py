@@ -121,7 +121,7 @@ class _Fitter:
         if previous and given and given.distilled:
             return with_more_examples(self._student(), previous, self._examples, given, config)
         if items is None or len(items) < FEWEST_TEXTS:
-            if not previous:
+            if items is not None or not previous:
                 notices.warning(
                     "a fast model learns much of what it knows through unlabelled texts; give some "
                     "hundreds with --unlabelled (unlabelled=), and it will be right more often"

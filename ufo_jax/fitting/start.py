@@ -39,10 +39,10 @@ def open_scorer(task: Task, config: FitConfig, like: FittedModel | None = None) 
 def open_embedder(
     task: Task, scorer: Scorer, config: FitConfig, like: FittedModel | None = None
 ) -> SentenceEncoder:
-    """With `like`, it is that model's; for a fit, which has a cache, without trained weights."""
+    """With `like`, it is that model's; without trained weights unless they are in an export."""
     if like and like.embedder:
         encoder = like.embedder.encoder
-        if config.cache is not None:
+        if encoder.adaptation or config.cache is not None:
             encoder = config.opener.encoder("encoder", encoder.checkpoint)
         return dataclasses.replace(like.embedder, encoder=encoder)
     name = getattr(task, "encoder", None) or "default"
@@ -79,5 +79,6 @@ def zero_shot(
     # With no examples, a template ("I give it {} stars.") is all that such a label has to go by.
     elif has_prototypes(task) and (to_fit or all(getattr(task, "meaningful", ()))):
         assert isinstance(task, Classification)
+        config = dataclasses.replace(config, fast=config.fast and to_fit)
         return zero_shot_by_text(task, scorer, open_embedder(task, scorer, config, like), config)
     return FittedModel(task, {ENTAILMENT: EntailmentScores()}, {ENTAILMENT: 1.0}, scorer)

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from onnx import TensorProto
 
 from ufo_jax.graphs.graph import RUNTIME, Graph, Node
 from ufo_jax.inference.sessions import open_session
@@ -22,6 +23,7 @@ _STRENGTH = 0.7  # Of smoothing. At 1, all channels get the same range.
 _CURES = ((0, 0.035), (16, 0.15))
 _QUIET = 0.9  # The share of channels whose own range in the sample is not relied on.
 _HEADROOM = 1.1  # For inputs beyond those of the sample.
+_FEWEST_WORDS = 1000  # A shorter table is of positions.
 _KEPT_TOKENS = 128  # Of each batch.
 
 
@@ -53,9 +55,7 @@ def quantise(graph: Graph, batches: Iterable[Mapping[str, np.ndarray]]) -> Graph
     for node in graph.nodes:
         if node.operator == "Gemm":
             readers[node.inputs[0]].append(graph.constants[node.inputs[1]])
-    if not readers:
-        return graph
-    observed = _observe(graph, list(readers), batches)
+    observed = _observe(graph, list(readers), batches) if readers else {}
     codings = {
         name: _best_coding(observed[name], np.concatenate(readers[name])) for name in readers
     }
@@ -65,8 +65,25 @@ def quantise(graph: Graph, batches: Iterable[Mapping[str, np.ndarray]]) -> Graph
         if node.operator == "Gemm" and (coding := codings[node.inputs[0]]):
             product = _product(result, node, coding, observed[node.inputs[0]].sample)
             node = Node("Identity", (product,), node.outputs, {})
+        elif node.operator == "Gather" and _is_vocabulary(
+            table := graph.constants.get(node.inputs[0])
+        ):
+            rows = result.add(
+                "Gather", np.asarray(table, np.float16), node.inputs[1], **node.attributes
+            )
+            node = Node("Cast", (rows,), node.outputs, {"to": TensorProto.FLOAT})
         result.nodes.append(node)
     return result
+
+
+def _is_vocabulary(table: np.ndarray | None) -> bool:
+    """It is most of a small model's size, and loses next to nothing in float16."""
+    return (
+        table is not None
+        and table.dtype == np.float32
+        and table.ndim == 2
+        and len(table) >= _FEWEST_WORDS
+    )
 
 
 def _observe(

@@ -43,6 +43,7 @@ class Decider:
             self._shift = _shift_to(shares, model)
         if offsets := rule.placed(task, rule.offsets, "offsets"):
             self._shift += np.array([offsets.get(n, 0.0) for n in range(len(task.answers(None)))])
+        self._classes = list(map(plain, task.answers())) if type(task) is Classification else []
         self._names = None
         if isinstance(task, Classification) and task.multi_label and not model.fitted:
             self._names = LabelIndex(task.answers())
@@ -83,10 +84,12 @@ class Decider:
         if self._place is not None:  # `scores` are the classes', given that the text is of one.
             logits = np.where(np.arange(len(logits)) == self._place, -np.inf, logits)
         likelihoods = self._model.probabilities(logits)
-        answers = list(map(plain, features.answers))
-        scores: dict[Answer, float] = {}
-        for answer, probability in zip(answers, likelihoods.tolist(), strict=True):
-            scores[answer] = scores.get(answer, 0.0) + probability
+        answers = self._classes or list(map(plain, features.answers))
+        scores = dict(zip(answers, likelihoods.tolist(), strict=True))
+        if len(scores) < len(answers):  # An option that stands twice has both chances.
+            scores = dict.fromkeys(answers, 0.0)
+            for answer, probability in zip(answers, likelihoods.tolist(), strict=True):
+                scores[answer] += probability
         marks = self._marks(logits, likelihoods)
         picked = [answers[n] for n in np.flatnonzero(marks).tolist()]
         label: Answer
@@ -129,6 +132,8 @@ class Decider:
     def _marks(self, logits: np.ndarray, likelihoods: np.ndarray) -> np.ndarray:
         """Labels that reach their thresholds come first, and those that do not are out."""
         multi_label = self._model.task.multi_label
+        if not self._thresholds:
+            return chosen(logits, multi_label)
         limits = np.full(len(logits), np.nan)
         limits[list(self._thresholds)] = list(self._thresholds.values())
         reached, free = likelihoods >= limits, np.isnan(limits) & (logits > -np.inf)
