@@ -154,6 +154,7 @@ def _sweep(parser: argparse.ArgumentParser) -> None:
     add("--workdir", required=True, metavar="DIR", help="runs, table and plot; resumes if used")
     _add_pairs(parser, "--set", "FIELD=VALUE", "override a field of the config")
     add("--shard", type=_shard, default=(0, 1), metavar="I/N", help="run share I of N, from 0")
+    add("--side-by-side", type=_at_least(1), metavar="N", help="runs at once on each device")
 
 
 def _add_model_and_file(parser: argparse.ArgumentParser) -> None:

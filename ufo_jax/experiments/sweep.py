@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import functools
 import itertools
 import runpy
 import sys
@@ -17,6 +18,7 @@ from ufo_jax.experiments.idle import idle_notice
 from ufo_jax.experiments.launch import PREEMPTED
 from ufo_jax.experiments.own_files import REPEATED, recommending
 from ufo_jax.experiments.run import closing_line, run
+from ufo_jax.experiments.side_by_side import run_side_by_side
 from ufo_jax.experiments.workdir import (
     RESULTS,
     Busy,
@@ -103,8 +105,12 @@ def run_sweep(
     *,
     overrides: Sequence[str] = (),
     shard: tuple[int, int] = (0, 1),
+    side_by_side: int | None = None,
 ) -> str:
-    """Run every `shard[1]`th cell, then write the table and plot of all that are finished."""
+    """Run every `shard[1]`th cell, then write the table and plot of all that are finished.
+
+    With `side_by_side`, so many run at once on each device. Otherwise each in turn has them all.
+    """
     folder = local_path(workdir, "workdir")
     planned = list(cells(load_config(config_path, overrides), folder))
     if not planned:
@@ -115,18 +121,28 @@ def run_sweep(
     for notice in dict.fromkeys(idle_notice(cell, leave_out=_AXES) for cell, _ in mine):
         if notice:
             notices.warning("%s", notice)
-    for number, (cell, place) in enumerate(mine, 1):
+
+    def run_cell(number: int, cell: ConfigDict, place: Path) -> None:
+        cell.progress = cell.progress and not side_by_side  # Their bars would overwrite each other.
         try:
-            with recommending("--set "):
-                results = run(cell, place, keep_model=False)
+            results = run(cell, place, keep_model=False)
         except Busy:
             notices.warning("%s is running in another job; skipped it", place)
-            continue
-        except Preempted as stop:
-            notices.warning("%s", stop)
-            raise SystemExit(PREEMPTED) from None
+            return
         if results:
             print(f"[{number}/{len(mine)}] {place.name}: {closing_line(results)}", file=sys.stderr)
+
+    jobs = [functools.partial(run_cell, number, *one) for number, one in enumerate(mine, 1)]
+    try:
+        with recommending("--set "):
+            if side_by_side:
+                run_side_by_side(jobs, side_by_side)
+            else:
+                for job in jobs:
+                    job()
+    except Preempted as stop:
+        notices.warning("%s", stop)
+        raise SystemExit(PREEMPTED) from None
     places = [place for _, place in planned if (place / RESULTS).exists()]
     finished = [read_json(place / RESULTS) for place in places]
     table = tables.render(finished)

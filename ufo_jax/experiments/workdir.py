@@ -135,6 +135,23 @@ def require_same(folder: Path, identity: Json, defaults: Mapping[str, object]) -
         write_atomically(file, json.dumps(identity, indent=2) + "\n")
 
 
+_terminated = threading.Event()
+
+
+@contextlib.contextmanager
+def heeding_sigterm() -> Iterator[threading.Event]:
+    """Meanwhile it sets this event, at which every thread's training saves and stops."""
+    if threading.current_thread() is not threading.main_thread():
+        yield _terminated
+        return
+    previous = signal.signal(signal.SIGTERM, lambda *_: _terminated.set())
+    try:
+        yield _terminated
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+        _terminated.clear()
+
+
 class RunRecorder:
     """Checkpoints, `metrics.jsonl` and TensorBoard curves. Saves and stops on SIGTERM."""
 
@@ -143,26 +160,20 @@ class RunRecorder:
         self._last_step = steps if save_last else None
         self._checkpoints = Checkpoints(folder / "checkpoints")
         self._saved_at = time.monotonic()
-        self._terminated = self._stopping = False
+        self._stopping = False
         self._vote: jax.Array | bool = False
         self._board: SummaryWriter | None = None
 
     @contextlib.contextmanager
     def recording(self) -> Iterator["RunRecorder"]:
-        ours = threading.current_thread() is threading.main_thread()
-        previous = signal.signal(signal.SIGTERM, self._note_signal) if ours else None
-        try:
-            yield self
-        finally:
-            if ours:
-                signal.signal(signal.SIGTERM, previous)
-            if self._board:
-                self._board.close()
-        if devices.gather_from_hosts(np.array(self._terminated)).any():
-            raise Preempted("stopped by SIGTERM; the same command resumes")
-
-    def _note_signal(self, *_: object) -> None:
-        self._terminated = True
+        with heeding_sigterm() as terminated:
+            try:
+                yield self
+            finally:
+                if self._board:
+                    self._board.close()
+            if devices.gather_from_hosts(np.array(terminated.is_set())).any():
+                raise Preempted("stopped by SIGTERM; the same command resumes")
 
     def restore(self, like: Snapshot) -> tuple[int, Snapshot] | None:
         step, snapshot = 0, like
@@ -206,9 +217,9 @@ class RunRecorder:
 
     def is_due(self, step: int) -> bool:
         if jax.process_count() == 1:
-            self._stopping = self._terminated
+            self._stopping = _terminated.is_set()
         else:  # The vote is read a step late, so that the devices never wait for the hosts.
-            self._stopping, self._vote = bool(self._vote), devices.on_any_host(self._terminated)
+            self._stopping, self._vote = bool(self._vote), devices.on_any_host(_terminated.is_set())
         late = time.monotonic() - self._saved_at >= self._seconds
         return self._stopping or (devices.is_lead_host() and (late or step == self._last_step))
 

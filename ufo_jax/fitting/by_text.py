@@ -88,7 +88,7 @@ def fit_by_text(
     unlabelled: Sequence[Item] | Unlabelled | None,
 ) -> tuple[FittedModel, HeldOut | None]:
     task, shortlist = start.task, start.shortlist
-    assert shortlist
+    assert isinstance(task, Classification) and shortlist
     means, texts = class_means(start, examples, config)
     with progress_bar(config.bar("shortlisting", len(texts)), len(texts)) as bar:
         listed = [shortlist.choose({PROTOTYPES: row}) for row in means.held_out_similarity]

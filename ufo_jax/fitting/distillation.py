@@ -94,7 +94,7 @@ def _answers(teacher: FittedModel, items: Sequence[Item], config: FitConfig) -> 
     logits = np.zeros(teacher.unlabelled.log_odds.shape, np.float32)
     with progress_bar("teaching" if config.progress else None, len(items)) as bar:
         for model, marks in ((teacher, unclear), (teacher.without_entailment(), ~unclear)):
-            rows = np.flatnonzero(marks)
+            rows = np.flatnonzero(marks).tolist()
             for row, one in zip(rows, model.predict([items[n] for n in rows]), strict=True):
                 if isinstance(one, Prediction):
                     logits[row] = one.logits - one.terms.get(PRIOR, 0)

@@ -1,12 +1,14 @@
 """The devices and hosts that a run works on."""
 
+import contextlib
+import contextvars
 import functools
 import ipaddress
 import os
 import re
 import socket
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,6 +23,22 @@ from ufo_jax.paths import cache_root
 Tree = TypeVar("Tree")
 AXIS = "devices"
 _UNREADABLE_ENTRY = re.compile(r"Error reading persistent compilation cache entry for '(.+?)'")
+_only: contextvars.ContextVar[jax.Device | None] = contextvars.ContextVar("only", default=None)
+
+
+@contextlib.contextmanager
+def only(device: jax.Device) -> Iterator[None]:
+    """Keep this thread's training and scoring to one device, so that others can run beside it."""
+    token = _only.set(device)
+    try:
+        yield
+    finally:
+        _only.reset(token)
+
+
+def in_use() -> list[jax.Device]:
+    """Those of all hosts, unless this thread keeps to one."""
+    return [device] if (device := _only.get()) else list(jax.devices())
 
 
 @functools.cache

@@ -4,6 +4,7 @@ Axes: N sequences, T taps, D model width.
 """
 
 import dataclasses
+import itertools
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -212,8 +213,8 @@ class Runner:
         """Each batch, with its `Outputs` on the host."""
         pending: deque[tuple[packing.Layout, Outputs]] = deque()
         layouts = packing.batches([len(one) for one in sides], self._batch_tokens)
-        for number, layout in enumerate(layouts):
-            turn = number % len(weights)
+        turns = [n for n, device in enumerate(jax.local_devices()) if device in devices.in_use()]
+        for layout, turn in zip(layouts, itertools.cycle(turns)):
             device = jax.local_devices()[turn]
             packed, params = _packed(layout, inputs, sides), weights[turn]
             if first is None and self._words is not None:
@@ -226,7 +227,7 @@ class Runner:
                 self.architecture, params, packed, first, stop, taps=taps, wrap=compiled
             )
             pending.append((layout, outputs))
-            if len(pending) >= _BATCHES_IN_FLIGHT * len(weights):
+            if len(pending) >= _BATCHES_IN_FLIGHT * len(turns):
                 layout, outputs = pending.popleft()
                 yield layout, jax.device_get(outputs)
         yield from ((layout, jax.device_get(outputs)) for layout, outputs in pending)

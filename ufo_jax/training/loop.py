@@ -132,7 +132,7 @@ def descend(
     if done == steps or has_stalled(done):
         return best or state.params
 
-    used = tuple(jax.devices()[: options.device_count])
+    used = tuple(devices.in_use()[: options.device_count])
     local = [number for number, device in enumerate(used) if device in jax.local_devices()]
     batches = source(len(used))
     step_function = compiled_step(setup, used, batches.shape)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -167,16 +168,17 @@ def compiled_step(
 
 def _scheduled_for_memory(step: Any) -> Callable[..., Any]:
     """A CPU maps a step's scratch memory anew each time, so less of it is also faster."""
-    compiled = None
+    compiled, compiling = None, threading.Lock()
 
     def call(*arguments: Any) -> Any:
         nonlocal compiled
-        if compiled is None:
-            lowered = step.lower(*arguments)
-            try:
-                compiled = lowered.compile(_LEAST_MEMORY)
-            except jax.errors.JaxRuntimeError:  # XLA's options come and go between releases.
-                compiled = lowered.compile()
+        with compiling:
+            if compiled is None:
+                lowered = step.lower(*arguments)
+                try:
+                    compiled = lowered.compile(_LEAST_MEMORY)
+                except jax.errors.JaxRuntimeError:  # XLA's options come and go between releases.
+                    compiled = lowered.compile()
         return compiled(*arguments)
 
     return call
