@@ -16,7 +16,7 @@ from benchmarks.classification.records import SYSTEMS, read_records
 from benchmarks.experiments import ROOT, SWEEPS, read_runs
 from benchmarks.reproduction import curves, one_step
 from benchmarks.reproduction import table as reproduction
-from benchmarks.speed import rounding
+from benchmarks.speed import fast, rounding
 from benchmarks.speed import table as speed
 from benchmarks.suite import table as suite
 from ufo_jax.experiments import tables
@@ -154,6 +154,10 @@ _TABLES: dict[str, Callable[[], str]] = {
     "speed": lambda: speed.render(json.loads((RESULTS / "speed.json").read_text())),
     "rounding": rounding.render,
     "suite": lambda: suite.render("small", "test"),
+    "suite_deberta": lambda: suite.render("deberta", "test"),
+    "suite_fewer": lambda: suite.fewer_examples("small", "test"),
+    "suite_fast": lambda: suite.beside_full("small", "test"),
+    "fast_rates": fast.table,
 }
 
 

@@ -8,7 +8,6 @@ RESULTS_DIR = Path("results/classification")
 SYSTEMS = (
     "ufo_small",
     "ufo_small_unlabelled",
-    "ufo_small_fast",
     "ufo_large",
     "ufo_deberta-large",
     "ufo_deberta-large_unlabelled",

@@ -9,7 +9,7 @@ from ufo_jax import UFOEntail, tasks
 
 
 class UFOSystem:
-    """`variant` is a model's name, alone or with "_unlabelled", or "_fast", which implies that."""
+    """`variant` is a model's name, alone or with "_unlabelled"."""
 
     def __init__(self, variant: str, precision: str) -> None:
         self.model, _, self.option = variant.partition("_")
@@ -22,7 +22,6 @@ class UFOSystem:
             seed=problem.seed or 0,
             precision=self.precision,
             progress=False,
-            fast=self.option == "fast",
         )
         # The estimator loads on first use: one word reads the weights, which `fit` then shares.
         self.estimator.predict(problem.label_names[:1])

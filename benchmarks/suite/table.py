@@ -1,6 +1,7 @@
 """Each task's score and calibration error, beside the baselines and the last release."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -36,14 +37,39 @@ def render(
         scores = _mean(before, "score"), _mean(now, "score")
         rows[f"`{task}`"] = [len(now), _mean(now, "commonest"), _mean(unaided, "score"), *scores]
         rows[f"`{task}`"] += [scores[1] - scores[0], _mean(before, "ece"), _mean(now, "ece")]
+    return _with_means(_HEADER, rows, ["{:.0f}", *["{:.1f}"] * 4, "{:+.1f}", "{:.1f}", "{:.1f}"])
+
+
+def fewer_examples(model: str, split: str, folder: Path = RESULTS_DIR) -> str:
+    """Each task's gain over zero-shot at k = 1 and 5."""
+    by_k = {k: runs_of("current", model, split, k, folder) for k in (0, 1, 5)}
+    rows = {}
+    for task in sorted(by_k[1]):
+        unaided, *scores = (_mean(list(runs[task].values()), "score") for runs in by_k.values())
+        rows[f"`{task}`"] = [len(by_k[1][task]), *(score - unaided for score in scores)]
+    return _with_means(("Task", "Draws", "k = 1", "k = 5"), rows, ["{:.0f}", "{:+.1f}", "{:+.1f}"])
+
+
+def beside_full(model: str, split: str, system: str = "fast", folder: Path = RESULTS_DIR) -> str:
+    """At k = 10, on the draws that `system` has."""
+    full, rows = runs_of("current", model, split, 10, folder), {}
+    for task, runs in sorted(runs_of(system, model, split, 10, folder).items()):
+        own = list(runs.values())
+        scores = _mean([full[task].get(draw, {}) for draw in runs], "score"), _mean(own, "score")
+        rows[f"`{task}`"] = [len(own), *scores, _mean(own, "ece")]
+    header = ("Task", "Draws", "Full", "Fast", "Its calibration error")
+    return _with_means(header, rows, ["{:.0f}", *["{:.1f}"] * 3])
+
+
+def _with_means(header: Sequence[str], rows: dict[str, list[float]], shapes: Sequence[str]) -> str:
+    """The first figure of a row is its count of draws. What was not run stays blank."""
     if rows:
-        rows[f"Mean of {len(rows)}"] = [np.nan, *np.mean(list(rows.values()), 0)[1:]]
-    shapes = ["{:.0f}", *["{:.1f}"] * 4, "{:+.1f}", "{:.1f}", "{:.1f}"]
+        rows = rows | {f"Mean of {len(rows)}": [np.nan, *np.mean(list(rows.values()), 0)[1:]]}
     cells = (
         [name, *("" if np.isnan(x) else f.format(x) for f, x in zip(shapes, row, strict=True))]
         for name, row in rows.items()
     )
-    return markdown_table(_HEADER, list(cells))
+    return markdown_table(header, list(cells))
 
 
 def _mean(runs: list[Record], field: str) -> float:

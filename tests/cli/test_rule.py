@@ -20,10 +20,10 @@ SEVERAL = tasks.Classification(labels=["a", "b", "c"], multi_label=True)
 TEXTS = ["I was charged twice.", "Where is my parcel?", "%%%%%%"]
 
 
-def decided(logits, task=ABC, prior=None, examples=(), **rule):
+def decided(logits, task=ABC, prior=None, examples=(), probe=1.0, **rule):
     terms = {} if prior is None else {"prior": prior}
     kept = [StoredExample("", "", label) for label in examples]
-    model = FittedModel(task, {"text_probe": None}, {"prior": 1.0}, fitted=True, examples=kept)
+    model = FittedModel(task, {}, {"prior": 1.0, "text_probe": probe}, fitted=True, examples=kept)
     prediction = Prediction(Features.of(task, "text"), terms, np.array(logits, float))
     return Decider(model, DecisionRule(**rule))(prediction)
 
@@ -37,6 +37,8 @@ def test_a_text_that_says_nothing_gets_the_shares_whatever_the_model_expected():
     assert_allclose(scores([0, 0, 0], shares=shares), wanted)
     assert_allclose(scores(mix, ABC, mix, shares=shares), wanted)
     assert_allclose(scores(mix, ABC, None, "aaaaaaabc", shares=shares), wanted)
+    assert_allclose(scores([0, 0, 0], ABC, None, "aaaaaaabc", 0.0, shares=shares), wanted)
+    assert_allclose(scores(mix / 2, ABC, None, "aaaaaaabc", 0.5, shares=shares), wanted, atol=0.005)
     assert_allclose(scores([0, 0, 0], SEVERAL, shares=shares), [0.04, 0.5, 0.5])
 
 

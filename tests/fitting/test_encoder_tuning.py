@@ -153,6 +153,14 @@ def test_a_fast_model_without_unlabelled_texts_asks_for_some(make, caplog):
     assert "give some hundreds" in caplog.text
 
 
+@pytest.mark.parametrize("confidence", [0.0, 20.0])
+def test_a_student_that_falls_far_behind_says_so(make, caplog, monkeypatch, confidence):
+    arbitrary = confidence * np.eye(3)[np.random.default_rng(0).integers(3, size=len(POOL))]
+    monkeypatch.setattr("ufo_jax.fitting.distillation._answers", lambda *_: arbitrary)
+    make(fast=True, steps=0).fit(*EXAMPLES, unlabelled=POOL)
+    assert ("points less accurate than the full one" in caplog.text) == bool(confidence)
+
+
 def test_adding_to_a_taught_model_keeps_what_it_was_taught(taught, tmp_path, caplog):
     taught.save(tmp_path)
     model, before = ufo_jax.load(tmp_path).partial_fit(*about(TOPICS, 1, 4)), taught.score(*NEW)

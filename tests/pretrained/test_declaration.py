@@ -88,9 +88,9 @@ def test_a_copy_of_the_default_encoder_keeps_its_prefix(download):
 def test_no_window_passes_either_length_limit(case, given, limit, tmp_path, monkeypatch):
     task = tasks.Classification("{}", ["pets", "money"], encoder=assemble(case, tmp_path))
     encoder = UFOEntail(task, BASE, max_length=given)._model.embedder
-    lengths, run = [], Runner.activations
+    lengths, run = [], Runner.token_states
     monkeypatch.setattr(
-        Runner, "activations", lambda *args: lengths.extend(map(len, args[1])) or run(*args)
+        Runner, "token_states", lambda *args: lengths.extend(map(len, args[1])) or run(*args)
     )
     encoder.embed(["word " * 60])
     assert max(lengths) == limit

@@ -70,7 +70,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     add("--steps", type=_at_least(0), metavar="N", help="training steps (default: automatic)")
     add("--no-examples", action="store_true", help="save no training text; add cannot follow")
     add("--unlabelled", metavar="FILE", help="texts like those to come, for classification")
-    add("--fast", action="store_true", help="classify by the sentence encoder alone")
+    add("--fast", action="store_true", help="classify by a small sentence encoder alone")
     add("--json", action="store_true", help="print one JSON object")
     _add_compute(parser)
     add_rule_flags(parser)

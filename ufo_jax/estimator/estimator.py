@@ -49,14 +49,15 @@ class UFOEntail(Settings):
         seed: decides all that is random in a fit.
         k: examples to use for each label (in all, where items bring their own answers).
             None uses them all unless there are very many; -1 uses them all.
-        steps: of fine-tuning. None chooses them from the examples; 0 never fine-tunes.
+        steps: of fine-tuning. None chooses them from the examples; 0 trains no layer, nor any of
+            a classification's sentence encoder.
         trainable_layers: how many of the encoder's top layers train; -1 is all.
         source: NLI pairs ("builtin", "mnli" or a file) with which to fine-tune through the paper's
             block. None fine-tunes on the examples alone.
         max_length: the most tokens in a pair; a longer premise is read in windows.
         precision: "float32", "bfloat16", "int8", or "auto" for bfloat16 on accelerators only.
         progress: whether `fit` draws a progress bar on standard error.
-        fast: in classification, whether a fitted model answers from the sentence encoder alone.
+        fast: in classification, whether a fitted model answers from a small sentence encoder alone.
         other: in classification, the answer for a text that fits no class.
         shares: label → its share of real traffic; labels not named divide the rest.
         thresholds: label → the probability from which it is answered.
@@ -101,8 +102,9 @@ class UFOEntail(Settings):
         return self._report_doubts()
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, *, unlabelled: Any = None) -> Self:
-        """Add examples, of old classes or new, without fine-tuning again. The first call is `fit`.
+        """Add examples, of old classes or new. The first call is `fit`.
 
+        The NLI model is not fine-tuned again.
         An example that the model has already counts once, and takes the label given last.
 
         >>> clf.partial_fit(["Is it back in stock?"], ["stock"])

@@ -24,6 +24,7 @@ from ufo_jax.inference.sentences import SentenceEncoder
 from ufo_jax.inference.terms.base import weighted_sum
 from ufo_jax.inference.terms.constant import OFFSET, PRIOR
 from ufo_jax.inference.terms.prototypes import TUNED_PROTOTYPES
+from ufo_jax.pretrained.declaration import DEFAULT_ENCODER
 from ufo_jax.progress import progress_bar
 from ufo_jax.tasks import Classification
 from ufo_jax.tasks.base import Item
@@ -33,6 +34,7 @@ FEWEST_TEXTS = 20
 _HELD_EVERY, _MOST_HELD = 5, 100  # Texts that the student does not learn from, which check it
 _SHARPENING = 2.0  # Soft targets would ask little of the encoder.
 _SIMILARITY = Prior(8.0, 4.0)
+_NOTABLE_LOSS = 0.05
 _NEVER = -30.0  # The logit of a label that the teacher did not know
 
 
@@ -58,6 +60,12 @@ def distilled(
     model, own = _solved(student, embedder, examples, taught, teacher, config)
     # The teacher is calibrated, so it can say how much less often the student's answer is right.
     theirs, ours = (_chances(one, beliefs[held], task.multi_label) for one in (logits[held], own))
+    if (loss := float(np.mean(theirs - ours))) > _NOTABLE_LOSS:
+        notices.warning(
+            "the fast model is about %.0f points less accurate than the full one that taught it; "
+            "give more unlabelled texts, or a larger encoder, such as --encoder %s (encoder=)",
+            *(100 * loss, DEFAULT_ENCODER),
+        )
     review = teacher.review and lowered(teacher.review, theirs - ours)
     return dataclasses.replace(model, review=review)
 
