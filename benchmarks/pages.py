@@ -149,7 +149,12 @@ _TABLES: dict[str, Callable[[], str]] = {
     "conversions": conversions,
     "relations": relations,
     "classification": lambda: classification.render(
-        [one for system in SYSTEMS for one in read_records(RESULTS / "classification", system)]
+        [
+            one
+            for system in SYSTEMS
+            for one in read_records(RESULTS / "classification", system)
+            if one["k"] != 2
+        ]
     ),
     "speed": lambda: speed.render(json.loads((RESULTS / "speed.json").read_text())),
     "rounding": rounding.render,
