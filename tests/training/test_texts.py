@@ -30,14 +30,17 @@ class Log:
         return False
 
 
-def losses(model, device_count=1, multi_label=False):
+def losses(model, device_count=1, multi_label=False, labels=3):
     runner, random = (
         runner_at(load_backbone(model, "sentence"), "float32"),
         np.random.default_rng(0),
     )
     tokens = [random.integers(4, 900, length, np.int32) for length in [200, *range(5, 34)]]
     vectors = unit(np.array([one[:128].mean(0) for one in JaxEncoder(runner).token_states(tokens)]))
-    pooling, membership = [np.ones(len(one)) for one in tokens], np.eye(3)[np.arange(30) % 3]
+    pooling, membership = (
+        [np.ones(len(one)) for one in tokens],
+        np.eye(labels)[np.arange(30) % labels],
+    )
     options = LoopOptions(recorder=(log := Log()), device_count=device_count)
     given = texts.Texts(tokens, pooling, vectors, membership, multi_label)
     texts.train_on_texts(runner, given, 0, options)
@@ -78,6 +81,10 @@ def test_episodes_fit_their_rows_and_meet_every_text_in_the_first_pass(lengths):
 def test_the_loss_falls(tiny_encoder, multi_label):
     found = losses(tiny_encoder, multi_label=multi_label)
     assert found[-1] < 0.95 * found[1]
+
+
+def test_as_many_texts_train_again_under_more_labels(tiny_encoder):
+    assert losses(tiny_encoder, labels=3)[0] < losses(tiny_encoder, labels=10)[0]
 
 
 def test_one_and_four_devices_agree(tiny_encoder):

@@ -112,7 +112,11 @@ class TextBatches:
         self._lengths = [min(len(tokens), ROW_LENGTH) for tokens in texts.tokens]
         self._plan = list(itertools.islice(episodes(self._lengths, seed), setup.recipe.steps))
         rows = math.ceil(max(map(len, self._plan)) / device_count)
-        self.shape = (rows, len(texts.tokens), min(_ROWS * _SLOTS_IN_ROW, rows * ROW_LENGTH // 2))
+        slots, (count, labels) = (
+            min(_ROWS * _SLOTS_IN_ROW, rows * ROW_LENGTH // 2),
+            texts.membership.shape,
+        )
+        self.shape = (rows, slots, _bank_size(count), labels)  # All that the compiled step fixes
         met = sorted({n for rows in self._plan for row in rows for n in row.members})
         found = runner.activations([texts.tokens[n] for n in met], setup.depth, (), cache)
         self._states = {n: one.states[:ROW_LENGTH] for n, one in zip(met, found, strict=True)}
@@ -124,7 +128,7 @@ class TextBatches:
         return jax.tree.map(lambda *fields: np.stack(fields), *shares)
 
     def _share(self, rows: Sequence[packing.Row], count: int) -> TextBatch:
-        shape, slots = (self.shape[0], ROW_LENGTH), self.shape[2]
+        shape, slots = (self.shape[0], ROW_LENGTH), self.shape[1]
         layout = packing.lay_out(rows, self._lengths, shape)
         states = np.zeros((math.prod(shape), self._texts.vectors.shape[1]), np.float32)
         pooling = np.zeros(len(states), np.float32)
@@ -181,15 +185,19 @@ def train_on_texts(runner: Runner, texts: Texts, seed: int, options: LoopOptions
     return Adaptation({}, setup.depth, as_changes(runner.backbone.params, layers), np.zeros(0))
 
 
+def _bank_size(texts: int) -> int:
+    """A power of two, so that a fit with a few more texts need not compile again."""
+    return 1 << max(6, (texts - 1).bit_length())
+
+
 def _memory(texts: Texts) -> Params:
-    """Padded to a power of two, so that a fit with a few more texts need not compile again."""
     membership, count = texts.membership, len(texts.membership)
     sizes = membership.sum(0)
     # Each label counts alike towards the centre, unless a text may have none.
     centring = np.ones(count) if texts.multi_label else membership @ (1 / np.maximum(sizes, 1e-6))
 
     def padded(rows: np.ndarray) -> np.ndarray:
-        spare = np.zeros(((1 << max(6, (count - 1).bit_length())) - count, *rows.shape[1:]))
+        spare = np.zeros((_bank_size(count) - count, *rows.shape[1:]))
         return np.concatenate([rows, spare], dtype=np.float32)
 
     labels = {"membership": padded(membership), "centring": padded(centring / centring.sum())}
