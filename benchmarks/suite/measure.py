@@ -50,9 +50,10 @@ def measure(
     task = task if k else task.with_labels(examples[1])
     estimator = UFOEntail(task, problem.settings.get("model", model), progress=False, fast=fast)
     estimator._cache = cache
+    others = problem.rows("pool")[0][:unlabelled] if unlabelled else None
     began = time.monotonic()
     if k:
-        estimator.fit(*examples, unlabelled=problem.rows("pool")[0][:unlabelled] or None)
+        estimator.fit(*examples, unlabelled=others)
     seconds = time.monotonic() - began
     records = estimator.predict_details(items)
     truths = [estimator.task_.resolve(*one) for one in zip(items, truths, strict=True)]

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import ufo_jax
 from tests.fitting.topics import about
 from tests.tiny import VOCABULARY, WIDTH, write_model
-from ufo_jax import UFOEntail, tasks
+from ufo_jax import tasks
 from ufo_jax.fitting import start
 from ufo_jax.fitting.review import estimate, lowered
 from ufo_jax.inference.records import Estimate, Review
@@ -18,12 +18,6 @@ from ufo_jax.runtime.jax_encoder import JaxEncoder
 
 TOPICS = ["water", "the", "woman"]
 EXAMPLES, NEW, POOL = about(TOPICS, 8, 0), about(TOPICS, 40, 1), about(TOPICS, 40, 2)[0]
-TASK = tasks.Classification("It is about {}.")
-
-
-@pytest.fixture(scope="module")
-def make(tiny_model):
-    return lambda task=TASK, **settings: UFOEntail(task, tiny_model, progress=False, **settings)
 
 
 @pytest.fixture(scope="module")

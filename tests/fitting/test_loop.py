@@ -26,12 +26,6 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 TRAIN, TEST = (read_examples(EXAMPLES / "tickets" / f"{name}.csv") for name in ("train", "test"))
 OFF_TOPIC = (FIXTURES / "off_topic.txt").read_text().strip().splitlines()
-TOPICS = tasks.Classification("It is about {}.")
-
-
-@pytest.fixture(scope="module")
-def make(tiny_model):
-    return lambda task=TOPICS, **settings: UFOEntail(task, tiny_model, progress=False, **settings)
 
 
 @pytest.fixture(scope="module")

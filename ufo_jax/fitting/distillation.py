@@ -57,7 +57,7 @@ def distilled(
         both = _joined(means, embedder.vectors(learnt), targets)
         embedder = tuned_encoder(embedder, task, both, [*texts, *learnt], config)
     taught = Unlabelled(embedder.tuned_vectors(others), logits, distilled=True)
-    model, own = _solved(student, embedder, examples, taught, teacher, config)
+    model, own = _solved(student, embedder, means, texts, taught, teacher)
     # The teacher is calibrated, so it can say how much less often the student's answer is right.
     theirs, ours = (_chances(one, beliefs[held], task.multi_label) for one in (logits[held], own))
     if (loss := float(np.mean(theirs - ours))) > _NOTABLE_LOSS:
@@ -90,7 +90,8 @@ def with_more_examples(
     taught = taught._replace(log_odds=logits)
     same_labels = list(labels) == list(previous.task.answers(None))
     priors = previous if same_labels else student
-    model = _solved(student, previous.embedder, examples, taught, priors, config)[0]
+    means, texts = class_means(student, examples, config)
+    model = _solved(student, previous.embedder, means, texts, taught, priors)[0]
     review = previous.review and previous.review._replace(doubtful=[])
     return dataclasses.replace(model, review=review)
 
@@ -124,14 +125,14 @@ def _joined(means: ClassMeans, vectors: np.ndarray, beliefs: np.ndarray) -> Clas
 def _solved(
     student: FittedModel,
     embedder: SentenceEncoder,
-    examples: Sequence[Example],
+    frozen: ClassMeans,
+    texts: Sequence[str],
     taught: Unlabelled,
     priors: FittedModel,
-    config: FitConfig,
 ) -> tuple[FittedModel, np.ndarray]:
     """The model, with any prior of `priors`, and its logits for the held texts."""
     assert isinstance(task := student.task, Classification)
-    means = under_tuned(embedder, task, *class_means(student, examples, config))
+    means = under_tuned(embedder, task, frozen, texts)
     beliefs, held = probabilities(taught.log_odds, task.multi_label), _held(len(taught.vectors))
     prototypes = _joined(means, taught.vectors[~held], beliefs[~held]).prototypes()
     term, similarity = dataclasses.replace(prototypes, tuned=True), prototypes.similarities

@@ -87,8 +87,8 @@ class SentenceEncoder:
     def vectors(self, texts: Sequence[str], progress: str | None = None) -> np.ndarray:
         return np.array([embedding.vector for embedding in self.embed(texts, progress)])
 
-    def tuned_vectors(self, texts: Sequence[str], progress: str | None = None) -> np.ndarray:
-        found = self.embed(texts, progress, frozen=False)
+    def tuned_vectors(self, texts: Sequence[str]) -> np.ndarray:
+        found = self.embed(texts, frozen=False)
         return unit(np.array([embedding.tuned.mean(0) for embedding in found]))
 
     def embed(
