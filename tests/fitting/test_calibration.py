@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ufo_jax.fitting.calibration import Linear, Prior, Scores, calibrate, folds_of
+from ufo_jax.fitting.calibration import Linear, Prior, Scores, calibrate, folds_of, pooled
 
 
 def weights(right, multi_label=False, **terms):
@@ -73,3 +73,15 @@ def test_on_a_scale_an_example_speaks_for_the_neighbouring_labels_too():
     plain, ordered = (probed(np.eye(5), right, one).terms["probe"][0] for one in (False, True))
     assert plain[1] == pytest.approx(plain[4], abs=1e-5)
     assert ordered[0] > ordered[1] > ordered[3] + 0.1
+
+
+def test_a_pooled_model_keeps_its_say_though_the_other_explains_every_example():
+    logits, right = drawn(30, 0.5)
+    weak = {"weak": Scores(None, logits, Prior(0, 0.5))}
+    perfect = {"perfect": Scores(None, 10.0 * right, Prior(1, 0))}
+    folds = np.arange(30) % 5
+    apart = [calibrate(one, right, False, folds=folds) for one in (weak, perfect)]
+    found = pooled(*apart)
+    assert found.weights["weak"] > 2 * calibrate(weak | perfect, right, False).weights["weak"]
+    assert found.weights["weak"] == pytest.approx(0.6 * apart[0].weights["weak"])
+    assert_allclose(found.held_out, 0.6 * np.add(apart[0].held_out, apart[1].held_out))

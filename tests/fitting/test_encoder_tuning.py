@@ -50,14 +50,14 @@ def test_an_encoder_whose_pooling_is_not_a_sum_stays_frozen(make, tiny_encoder, 
     assert not is_tuned(model) and None not in model.predict(NEW[0])
 
 
-def test_the_answer_is_a_mean_of_the_frozen_models_and_the_trained_prototypes(make, full):
-    frozen, found = (
-        list(one._model.predict_all(NEW[0])) for one in (make(steps=0).fit(*EXAMPLES), full)
-    )
-    share = 21 / (21 + 25)
+def test_the_trained_prototypes_take_their_share_from_the_frozen_encoder_alone(make, full):
+    untrained = make(steps=0).fit(*EXAMPLES)._model
+    frozen, found = (list(one.predict_all(NEW[0])) for one in (untrained, full._model))
+    share, weights = 21 / (21 + 25), untrained.weights
     for before, after in zip(frozen, found, strict=True):
         own = full._model.weights["tuned_prototypes"] * after.terms["tuned_prototypes"]
-        assert_allclose(after.logits, (1 - share) * before.logits + own, atol=1e-4)
+        given_up = sum(weights[name] * before.terms[name] for name in ("prototypes", "text_probe"))
+        assert_allclose(after.logits, before.logits - share * given_up + own, atol=1e-4)
         assert not np.allclose(
             after.terms["tuned_prototypes"], after.terms["prototypes"], atol=1e-3
         )

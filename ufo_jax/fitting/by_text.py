@@ -10,7 +10,7 @@ import numpy as np
 
 from ufo_jax.errors import InputError
 from ufo_jax.fitting import unlabelled as unlabelled_rules
-from ufo_jax.fitting.calibration import Calibrated, Linear, Scores, calibrate
+from ufo_jax.fitting.calibration import Calibrated, Linear, Scores, calibrate, pooled
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.encoder_tuning import tuned_share, with_tuned_prototypes
 from ufo_jax.fitting.probe import entailment_term, probe_term
@@ -23,7 +23,7 @@ from ufo_jax.inference.records import Unlabelled
 from ufo_jax.inference.scorer import Scorer
 from ufo_jax.inference.sentences import SentenceEncoder
 from ufo_jax.inference.shortlist import Shortlist
-from ufo_jax.inference.terms.base import Term, Weights, weighted_sum
+from ufo_jax.inference.terms.base import Term, weighted_sum
 from ufo_jax.inference.terms.constant import OFFSET, PRIOR
 from ufo_jax.inference.terms.entailment import ENTAILMENT, EntailmentScores
 from ufo_jax.inference.terms.probe import PROBE
@@ -109,12 +109,10 @@ def fit_by_text(
         if unlabelled:
             model = sample.calibrated(model, means, probes=False)[0]
             model, means = unlabelled_rules.self_trained(model, means, unlabelled, config)
-        model, held_out, alone = sample.calibrated(
-            model, means, probes=sample.is_probed, fast=config.fast
-        )
+        model, held_out = sample.calibrated(model, means, probes=sample.is_probed, fast=config.fast)
         bar.update()
     if share := tuned_share(model, means, config):
-        model = with_tuned_prototypes(model, means, texts, alone, share, config)
+        model = with_tuned_prototypes(model, means, texts, share, config)
     return model, HeldOut(examples, means.folds, held_out, share)
 
 
@@ -137,8 +135,8 @@ class _Sample:
 
     def calibrated(
         self, model: FittedModel, means: ClassMeans, *, probes: bool, fast: bool = False
-    ) -> tuple[FittedModel, np.ndarray, Weights]:
-        """The model, every example's logits as if held out, and the prototypes' weights alone."""
+    ) -> tuple[FittedModel, np.ndarray]:
+        """The model, and every example's logits as if held out."""
         task, shortlist, rows = self._task, model.shortlist, self._rows
         assert shortlist and isinstance(task, Classification)
         # Nothing says where a label that every example has ends, so entailment alone answers it.
@@ -146,28 +144,30 @@ class _Sample:
         unbounded &= np.isin(np.arange(len(unbounded)), shortlist.worded)
         counted = ~unbounded & (means.membership.any(0) | task.multi_label)
         right, folds = means.membership[rows] > 0, means.folds[rows]
-        prior = {PRIOR: model.terms[PRIOR]} if PRIOR in model.terms else {}
+        prior = {PRIOR: model.terms[PRIOR]} if PRIOR in model.terms else {}  # The traffic's
+        offset: dict[str, Scores | Linear] = (
+            {OFFSET: offset_term(right)} if task.multi_label else {}
+        )
 
         def weighed(*candidates: dict[str, Scores | Linear]) -> Calibrated:
-            unseen, *trained = candidates
-            found = calibrate(
+            unseen, *trained = (one | offset for one in candidates)
+            return calibrate(
                 *(unseen, right, task.multi_label),
                 counted=counted,
                 folds=folds,
                 trained=trained[0] if trained else None,
             )
-            return Calibrated(
-                found.terms | prior, found.weights | dict.fromkeys(prior, 1.0), found.held_out
-            )
 
         of_text: dict[str, Scores | Linear] = {PROTOTYPES: prototype_term(means, rows)}
-        of_text |= {OFFSET: offset_term(right)} if task.multi_label else {}
-        alone = weighed(of_text).weights
-        constants = {OFFSET: np.ones(()), PRIOR: np.zeros(())}  # The prior is the traffic's.
-        held_out = weighted_sum(alone, {PROTOTYPES: means.held_out_similarity, **constants})
+        found = weighed(of_text)
+        alone = found.weights | dict.fromkeys(prior, 1.0)
+        held_out = weighted_sum(
+            found.weights, {PROTOTYPES: means.held_out_similarity, OFFSET: np.ones(())}
+        )
         if probes:
             of_text[PROTOTYPES] = prototype_term(means, rows, beside_probe=True)
             of_text[TEXT_PROBE] = text_probe_term(means, rows, task.ordinal)
+            found = weighed(of_text)
         if fast and unbounded.any():
             labels = listing(task.answers(None)[n] for n in np.flatnonzero(unbounded).tolist())
             raise InputError(
@@ -175,18 +175,23 @@ class _Sample:
                 "examples without it, or leave out --fast"
             )
         if fast:
-            model, found = model.without_entailment(), weighed(of_text)
+            model = model.without_entailment()
         else:
             model = dataclasses.replace(model, shortlist=shortlist._replace(weights=alone))
-            found = weighed(*(of_text | self._of_pairs(one, probes) for one in self._read()))
-        weights: dict[str, float | np.ndarray] = dict(found.weights)
+            of_pairs = [self._of_pairs(one, probes) for one in self._read()]
+            # With several labels a text, where to cut must be found for the two together.
+            if PROBE in of_pairs[0] and not task.multi_label:
+                found = pooled(found, weighed(*of_pairs))
+            else:
+                found = weighed(*(of_text | one for one in of_pairs))
+        weights: dict[str, float | np.ndarray] = {**found.weights, **dict.fromkeys(prior, 1.0)}
         held_out[rows] = found.held_out
         if unbounded.any():
             weights = {
                 name: np.where(unbounded, name == ENTAILMENT, weights[name]) for name in weights
             }
             held_out[:, unbounded] = 1  # Every example has them.
-        return dataclasses.replace(model, terms=found.terms, weights=weights), held_out, alone
+        return dataclasses.replace(model, terms=found.terms | prior, weights=weights), held_out
 
     def _read(self) -> list[list[Features]]:
         if not self._batches:

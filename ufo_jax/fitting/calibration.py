@@ -24,6 +24,8 @@ from ufo_jax.inference.terms.base import Term
 _SHARPNESS = {0.5: 1.0, 1.0: 1.0, 2.0: 1.0}  # Multiplies the terms' weights.
 _WIDTHS = {0.5: 4, 1.0: 8, 2.0: 6, 4.0: 3, 8.0: 1, 16.0: 0.3}  # Multiplies a probe's spread.
 _BIAS_SPREAD = 0.7
+# Of each of two models' logits. At 0.5 they would know the same things, and at 1 nothing alike.
+_POOLED = 0.6
 
 
 class Prior(NamedTuple):
@@ -115,6 +117,16 @@ def calibrate(
     )
     usual = np.exp(shares @ np.log(grid))
     return Calibrated(terms, weights, [] if folds is None else unseen.held_out(folds, *usual))
+
+
+def pooled(first: Calibrated, second: Calibrated) -> Calibrated:
+    """Two models' solutions, which have no term in common, as one.
+
+    Solved together, the probe that fits the few examples more easily would silence the other.
+    """
+    weights = {name: _POOLED * one for name, one in (first.weights | second.weights).items()}
+    both = zip(first.held_out, second.held_out, strict=True)
+    return Calibrated(first.terms | second.terms, weights, [_POOLED * (a + b) for a, b in both])
 
 
 def log_evidence(candidates: Candidates, right: np.ndarray, multi_label: bool) -> float:

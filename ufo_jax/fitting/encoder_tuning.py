@@ -13,13 +13,13 @@ from ufo_jax.fitting.prototypes import ClassMeans
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.sentences import SentenceEncoder
 from ufo_jax.inference.terms.base import Weights
-from ufo_jax.inference.terms.constant import PRIOR
-from ufo_jax.inference.terms.probe import PROBE
 from ufo_jax.inference.terms.prototypes import PROTOTYPES, TUNED_PROTOTYPES
+from ufo_jax.inference.terms.text_probe import TEXT_PROBE
 from ufo_jax.tasks import Classification
 
 # Counted in examples beyond each label's first, since only those meet a prototype without them.
 _FEWEST, _HALF_HEARD = 16, 25
+_OF_THE_ENCODER = (PROTOTYPES, TEXT_PROBE)
 
 
 def is_trainable(embedder: SentenceEncoder, config: FitConfig) -> bool:
@@ -27,7 +27,7 @@ def is_trainable(embedder: SentenceEncoder, config: FitConfig) -> bool:
 
 
 def tuned_share(model: FittedModel, means: ClassMeans, config: FitConfig) -> float:
-    """How much of the answer the trained encoder is to give. With 0 it is not trained."""
+    """How much of the encoder's say its trained layers take. With 0 it is not trained."""
     assert model.embedder
     membership = means.membership[means.distinct]
     spare = len(membership) - int(membership.any(0).sum())
@@ -37,35 +37,31 @@ def tuned_share(model: FittedModel, means: ClassMeans, config: FitConfig) -> flo
     if not model.scorer:  # A fast model has time for one encoder.
         return 1.0
     share = spare / (spare + _HALF_HEARD)
-    # The frozen terms may know what the trained one cannot learn from the examples.
-    return min(share, 0.5) if PROBE in model.terms or model.unlabelled else share
+    # Only the frozen prototypes have learnt from unlabelled texts.
+    return min(share, 0.5) if model.unlabelled else share
 
 
 def with_tuned_prototypes(
-    model: FittedModel,
-    means: ClassMeans,
-    texts: Sequence[str],
-    alone: Weights,
-    share: float,
-    config: FitConfig,
+    model: FittedModel, means: ClassMeans, texts: Sequence[str], share: float, config: FitConfig
 ) -> FittedModel:
-    """The model's logits, averaged with those of prototypes under an encoder trained on `texts`.
+    """The frozen encoder's terms give up `share` to prototypes under one trained on `texts`.
 
     It has memorised them, so no held-out logits can weigh it. Its similarities are shrunk to the
     spread that the frozen ones have on the same examples, and then take the weight which those
-    earned `alone`. That ratio of spreads is nearly the same on new texts.
+    earned. That ratio of spreads is nearly the same on new texts.
     """
     assert model.embedder and isinstance(task := model.task, Classification)
     embedder = tuned_encoder(model.embedder, task, means, texts, config)
     tuned = under_tuned(embedder, task, dataclasses.replace(means, self_training=None), texts)
     before, after = (one.prototypes().similarities(one.vectors) for one in (means, tuned))
     shrinkage = float(before.std(1).mean() / max(after.std(1).mean(), 1e-6))
-    own = {TUNED_PROTOTYPES: shrinkage * alone[PROTOTYPES]}
-    own |= {PRIOR: alone[PRIOR]} if PRIOR in alone else {}
 
     def averaged(frozen: Weights) -> Weights:
-        kept = {name: (1 - share) * weight for name, weight in frozen.items() if share < 1}
-        return kept | {name: kept.get(name, 0) + share * weight for name, weight in own.items()}
+        left = {name: (1 - share) * frozen[name] for name in _OF_THE_ENCODER if name in frozen}
+        kept = {
+            name: one for name, one in {**frozen, **left}.items() if share < 1 or name not in left
+        }
+        return kept | {TUNED_PROTOTYPES: share * shrinkage * frozen[PROTOTYPES]}
 
     terms = {**model.terms, TUNED_PROTOTYPES: dataclasses.replace(tuned.prototypes(), tuned=True)}
     weights, shortlist = averaged(model.weights), model.shortlist

@@ -158,7 +158,7 @@ def _shift_to(shares: np.ndarray, model: FittedModel) -> np.ndarray:
     """Bayes' rule: from the mix of labels that the model has learnt to expect, to `shares`."""
     counts, examples = model.label_counts[:-1], model.label_counts[-1]
     # Only a probe has a bias for each label, so the mix is learnt as far as a probe is heard.
-    heard = max(np.max(model.weights.get(name, 0)) for name in (PROBE, TEXT_PROBE))
+    heard = min(1, sum(np.max(model.weights.get(name, 0)) for name in (PROBE, TEXT_PROBE)))
     counts = counts**heard * counts.mean() ** (1 - heard)
     if not model.task.multi_label:
         return np.log(shares / (counts + 1))
