@@ -1,14 +1,14 @@
 """The sweeps behind docs/results.md: python -m benchmarks.experiments NAME --data-dir DATA
 
 Each finished run adds a line to results/experiments/NAME.jsonl, and runs already there are skipped.
+release.jsonl holds the last release's runs of what `fit` does.
 """
 
 import argparse
-import json
 from pathlib import Path
 from typing import Any
 
-from benchmarks.classification.records import Record, read_records
+from benchmarks.records import Record, append_record, read_records
 from benchmarks.reproduction.curves import read_curves
 from ufo_jax.experiments.run import closing_line, run
 from ufo_jax.experiments.sweep import cells, load_config
@@ -16,8 +16,10 @@ from ufo_jax.experiments.sweep import cells, load_config
 ROOT = Path(__file__).parents[1]
 RESULTS_DIR = ROOT / "results" / "experiments"
 _SMALL = "model=small seed=42,16,32"
-_PROBE = "task=rte,scitail method=zero_shot,probe k=1,3,10"
-_TUNED = "seed=42,16,32 task=mctest,gap method=stilts probe=true precision=bfloat16"
+# Between them, these three do what `fit` does.
+_PAIRS = "task=rte,scitail method=probe"
+_CHOICE = "task=mctest method=probe seed=42,16,32"
+_COREFERENCE = "task=gap method=stilts probe=true seed=42,16,32 eval_limit=600"
 _FIRST_TOKEN = "task=mctest,gap probe=false feature=first_token"
 _ABLATION = f"{_SMALL} task=scitail eval_split=dev eval_limit=300 k=10"
 _CONVERSION = "model=small task=mctest,gap method=zero_shot eval_split=dev eval_limit=200"
@@ -25,14 +27,13 @@ _PAPER = "recipe=paper source=mnli k=10"
 _PAPER_MCTEST = f"{_PAPER} task=mctest seed=42,16,32 dev_limit=100"
 # Overrides of configs/table1.py, as `ufo-jax sweep` takes them after --set.
 SWEEPS = {
-    "small_probe": f"model=small {_PROBE}",
-    "small_tuned": f"model=small {_TUNED} k=1,3,10 eval_limit=600",
-    "large": _PROBE,
-    "large_tuned": f"{_TUNED} k=10",
-    "large_few": f"{_TUNED} k=1,3 eval_limit=600",
-    "deberta_large": f"model=deberta-large {_PROBE} precision=bfloat16",
-    "deberta_large_tuned": f"model=deberta-large {_TUNED} k=10",
-    "deberta_large_few": f"model=deberta-large {_TUNED} k=1,3 eval_limit=600",
+    "small_pairs": f"model=small {_PAIRS} k=1,5,10",
+    "small_choice": f"model=small {_CHOICE} k=1,5,10",
+    "small_coreference": f"model=small {_COREFERENCE} k=10",
+    "deberta_pairs": f"model=deberta {_PAIRS} task=scitail k=10",
+    "large_pairs": f"{_PAIRS} k=10",
+    "large_choice": f"{_CHOICE} k=10",
+    "large_coreference": f"{_COREFERENCE} k=10",
     "small_baselines": f"{_SMALL} eval_limit=600 k=1,10"
     " method=majority,zero_shot,target_only,protonet,stilts",
     "small_first_token": f"{_SMALL} eval_limit=600 {_FIRST_TOKEN} method=ufo k=1,3,5,10",
@@ -48,6 +49,7 @@ SWEEPS = {
     "our_conversion": _CONVERSION,
     "paper_conversion": f"{_CONVERSION} conversion=paper",
     "raw_options": f"{_SMALL} task=mctest eval_limit=600 method=zero_shot conversion=raw",
+    "paper_majority": "recipe=paper source=mnli method=majority",
     "paper_scitail": f"{_PAPER} task=scitail seed=42 dev_limit=400 dev_every=10"
     " method=zero_shot,stilts,ufo",
     "paper_mctest": f"{_PAPER_MCTEST} dev_every=5 method=zero_shot,ufo",
@@ -78,15 +80,13 @@ def main() -> None:
     overrides = [*SWEEPS[options.name].split(), *options.only, *places]
     config = load_config(str(ROOT / "configs" / "table1.py"), overrides)
     done = {_cell(one["config"]) for one in read_runs(options.name, options.results_dir)}
-    options.results_dir.mkdir(parents=True, exist_ok=True)
     for cell, place in cells(config, options.workdir / options.name):
         if _cell(cell) not in done and (results := run(cell, place, keep_model=False)):
             del results["config"]["data_dir"]
             del results["training_seconds"]  # These runs share their machine.
             if results["used_dev_labels"]:
                 results["curves"] = read_curves(place)
-            with (options.results_dir / f"{options.name}.jsonl").open("a") as file:
-                print(json.dumps(results), file=file)
+            append_record(options.results_dir, options.name, results)
             print(closing_line(results), flush=True)
 
 

@@ -3,17 +3,16 @@
 A table stands between `<!-- table NAME -->` and `<!-- end -->`.
 """
 
-import itertools
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks import documents, loop
-from benchmarks.classification import table as classification
-from benchmarks.classification.records import SYSTEMS, read_records
+from benchmarks import documents, paper_tasks
 from benchmarks.experiments import ROOT, SWEEPS, read_runs
+from benchmarks.loop import measure as loop
+from benchmarks.records import read_records
 from benchmarks.reproduction import curves, one_step
 from benchmarks.reproduction import table as reproduction
 from benchmarks.speed import fast, rounding
@@ -34,12 +33,6 @@ _ABLATIONS = {
     "dev_stilts_probe": "STILTS, then the probe",
     "dev_ufo": "the block on mean states, then the probe",
 }
-# The sweeps that do what `fit` does.
-_SWEEPS_OF = {
-    "small": ("small_probe", "small_tuned"),
-    "large": ("large", "large_tuned", "large_few"),
-    "deberta-large": ("deberta_large", "deberta_large_tuned", "deberta_large_few"),
-}
 _ABLATED_TASKS = ("scitail", "mctest", "gap")
 
 
@@ -50,10 +43,6 @@ def _summary(runs: Sequence[dict[str, Any]], figure: Callable[[dict[str, Any]], 
 def sweep(name: str) -> str:
     runs = sorted(read_runs(name), key=lambda run: list(TASKS).index(run["task"]))
     return tables.render(runs).rstrip() if runs else "Not run."
-
-
-def _with_count(runs: Sequence[dict[str, Any]], figure: Callable[[dict[str, Any]], float]) -> str:
-    return _summary(runs, figure) + f" ({len(runs)})" * bool(runs)
 
 
 def _zero_shot(runs: Sequence[dict[str, Any]]) -> str:
@@ -75,23 +64,6 @@ def ablations() -> str:
         scores = (_summary(runs, lambda run: run["score"]) for runs in found[name])
         rows.append([title, f"`{name}`", *scores])
     return markdown_table(["", "Sweep", *(TASKS[task] for task in _ABLATED_TASKS)], rows)
-
-
-def defaults() -> str:
-    rows = []
-    for model, names in _SWEEPS_OF.items():
-        by_task = _by_task(names, TASKS, 10)
-        after = (_with_count(runs, lambda run: run["score"]) for runs in by_task)
-        rows += [[f"`{model}`", "0", *map(_zero_shot, by_task)], ["", "10", *after]]
-    return markdown_table(["Model", "k", *TASKS.values()], rows)
-
-
-def fitted_figure(figure: Callable[[dict[str, Any]], float], ks: Sequence[int]) -> str:
-    rows = [
-        [f"`{model}`", str(k), *(_with_count(runs, figure) for runs in _by_task(names, TASKS, k))]
-        for (model, names), k in itertools.product(_SWEEPS_OF.items(), ks)
-    ]
-    return markdown_table(["Model", "k", *TASKS.values()], rows)
 
 
 def relabelled() -> str:
@@ -134,33 +106,23 @@ def paper_runs() -> list[dict[str, Any]]:
 
 
 _TABLES: dict[str, Callable[[], str]] = {
-    "reproduction": lambda: reproduction.render(paper_runs()),
+    "table_1": lambda: reproduction.table_1(paper_runs()),
+    "shortcuts": lambda: reproduction.shortcuts(paper_runs()),
     "one_step": one_step.table,
     "ablations": ablations,
-    "defaults": defaults,
-    "gains": lambda: fitted_figure(lambda run: run["score"] - run["zero_shot_score"], (1, 3)),
-    "calibration": lambda: fitted_figure(lambda run: run["metrics"]["ece"], [10]).replace(
-        " F1", ""
-    ),
+    "defaults": paper_tasks.table,
     "relabelled": relabelled,
     "loop": loop.table,
     "documents": documents.accuracy_table,
     "document_times": documents.timing_table,
     "conversions": conversions,
     "relations": relations,
-    "classification": lambda: classification.render(
-        [
-            one
-            for system in SYSTEMS
-            for one in read_records(RESULTS / "classification", system)
-            if one["k"] != 2
-        ]
-    ),
     "speed": lambda: speed.render(json.loads((RESULTS / "speed.json").read_text())),
     "rounding": rounding.render,
     "suite": lambda: suite.render("small", "test"),
     "suite_deberta": lambda: suite.render("deberta", "test"),
     "suite_fewer": lambda: suite.fewer_examples("small", "test"),
+    "suite_setfit": lambda: suite.beside_setfit(["small", "deberta"]),
     "suite_fast": lambda: suite.beside_full("small", "test"),
     "fast_rates": fast.table,
 }

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.classification.records import read_records
+from benchmarks.records import read_records
 from benchmarks.suite.problems import Problem
 from ufo_jax import InputError, UFOEntail
 from ufo_jax.inference.familiarity import FAMILIAR

@@ -33,13 +33,25 @@ def product_rate(side: int, precision: str) -> float:
     return 2 * side**3 / _warm_seconds(lambda: multiply(matrix).block_until_ready())
 
 
-def scoring(workload: Workload, peak: float) -> str:
-    """On all local devices. `peak` is one device's operations a second."""
+def scoring_rate(workload: Workload) -> float:
+    """Tokens a second, on all local devices."""
+    pairs = workload.pairs(workload.size.timed_pairs, 0)
+    return sum(map(len, pairs)) / _warm_seconds(lambda: workload.runner.summaries(pairs))
+
+
+def scoring(workload: Workload, tokens_a_second: float, peak: float) -> str:
+    """`peak` is one device's operations a second."""
     model, pairs = workload.size.architecture, workload.pairs(workload.size.timed_pairs, 0)
-    seconds = _warm_seconds(lambda: workload.runner.summaries(pairs))
-    rate = (model.layers - 1) * _layer_operations(model, pairs) / seconds
-    share = rate / (peak * jax.local_device_count())
-    return f"{sum(map(len, pairs)) / seconds:,.0f} tokens a second, {share:.1%} of peak"
+    per_token = (model.layers - 1) * _layer_operations(model, pairs) / sum(map(len, pairs))
+    share = tokens_a_second * per_token / (peak * jax.local_device_count())
+    return f"{tokens_a_second:,.0f} tokens a second, {share:.1%} of peak"
+
+
+def sweep_rate(workload: Workload, records: Sequence[Record]) -> float:
+    """Tokens a second of runs side by side, from the first one's first step to the last's last."""
+    pairs = [*workload.episodes.source.tokens, *workload.episodes.target.tokens]
+    times = np.concatenate([record.times for record in records])
+    return float((len(times) - 1) * sum(map(len, pairs)) / np.ptp(times))
 
 
 def training(workload: Workload, record: Record, peak: float) -> str:

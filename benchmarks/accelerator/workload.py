@@ -1,6 +1,7 @@
 """A model with random weights and some random pairs: the same in every process."""
 
 import dataclasses
+import functools
 import tempfile
 import time
 from pathlib import Path
@@ -12,6 +13,7 @@ import tokenizers
 
 from ufo_jax.data.episodes import Episodes, Pool
 from ufo_jax.data.tokens import Tokenizer
+from ufo_jax.experiments.side_by_side import run_side_by_side
 from ufo_jax.inference.standardizer import Standardizer
 from ufo_jax.models.backbone import Backbone
 from ufo_jax.models.bert import ROBERTA
@@ -156,6 +158,15 @@ class Workload:
         taps = self.runner.architecture.taps
         return self.runner.summaries(self.pairs(_CHECKED_PAIRS, 0), taps)._asdict()
 
-    def train(self, record: Record, device_count: int | None = 1) -> Params:
+    def train(self, record: Record, device_count: int | None = 1, seed: int = 0) -> Params:
         options = loop.LoopOptions(recorder=record, device_count=device_count)
-        return loop.train(self.setup, self.runner, self.episodes, 0, options, self.constants)
+        return loop.train(self.setup, self.runner, self.episodes, seed, options, self.constants)
+
+    def sweep(self, on_each_device: int) -> list[Record]:
+        """Seeds side by side, from 0, as `sweep --side-by-side` runs them."""
+        records = [
+            Record(self.size.steps) for _ in range(on_each_device * jax.local_device_count())
+        ]
+        runs = [functools.partial(self.train, one, seed=seed) for seed, one in enumerate(records)]
+        run_side_by_side(runs, on_each_device)
+        return records

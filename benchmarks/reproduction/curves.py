@@ -8,7 +8,7 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from benchmarks.classification.records import Record
+from benchmarks.records import Record
 from ufo_jax.experiments.paper_figures import TASKS, paper_score
 
 Curves = dict[str, list[list[float]]]  # For each name, the steps and then the values.
@@ -33,8 +33,8 @@ def chosen_step(curves: Curves) -> int:
 
 
 def figure(runs: Sequence[Record]) -> Figure:
-    """A row of three panels for each task, and a line for each run."""
-    runs = [run for run in runs if "curves" in run]
+    """A row of three panels for each task, and a line for each run at k = 10."""
+    runs = [run for run in runs if "curves" in run and run["method"] in _COLOURS and run["k"] == 10]
     tasks = list(dict.fromkeys(run["task"] for run in runs))
     picture = Figure(figsize=(12, 4 * len(tasks)), layout="constrained")
     for task, panels in zip(tasks, picture.subplots(len(tasks), 3, squeeze=False), strict=True):
@@ -51,7 +51,7 @@ def _draw_task(task: str, runs: Sequence[Record], loss: Axes, dev: Axes, gate: A
             loss.plot(*curves["l_T"], color="C3", linewidth=1, label="l_T")
             gate.plot(*curves["lambda"], color=_COLOURS[method], label=method)
     for method, colour in _COLOURS.items():
-        published = paper_score(task, method, 0 if method == "zero_shot" else runs[0]["k"])
+        published = paper_score(task, method, 0 if method == "zero_shot" else 10)
         dev.axhline(published, color=colour, linestyle=":", label=f"{method}, the paper on test")
     titles = {loss: "loss of ufo", dev: "accuracy (%)", gate: "mean λ on target queries"}
     for panel, title in titles.items():

@@ -12,8 +12,8 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForSequenceClassification
 
-from benchmarks.autocast import set_precision
 from benchmarks.checkpoints import CHECKPOINTS
+from benchmarks.speed.autocast import set_precision
 from benchmarks.speed.checkpoint_files import load_tokenizer, token_ids
 from benchmarks.speed.pairs import SOURCE_CLASSES
 from benchmarks.speed.torch_block import NearestNeighbourBlock

@@ -6,7 +6,7 @@ import json
 import logging
 from pathlib import Path
 
-from benchmarks.classification.records import read_records
+from benchmarks.records import append_record, read_records
 from benchmarks.suite.measure import measure
 from benchmarks.suite.problems import problems
 from benchmarks.suite.table import RESULTS_DIR, render
@@ -36,7 +36,6 @@ def main() -> None:
     from ufo_jax.runtime.activation_cache import ActivationCache
 
     cache = None if options.timed else ActivationCache(options.cache_dir, _CACHE_BYTES)
-    options.results_dir.mkdir(parents=True, exist_ok=True)
     done = {tuple(map(one.get, _RUN)) for one in read_records(options.results_dir, options.system)}
     chosen = problems(options.suite_dir, options.tasks)
     if options.fast or options.unlabelled:
@@ -47,10 +46,9 @@ def main() -> None:
     for draw, problem, k in itertools.product(range(options.draws), chosen, options.k):
         run = (problem.name, options.model, options.split, k, draw)
         if run not in done and (k or not draw):
-            record = json.dumps(measure(problem, *run[1:], cache, **settings))
-            with (options.results_dir / f"{options.system}.jsonl").open("a") as file:
-                print(record, file=file)
-            print(record, flush=True)
+            record = measure(problem, *run[1:], cache, **settings)
+            append_record(options.results_dir, options.system, record)
+            print(json.dumps(record), flush=True)
     print(render(options.model, options.split, max(options.k), options.system, options.results_dir))
 
 

@@ -63,11 +63,11 @@ def measure(
         "score": score(answers, truths),
         "ece": expected_calibration_error([one["confidence"] for one in records], right),
         "commonest": commonest_class(problem, split),
+        "balanced": _like_the_examples(right, truths, examples[1], estimator),
     }
     if k:
         low, high = estimator.estimate_.interval
         figures |= {"estimate_low": 100 * low, "estimate_high": 100 * high}
-        figures["balanced"] = _like_the_examples(right, truths, examples[1], estimator)
     if k and cache is None:
         figures["fit_seconds"] = seconds
     run = {"task": problem.name, "model": model, "split": split, "k": k, "draw": draw}

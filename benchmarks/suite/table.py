@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.classification.records import Record, read_records
+from benchmarks.records import Record, read_records
 from ufo_jax.experiments.tables import markdown_table
 
 RESULTS_DIR = Path(__file__).parents[2] / "results" / "suite"
@@ -41,13 +41,32 @@ def render(
 
 
 def fewer_examples(model: str, split: str, folder: Path = RESULTS_DIR) -> str:
-    """Each task's gain over zero-shot at k = 1 and 5."""
-    by_k = {k: runs_of("current", model, split, k, folder) for k in (0, 1, 5)}
+    """Each task's gain over zero-shot, on the rows as they are and on balanced ones."""
+    by_k = {k: runs_of("current", model, split, k, folder) for k in (0, 1, 5, 10)}
     rows = {}
     for task in sorted(by_k[1]):
-        unaided, *scores = (_mean(list(runs[task].values()), "score") for runs in by_k.values())
-        rows[f"`{task}`"] = [len(by_k[1][task]), *(score - unaided for score in scores)]
-    return _with_means(("Task", "Draws", "k = 1", "k = 5"), rows, ["{:.0f}", "{:+.1f}", "{:+.1f}"])
+        rows[f"`{task}`"] = [float(len(by_k[1][task]))]
+        for field in ("score", "balanced"):
+            unaided, *scores = (_mean(list(runs[task].values()), field) for runs in by_k.values())
+            rows[f"`{task}`"] += [score - unaided for score in scores]
+    shots = [f"k = {k}" for k in by_k if k]
+    header = ("Task", "Draws", *shots, *(f"Balanced, {one}" for one in shots))
+    return _with_means(header, rows, ["{:.0f}", *["{:+.1f}"] * 6])
+
+
+def beside_setfit(models: Sequence[str], folder: Path = RESULTS_DIR) -> str:
+    """On the first draw. Where SetFit ran with several encoders, its best score counts."""
+    ours = [runs_of("current", model, "test", 10, folder) for model in models]
+    runs = [run for run in read_records(folder, "setfit") if run["draw"] == 0]
+    best = {run["task"]: run for run in sorted(runs, key=lambda run: (run["task"], run["score"]))}
+    rows = {}
+    for task, theirs in best.items():
+        systems = [theirs, *(one[task].get(0, {}) for one in ours)]
+        figures = (_mean([run], field) for field in ("score", "ece") for run in systems)
+        rows[f"`{task}`" + " †" * theirs["cut_short"]] = [theirs["steps"], *figures]
+    names = ["SetFit", *(f"`{model}`" for model in models)]
+    header = ("Task", "SetFit's steps", *names, *(f"Calibration error, {one}" for one in names))
+    return _with_means(header, rows, ["{:.0f}", *["{:.1f}"] * 2 * len(names)])
 
 
 def beside_full(model: str, split: str, system: str = "fast", folder: Path = RESULTS_DIR) -> str:
@@ -62,7 +81,7 @@ def beside_full(model: str, split: str, system: str = "fast", folder: Path = RES
 
 
 def _with_means(header: Sequence[str], rows: dict[str, list[float]], shapes: Sequence[str]) -> str:
-    """The first figure of a row is its count of draws. What was not run stays blank."""
+    """The first figure of a row is a count, and has no mean. What was not run stays blank."""
     if rows:
         rows = rows | {f"Mean of {len(rows)}": [np.nan, *np.mean(list(rows.values()), 0)[1:]]}
     cells = (

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from jax.extend.core import jaxprs_in_params
 
-from benchmarks.accelerator import checks
+from benchmarks.accelerator import checks, table1, timing
 from benchmarks.accelerator.__main__ import report
 from benchmarks.accelerator.workload import SIZES, Record, Workload, random_backbone
 from ufo_jax.runtime.devices import AXIS
@@ -34,9 +34,27 @@ def test_the_command_passes_on_a_cpu_without_ml_collections(tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "7 of 7 checks passed" in done.stdout
+    assert "9 of 9 checks passed" in done.stdout
     assert len(re.findall(r"[1-9][\d,]* tokens a second, [\d.]+% of peak", done.stdout)) == 4
     assert "ms a step" in done.stdout and "GiB on the host" in done.stdout
+    assert len(re.findall(r"4 seeds at once: [1-9].*\n.*Table 1 .* hours", done.stdout)) == 2
+
+
+def test_a_sweeps_rate_counts_every_seeds_steps_over_their_shared_time(workload):
+    records = [Record(3), Record(3)]
+    records[0].times, records[1].times = [10, 12, 14], [11, 13, 15]
+    pairs = [*workload.episodes.source.tokens, *workload.episodes.target.tokens]
+    assert timing.sweep_rate(workload, records) == sum(map(len, pairs))
+
+
+def test_table_1s_tokens_are_those_of_the_papers_settings(monkeypatch):
+    monkeypatch.setattr(table1, "_SPLITS", {"mctest": table1.Split(4, 200, 800, 2400)})
+    monkeypatch.setattr(table1, "_METHODS", ("ufo",))
+    monkeypatch.setattr(table1, "SHOTS", (10,))
+    trained = 5 * 40 * ((30 + 10) * 40 + 40 * 200)
+    frozen, top = 2 * 200 * 3200 + 5 * 40 * 10 * 40, 5 * (8 * 800 + 2400) * 200
+    assert table1.tokens(0.25) == (trained, 0.75 * frozen + 0.25 * top)
+    assert table1.hours(trained / 3600, float("inf"), 0.25) == pytest.approx(1)
 
 
 def test_a_device_that_rounds_float32_products_fails(workload, capsys):

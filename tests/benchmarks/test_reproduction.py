@@ -12,7 +12,7 @@ def record(method, score, dev_scores=(), seed=42):
     steps = [10 * (place + 1) for place in range(len(dev_scores))]
     run = {"task": "mctest", "n": 600, "method": method, "k": 10, "steps": max(steps, default=0)}
     run |= {"seed": seed, "score": score, "score_interval": [score - 3, score + 3]}
-    run["config"] = {"train_fraction": 1.0}
+    run["config"] = {"train_fraction": 1.0, "dev_limit": 100, "dev_every": 10}
     if steps:
         run["curves"] = {"dev_score": [steps, list(dev_scores)]}
         run["curves"] |= {name: [[1, 2], [0.6, 0.5]] for name in ("l_S", "l_T", "lambda")}
@@ -26,10 +26,18 @@ RUNS = [
 ]
 
 
-def test_the_table_sets_each_method_beside_the_papers_figure():
-    assert table.render(RUNS).splitlines()[2:] == [
-        "| MCTest | 600 | zero_shot | 0 |  | 60.00 [57.0, 63.0] | 58.00 | +2.00 |",
-        "| MCTest | 600 | ufo | 30 | 10, 20 | 72.00 ± 2.83 | 74.23 | -2.23 |",
+def test_the_table_has_every_cell_of_the_papers_and_says_which_were_not_run():
+    rows = table.table_1(RUNS).splitlines()[2:]
+    assert len(rows) == 20
+    assert "| 0 | zero_shot | not run (83.36) | not run (81.70) | 60.00 (58.00) |" in rows[1]
+    assert "| 10 | ufo | not run (85.28) | not run (86.19) | 72.00 ± 2.83 (74.23) |" in rows[17]
+
+
+def test_each_trained_cell_says_how_it_chose_its_step():
+    stopped = record("stilts", 65, [70, 60]) | {"steps": 200}
+    assert table.shortcuts([*RUNS, stopped]).splitlines()[2:] == [
+        "| MCTest | 10 | stilts | 1 | 100 | 10 | 20 of 200 | 10 |",
+        "| MCTest | 10 | ufo | 2 | 100 | 10 | 30 of 30 | 20, 10 |",
     ]
 
 

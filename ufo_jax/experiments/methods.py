@@ -2,16 +2,15 @@
 
 import dataclasses
 import math
-from typing import NamedTuple
 
 from ml_collections import ConfigDict
 
-from ufo_jax.data.episodes import EpisodeSizes
 from ufo_jax.data.source import load_source
 from ufo_jax.errors import InputError
 from ufo_jax.experiments import extraction
 from ufo_jax.experiments.config import FROM_LANGUAGE_MODEL, PROBED, RECIPE_OVERRIDES, UNTRAINED
 from ufo_jax.experiments.datasets import Dataset, conversion_of
+from ufo_jax.experiments.paper_settings import FULL_SHOT_PAIRS, PAPER, paper_recipe
 from ufo_jax.experiments.spans import SpanScorer
 from ufo_jax.fitting.config import FitConfig, Plan
 from ufo_jax.fitting.tuning import pairs_per_pass, recipe_for
@@ -20,28 +19,7 @@ from ufo_jax.pretrained import hub
 from ufo_jax.tasks import Extraction
 from ufo_jax.training.recipes import Recipe
 
-
-class PaperSettings(NamedTuple):
-    """From the authors' released code."""
-
-    source_queries: int
-    target_queries: int
-    rate: float
-    steps: int
-    length: int
-    stilts_rate: float
-    stilts_epochs: int
-
-
-PAPER = {
-    "rte": PaperSettings(32, 2, 1e-6, 1000, 128, 1e-6, 10),
-    "scitail": PaperSettings(32, 6, 1e-4, 500, 128, 5e-7, 5),
-    "mctest": PaperSettings(10, 2, 1e-4, 40, 250, 1e-6, 20),
-    "gap": PaperSettings(10, 6, 1e-4, 500, 250, 1e-6, 10),
-    "mnli": PaperSettings(32, 6, 1e-4, 500, 128, 1e-6, 3),
-}
 _NO_SOURCE = {"source_support": 0, "source_queries": 0}
-_FULL_SHOT_PAIRS = 16
 _FULL_SHOT_EPOCHS = 3
 
 
@@ -103,16 +81,16 @@ def _calibrates(config: ConfigDict) -> bool:
 def _recipe(config: ConfigDict, dataset: Dataset, width: int) -> Recipe:
     pairs = pairs_per_pass(dataset.task, dataset.examples)
     if config.recipe == "paper":
-        recipe = _paper_recipe(config.method, PAPER[config.task], pairs, config.k == -1)
+        recipe = paper_recipe(config.method, config.task, pairs, config.k == -1)
     else:
         recipe = _our_recipe(config.method, recipe_for(dataset.task, dataset.examples, width))
         if config.k == -1 and config.method != "protonet":
-            steps = math.ceil(_FULL_SHOT_EPOCHS * pairs / _FULL_SHOT_PAIRS)
+            steps = math.ceil(_FULL_SHOT_EPOCHS * pairs / FULL_SHOT_PAIRS)
             rate = recipe.learning_rate / 3  # A long run needs less than a dozen steps do.
             recipe = recipe.updated(
                 steps=steps,
                 learning_rate=rate,
-                target_pairs=_FULL_SHOT_PAIRS,
+                target_pairs=FULL_SHOT_PAIRS,
                 dropout=0.1,
             )
     overrides = {field: config[field] for field in RECIPE_OVERRIDES}
@@ -143,16 +121,3 @@ def _our_recipe(method: str, ufo: Recipe) -> Recipe:
     return ufo.without_block().updated(
         head=head, block_learning_rate=1e-3, kept_change=1.0, needs_contrast=False
     )
-
-
-def _paper_recipe(method: str, paper: PaperSettings, pairs: int, full_shot: bool) -> Recipe:
-    if method == "ufo":
-        sizes = EpisodeSizes(10, paper.source_queries, 40, paper.target_queries)
-        return Recipe("gated", paper.steps, paper.rate, paper.rate, sizes)
-    if method == "protonet":
-        return Recipe("nearest", paper.steps, 1e-6, 1e-6, EpisodeSizes(10, 32, 0))
-    batch = _FULL_SHOT_PAIRS if full_shot else 4
-    steps = math.ceil(paper.stilts_epochs * pairs / batch)
-    rate = paper.stilts_rate
-    sizes = EpisodeSizes(0, 0, batch)
-    return Recipe("spans" if method == "spans" else "classifier", steps, rate, rate, sizes)

@@ -2,7 +2,7 @@
 
 TASKS = {"rte": "RTE", "scitail": "SciTail", "mctest": "MCTest", "gap": "GAP F1"}
 # (method, k) → the mean for each of TASKS. k is 0 without training, and −1 for all the data.
-_TABLE_1 = {
+TABLE_1 = {
     ("majority", 0): (50.16, 60.40, 25.00, 50.00),
     ("zero_shot", 0): (83.36, 81.70, 58.00, 61.76),
     ("target_only", 1): (50.02, 48.14, 25.31, 51.14),
@@ -27,4 +27,4 @@ _TABLE_1 = {
 
 
 def paper_score(task: str, method: str, k: int) -> float | None:
-    return dict(zip(TASKS, _TABLE_1.get((method, k), ()), strict=False)).get(task)
+    return dict(zip(TASKS, TABLE_1.get((method, k), ()), strict=False)).get(task)

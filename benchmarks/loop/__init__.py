@@ -1,0 +1,1 @@
+"""The labelling loop: suggesting, adding and several labels a text."""
