@@ -25,6 +25,24 @@ _ABLATION = f"{_SMALL} task=scitail eval_split=dev eval_limit=300 k=10"
 _CONVERSION = "model=small task=mctest,gap method=zero_shot eval_split=dev eval_limit=200"
 _PAPER = "recipe=paper source=mnli k=10"
 _PAPER_MCTEST = f"{_PAPER} task=mctest seed=42,16,32 dev_limit=100"
+# With more memory, the frozen layers would run for steps that are never reached.
+_QUICK = f"{_PAPER} k=10,1 seed=42 memory_gb=0.05 checkpoint_seconds=600"
+_QUICK_GAP = f"{_QUICK} task=gap dev_limit=100 eval_limit=400"
+_QUICK_MCTEST = f"{_QUICK} task=mctest dev_limit=50 eval_limit=200"
+_PROTONET = "method=protonet k=1,3,5,10 steps=30 dev_every=30"
+_TARGET_ONLY = "method=target_only dev_limit=25 dev_every=25 patience=25"
+_BLOCK = (
+    f"{_SMALL} {_PAPER} task=scitail eval_split=dev eval_limit=400 dev_limit=400 steps=30"
+    " dev_every=10"
+)
+_UFO = f"{_BLOCK} method=ufo source_support=4 source_queries=8"
+_SLOW = "learning_rate=1e-5"
+_FREE_GATE = "leave_one_out=true gate_gain=500.0"
+# One pass over GAP's 4,000 training pairs, scored after each tenth of them.
+_ONE_PASS = (
+    "model=small recipe=paper conversion=default task=gap k=-1 seed=42 steps=250 dev_every=25"
+    " eval_split=dev learning_rate=5e-5 block_learning_rate=1e-3"
+)
 # Overrides of configs/table1.py, as `ufo-jax sweep` takes them after --set.
 SWEEPS = {
     "small_pairs": f"model=small {_PAIRS} k=1,5,10",
@@ -49,14 +67,32 @@ SWEEPS = {
     "our_conversion": _CONVERSION,
     "paper_conversion": f"{_CONVERSION} conversion=paper",
     "raw_options": f"{_SMALL} task=mctest eval_limit=600 method=zero_shot conversion=raw",
+    "block_paper": _UFO,
+    "block_slow": f"{_UFO} {_SLOW}",
+    "block_annealed": f"{_UFO} annealed=true",
+    "block_gate": f"{_UFO} {_SLOW} {_FREE_GATE}",
+    "block_means": f"{_UFO} {_SLOW} {_FREE_GATE} feature=means",
+    "block_none": f"{_BLOCK} method=stilts target_pairs=20 learning_rate=1e-4",
+    "block_none_slow": f"{_BLOCK} method=stilts target_pairs=20 {_SLOW}",
+    "figure_4": f"{_ONE_PASS} method=spans,target_only",
     "paper_majority": "recipe=paper source=mnli method=majority",
     "paper_scitail": f"{_PAPER} task=scitail seed=42 dev_limit=400 dev_every=10"
     " method=zero_shot,stilts,ufo",
     "paper_mctest": f"{_PAPER_MCTEST} dev_every=5 method=zero_shot,ufo",
     "paper_mctest_stilts": f"{_PAPER_MCTEST} dev_every=50 method=stilts",
-    "paper_rte": f"{_PAPER} task=rte seed=42 k=10,1 dev_every=10 patience=30"
-    " memory_gb=0.05"  # More would run the frozen layers for steps that are never reached.
-    " method=zero_shot,ufo,stilts,majority,protonet,target_only",
+    "paper_rte": f"{_QUICK} task=rte dev_every=10 patience=30 method=zero_shot,ufo steps=160",
+    "paper_rte_stilts": f"{_QUICK} task=rte dev_every=25 method=stilts",
+    "paper_gap": f"{_QUICK_GAP} dev_every=10 patience=20 method=zero_shot,ufo",
+    "paper_gap_stilts": f"{_QUICK_GAP} dev_every=25 method=stilts",
+    "paper_scitail_fewer": f"{_QUICK} task=scitail k=1 dev_limit=400 dev_every=5 patience=20"
+    " method=ufo,stilts",
+    "paper_mctest_fewer": f"{_QUICK_MCTEST} k=1 dev_every=10 method=ufo,stilts",
+    # It learns on the source alone, so with one length of run every cell has the same weights.
+    "paper_protonet": f"{_QUICK} {_PROTONET} task=rte,scitail dev_limit=100",
+    "paper_protonet_mctest": f"{_QUICK_MCTEST} {_PROTONET}",
+    "paper_protonet_gap": f"{_QUICK_GAP} {_PROTONET}",
+    "paper_target_only": f"{_QUICK} task=rte,scitail {_TARGET_ONLY} eval_limit=400",
+    "paper_target_only_long": f"{_QUICK} task=mctest,gap {_TARGET_ONLY} eval_limit=100",
 }
 
 

@@ -1,6 +1,6 @@
 """The `paper` recipe's runs in the layout of the paper's Table 1, and what each cell used."""
 
-import itertools
+from collections import defaultdict
 from collections.abc import Sequence
 
 from benchmarks.records import Record
@@ -8,7 +8,8 @@ from benchmarks.reproduction.curves import chosen_step
 from ufo_jax.experiments import tables
 from ufo_jax.experiments.paper_figures import TABLE_1, TASKS
 
-_HEADER = ("Task", "k", "Method", "Seeds", "Dev items", "Scored every", "Steps run", "Step kept")
+_HEADER = ("Task", "Method", "Precision", "Test items", "Dev items", "Scored every", "k")
+_HEADER += ("Step kept, of those run",)
 
 
 def table_1(runs: Sequence[Record]) -> str:
@@ -23,17 +24,25 @@ def table_1(runs: Sequence[Record]) -> str:
 
 
 def shortcuts(runs: Sequence[Record]) -> str:
-    """How each trained cell chose its step."""
-    trained, rows = sorted((run for run in runs if run["steps"]), key=_place), []
-    for _, group in itertools.groupby(trained, _place):
-        first, *_ = alike = list(group)
-        config, curves = first["config"], [run["curves"] for run in alike]
-        last = max(int(one["dev_score"][0][-1]) for one in curves)
-        row = [TASKS[first["task"]], first["k"], first["method"], len(alike)]
-        row += [config["dev_limit"] or "all", config["dev_every"], f"{last} of {first['steps']}"]
-        rows.append([*map(str, row), ", ".join(str(chosen_step(one)) for one in curves)])
+    """What each trained cell used. Cells that differ only in k share a row."""
+    alike: dict[tuple[str, ...], dict[int, list[Record]]] = defaultdict(lambda: defaultdict(list))
+    for run in sorted((run for run in runs if run["steps"]), key=_place):
+        config = run["config"]
+        precision = config["precision"].replace("auto", "float32")
+        used = (precision, run["n"], config["dev_limit"] or "all", config["dev_every"])
+        alike[TASKS[run["task"]], run["method"], *map(str, used)][run["k"]].append(run)
+    rows = []
+    for used, by_k in alike.items():
+        steps = dict.fromkeys(map(_steps, by_k.values()))
+        shown = map(_steps, by_k.values()) if len(steps) > 1 else steps
+        rows.append([*used, "; ".join(map(str, by_k)), "; ".join(shown)])
     return tables.markdown_table(_HEADER, rows)
 
 
+def _steps(seeds: Sequence[Record]) -> str:
+    kept = ", ".join(str(chosen_step(run["curves"])) for run in seeds)
+    return f"{kept} of {max(run['curves']['dev_score'][0][-1] for run in seeds)}"
+
+
 def _place(run: Record) -> tuple[object, ...]:
-    return list(TASKS).index(run["task"]), tables.setting_of(run).place()
+    return list(TASKS).index(run["task"]), run["method"], run["k"]

@@ -22,6 +22,7 @@ def main() -> None:
     add("--suite-dir", type=Path, required=True)
     add("--split", choices=("dev", "test"), default="dev", help="test is for final figures only")
     add("--model", default="small")
+    add("--precision", default="float32")
     add("--tasks", nargs="+")
     add("--k", type=int, nargs="+", default=[0, 10], help="0 is zero-shot")
     add("--draws", type=int, default=3)
@@ -42,7 +43,7 @@ def main() -> None:
         if options.system in ("current", "release"):
             parser.error("--fast and --unlabelled need a --system of their own")
         chosen = [one for one in chosen if has_prototypes(one.task)]
-    settings = {"fast": options.fast, "unlabelled": options.unlabelled}
+    settings = {name: getattr(options, name) for name in ("fast", "unlabelled", "precision")}
     for draw, problem, k in itertools.product(range(options.draws), chosen, options.k):
         run = (problem.name, options.model, options.split, k, draw)
         if run not in done and (k or not draw):

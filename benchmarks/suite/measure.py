@@ -40,6 +40,7 @@ def measure(
     *,
     fast: bool = False,
     unlabelled: int = 0,
+    precision: str = "float32",
 ) -> dict[str, Any]:
     """A `k` of 0 is zero-shot. It uses only public names, so an earlier release can run it too.
 
@@ -48,7 +49,8 @@ def measure(
     task, (items, truths) = problem.task, problem.rows(split)
     examples = problem.examples(k or 10, draw)
     task = task if k else task.with_labels(examples[1])
-    estimator = UFOEntail(task, problem.settings.get("model", model), progress=False, fast=fast)
+    base = problem.settings.get("model", model)
+    estimator = UFOEntail(task, base, progress=False, fast=fast, precision=precision)
     estimator._cache = cache
     others = problem.rows("pool")[0][:unlabelled] if unlabelled else None
     began = time.monotonic()
@@ -71,6 +73,7 @@ def measure(
     if k and cache is None:
         figures["fit_seconds"] = seconds
     run = {"task": problem.name, "model": model, "split": split, "k": k, "draw": draw}
+    run["precision"] = precision
     return run | {name: round(value, 2) for name, value in figures.items()}
 
 

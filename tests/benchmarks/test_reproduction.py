@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from benchmarks import experiments
-from benchmarks.reproduction import curves, table
+from benchmarks.reproduction import block, curves, figure_4, table
 from tests.tiny import write_benchmarks
 
 
@@ -12,7 +12,7 @@ def record(method, score, dev_scores=(), seed=42):
     steps = [10 * (place + 1) for place in range(len(dev_scores))]
     run = {"task": "mctest", "n": 600, "method": method, "k": 10, "steps": max(steps, default=0)}
     run |= {"seed": seed, "score": score, "score_interval": [score - 3, score + 3]}
-    run["config"] = {"train_fraction": 1.0, "dev_limit": 100, "dev_every": 10}
+    run["config"] = {"train_fraction": 1.0, "dev_limit": 100, "dev_every": 10, "precision": "auto"}
     if steps:
         run["curves"] = {"dev_score": [steps, list(dev_scores)]}
         run["curves"] |= {name: [[1, 2], [0.6, 0.5]] for name in ("l_S", "l_T", "lambda")}
@@ -33,11 +33,33 @@ def test_the_table_has_every_cell_of_the_papers_and_says_which_were_not_run():
     assert "| 10 | ufo | not run (85.28) | not run (86.19) | 72.00 ± 2.83 (74.23) |" in rows[17]
 
 
-def test_each_trained_cell_says_how_it_chose_its_step():
+def test_each_trained_cell_says_what_it_used():
     stopped = record("stilts", 65, [70, 60]) | {"steps": 200}
-    assert table.shortcuts([*RUNS, stopped]).splitlines()[2:] == [
-        "| MCTest | 10 | stilts | 1 | 100 | 10 | 20 of 200 | 10 |",
-        "| MCTest | 10 | ufo | 2 | 100 | 10 | 30 of 30 | 20, 10 |",
+    fewer = record("stilts", 62, [60, 61, 62]) | {"k": 1}
+    sampled = record("ufo", 70, [60]) | {"k": 1, "n": 200}
+    assert table.shortcuts([*RUNS, stopped, fewer, sampled]).splitlines()[2:] == [
+        "| MCTest | stilts | float32 | 600 | 100 | 10 | 1; 10 | 30 of 30; 10 of 20 |",
+        "| MCTest | ufo | float32 | 200 | 100 | 10 | 1 | 10 of 10 |",
+        "| MCTest | ufo | float32 | 600 | 100 | 10 | 10 | 20, 10 of 30 |",
+    ]
+
+
+def test_figure_4_has_a_point_for_each_share_of_the_pass():
+    runs = [record("spans", 70, [50, 60, 65, 70]), record("target_only", 80, [40, 70, 75, 80])]
+    (axes,) = figure_4.figure(runs).axes
+    assert [(list(line.get_xdata()), list(line.get_ydata())) for line in axes.lines] == [
+        ([25, 50, 75, 100], [50, 60, 65, 70]),
+        ([25, 50, 75, 100], [40, 70, 75, 80]),
+        ([100], [90.2]),
+    ]
+
+
+def test_a_trial_of_the_block_gives_its_best_step_its_last_and_the_gate():
+    runs = [one | {"zero_shot_score": 55.0} for one in RUNS if one["steps"]]
+    rows = block.table(lambda sweep: runs if sweep == "block_paper" else []).splitlines()[2:]
+    assert rows == [
+        "| zero-shot |  | 55.00 | 55.00 |  |",
+        "| the block, at 1e-4 | `block_paper` | 73.50 ± 2.12 | 71.00 ± 1.41 | 0.50 ± 0.00 |",
     ]
 
 

@@ -22,6 +22,7 @@ ELSEWHERE = {"cache_dir", "cache_gb", "progress", "sweep", *TASK_FIELDS}
 OF_THE_LOOP = {"memory_gb": 1.0, "checkpoint_seconds": 1.0}
 # The first value may be the one that the recipe has anyway.
 ALTERNATIVES = {"probe": [False], "feature": ["first_token"], "conversion": ["default"]}
+ALTERNATIVES |= {"annealed": [False], "leave_one_out": [False]}
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +46,9 @@ def changes(tmp_path_factory):
         "steps": 77,
         "learning_rate": 0.7,
         "block_learning_rate": 0.7,
+        "gate_gain": 7.0,
+        "annealed": True,
+        "leave_one_out": True,
         "dropout": 0.7,
         "feature": "means",
         "source_support": 7,
@@ -94,6 +98,8 @@ def effect(config):
         recipe = plan.recipe
         if recipe.head in ("classifier", "nearest"):  # No block.
             recipe = recipe.updated(block_learning_rate=0)
+        if recipe.head not in ("gated", "anchored"):  # No gate, and no target query's prototypes.
+            recipe = recipe.updated(gate_gain=0, leave_one_out=False)
         if recipe.head == "classifier":  # No prototypes.
             recipe = recipe.updated(source_support=0)
         source = (recipe.sizes.source_support or recipe.sizes.source_queries) and plan.source

@@ -24,6 +24,9 @@ RECIPE_OVERRIDES = {
     "steps": int,
     "learning_rate": float,
     "block_learning_rate": float,
+    "gate_gain": float,
+    "annealed": bool,
+    "leave_one_out": bool,
     "dropout": float,
     "feature": str,
     "source_support": int,
@@ -49,6 +52,7 @@ _LEAST = {
     "target_pairs": 4,
     "learning_rate": 0,
     "block_learning_rate": 0,
+    "gate_gain": 0,
     "memory_gb": 0,
     "cache_gb": 0,
 }

@@ -29,6 +29,7 @@ def idle_fields(config: ConfigDict) -> list[str]:
         "language_model": method in FROM_LANGUAGE_MODEL,
         "probe": method in PROBED,
         "block_learning_rate": method in ("ufo", "spans"),
+        **dict.fromkeys(("gate_gain", "leave_one_out"), method == "ufo"),
         "feature": prototypes,
         "source_support": prototypes,
         "source_queries": may_replay,
@@ -39,7 +40,7 @@ def idle_fields(config: ConfigDict) -> list[str]:
         **dict.fromkeys(
             ("dev_every", "dev_limit", "patience"), trains and config.recipe == "paper"
         ),
-        **dict.fromkeys(("steps", "learning_rate", "dropout", "target_pairs"), trains),
+        **dict.fromkeys(("steps", "learning_rate", "annealed", "dropout", "target_pairs"), trains),
         **dict.fromkeys(("trainable_layers", "memory_gb", "checkpoint_seconds"), trains),
     }
     defaults = default_config()
