@@ -4,7 +4,6 @@ The 19 labels are used as published, with no descriptions. Finished runs are ski
 """
 
 import argparse
-import json
 import random
 import re
 from pathlib import Path
@@ -12,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.records import append_record, read_records
 from ufo_jax import UFOEntail, tasks
 from ufo_jax.evaluation.figures import expected_calibration_error
 
-RESULTS = Path(__file__).parents[1] / "results" / "relations.jsonl"
+RESULTS_DIR = Path(__file__).parents[1] / "results"
 TEST_ROWS = 200
 _RECORD = re.compile(r'^\d+\t"(.*)"\s*\n(\S+)', re.MULTILINE)
 
@@ -43,22 +43,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-dir", type=Path, required=True)
     parser.add_argument("--model", default="small")
-    parser.add_argument("--precision", default="bfloat16")
+    parser.add_argument("--precision", default="float32")
     parser.add_argument("--k", nargs="+", type=int, default=(0, 1, 5, 10))
     parser.add_argument("--seeds", nargs="+", type=int, default=(42, 16, 32))
-    parser.add_argument("--results", type=Path, default=RESULTS)
+    parser.add_argument("--results-dir", type=Path, default=RESULTS_DIR)
     options = parser.parse_args()
     folder = options.data_dir / "semeval2010_task8"
     train_items, train_labels = zip(*read(folder / "TRAIN_FILE.TXT"), strict=True)
     test = random.Random(0).sample(read(folder / "TEST_FILE_FULL.TXT"), TEST_ROWS)
     gold = [label for _, label in test]
     task = tasks.Relation(labels=sorted(set(train_labels)))
-    done = options.results.read_text().splitlines() if options.results.exists() else []
+    done = read_records(options.results_dir, "relations")
     for k in options.k:
         for seed in options.seeds if k else [0]:
             run: dict[str, Any] = {"model": options.model, "precision": options.precision}
             run |= {"k": k, "seed": seed}
-            if any(run.items() <= json.loads(line).items() for line in done):
+            if any(run.items() <= one.items() for one in done):
                 continue
             model = UFOEntail(task, options.model, seed, k=k, precision=options.precision)
             if k:
@@ -72,8 +72,7 @@ def main() -> None:
                 "f1": official_f1(predicted, gold),
                 "ece": expected_calibration_error([one["confidence"] for one in answers], right),
             }
-            with options.results.open("a") as file:
-                print(json.dumps(run), file=file)
+            append_record(options.results_dir, "relations", run)
 
 
 if __name__ == "__main__":
