@@ -144,4 +144,5 @@ if __name__ == "__main__":
     for page in ROOT.glob("docs/*.md"):
         page.write_text(refreshed(page), "utf-8")
     curves.figure(paper_runs()).savefig(ROOT / "docs" / "curves.png", dpi=90)
-    figure_4.figure(read_runs("figure_4")).savefig(ROOT / "docs" / "figure4.png", dpi=90)
+    if passes := read_runs("figure_4"):
+        figure_4.figure(passes).savefig(ROOT / "docs" / "figure4.png", dpi=90)

@@ -85,3 +85,26 @@ def test_a_pooled_model_keeps_its_say_though_the_other_explains_every_example():
     assert found.weights["weak"] > 2 * calibrate(weak | perfect, right, False).weights["weak"]
     assert found.weights["weak"] == pytest.approx(0.6 * apart[0].weights["weak"])
     assert_allclose(found.held_out, 0.6 * np.add(apart[0].held_out, apart[1].held_out))
+
+
+@pytest.mark.parametrize("learnt", ["features", "scores"])
+def test_fine_tuning_makes_the_probe_neither_surer_nor_silent(learnt):
+    right = np.eye(3, dtype=bool)[np.arange(30) % 3]
+    inputs = (right + np.random.default_rng(0).normal(0, 0.7, right.shape)) / 2
+
+    def terms(scores, inputs):
+        with_bias = np.pad(inputs, ((0, 0), (0, 1)), constant_values=1)
+        return {
+            "entailment": Scores(None, scores, Prior(0.2, 0.2)),
+            "probe": Linear(lambda _, own: inputs @ own[:, :-1].T, None, with_bias),
+        }
+
+    unseen = terms(0.0 * right, inputs)
+    trained = (
+        terms(0.0 * right, 2.0 * right) if learnt == "features" else terms(9.0 * right, inputs)
+    )
+    before, after = (
+        calibrate(unseen, right, False, trained=one).terms["probe"] for one in (None, trained)
+    )
+    assert after.var(1).mean() == pytest.approx(before.var(1).mean(), rel=1e-3)
+    assert (after.argmax(1) == right.argmax(1)).mean() > 0.6

@@ -103,17 +103,21 @@ def calibrate(
         counted: [A], where all items have the same answers: those of which the examples tell.
         folds: if given, each is also answered by a solution without it.
         trained: the same terms under a model that was fine-tuned on the examples. The solution is
-            then for those. That model is overconfident on them, so it has no say in the scales.
+            then for those. That model is overconfident on them, so it has no say in the scales,
+            and its probe is brought to the spread that the probe had before.
     """
     unseen = _Problem(candidates, right, multi_label, counted)
     grid, evidence, duals = unseen.solve_grid()
     shares, solved = np.exp(log_softmax(evidence)), unseen
+    sharpness, width = grid.T
+    on_features = shares * width**2 @ duals
     if trained:
         solved = _Problem(trained, right, multi_label, counted)
         duals = np.array([solved.solve(*scales) for scales in grid])
-    sharpness, width = grid.T
+        before, on_features = unseen.probe_spread(on_features), shares * width**2 @ duals
+        on_features *= before / (solved.probe_spread(on_features) or 1)
     terms, weights = solved.terms(
-        shares @ sharpness, shares * sharpness**2 @ duals, shares * width**2 @ duals, shares @ duals
+        shares @ sharpness, shares * sharpness**2 @ duals, on_features, shares @ duals
     )
     usual = np.exp(shares @ np.log(grid))
     return Calibrated(terms, weights, [] if folds is None else unseen.held_out(folds, *usual))
@@ -203,6 +207,13 @@ class _Problem:
                     *self._among(prior, self.used), dual[self.used]
                 )
         return np.array(grid), np.array(evidence), np.array(duals)
+
+    def probe_spread(self, on_features: np.ndarray) -> float:
+        """How far the probes' features move the examples' logits."""
+        logits = np.dot(self.on_features, on_features)
+        if not self.multi_label:  # A softmax ignores what an example's answers have in common.
+            logits -= (np.bincount(self.owners, logits) / self.sizes)[self.owners]
+        return float(np.linalg.norm(logits))
 
     def held_out(self, folds: np.ndarray, sharpness: float, width: float) -> list[np.ndarray]:
         prior, logits = self._prior(sharpness, width), np.zeros(len(self.marks))
