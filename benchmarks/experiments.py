@@ -26,11 +26,15 @@ _CONVERSION = "model=small task=mctest,gap method=zero_shot eval_split=dev eval_
 _PAPER = "recipe=paper source=mnli k=10"
 _PAPER_MCTEST = f"{_PAPER} task=mctest seed=42,16,32 dev_limit=100"
 # With more memory, the frozen layers would run for steps that are never reached.
-_QUICK = f"{_PAPER} k=10,1 seed=42 memory_gb=0.05 checkpoint_seconds=600"
-_QUICK_GAP = f"{_QUICK} task=gap dev_limit=100 eval_limit=400"
-_QUICK_MCTEST = f"{_QUICK} task=mctest dev_limit=50 eval_limit=200"
-_PROTONET = "method=protonet k=1,3,5,10 steps=30 dev_every=30"
-_TARGET_ONLY = "method=target_only dev_limit=25 dev_every=25 patience=25"
+_QUICK = f"{_PAPER} k=10,1 seed=42 memory_gb=0.02 checkpoint_seconds=600"
+_QUICK_RTE = f"{_QUICK} task=rte eval_limit=1200"
+_QUICK_SCITAIL = f"{_QUICK} task=scitail eval_limit=1000 dev_limit=300"
+_QUICK_MCTEST = f"{_QUICK} task=mctest eval_limit=120 dev_limit=40"
+_QUICK_GAP = f"{_QUICK} task=gap eval_limit=300 dev_limit=80"
+_SHORT = "steps=40 dev_every=5 patience=10"
+# It learns on the source alone, so with one length of run every cell has the same weights.
+_PROTONET = "method=protonet k=1,3,5,10 steps=20 dev_every=20"
+_TARGET_ONLY = "method=target_only dev_limit=10 dev_every=1000"
 _BLOCK = (
     f"{_SMALL} {_PAPER} task=scitail eval_split=dev eval_limit=400 dev_limit=400 steps=30"
     " dev_every=10"
@@ -80,19 +84,22 @@ SWEEPS = {
     " method=zero_shot,stilts,ufo",
     "paper_mctest": f"{_PAPER_MCTEST} dev_every=5 method=zero_shot,ufo",
     "paper_mctest_stilts": f"{_PAPER_MCTEST} dev_every=50 method=stilts",
-    "paper_rte": f"{_QUICK} task=rte dev_every=10 patience=30 method=zero_shot,ufo steps=160",
-    "paper_rte_stilts": f"{_QUICK} task=rte dev_every=25 method=stilts",
-    "paper_gap": f"{_QUICK_GAP} dev_every=10 patience=20 method=zero_shot,ufo",
+    "paper_rte_zero_shot": f"{_PAPER} task=rte method=zero_shot",
+    # At the authors' 1e-6 the new block needs some hundreds of steps.
+    "paper_rte": f"{_QUICK_RTE} {_SHORT} method=ufo block_learning_rate=1e-4",
+    "paper_rte_stilts": f"{_QUICK_RTE} dev_every=25 method=stilts",
+    "paper_gap": f"{_QUICK_GAP} {_SHORT} method=zero_shot,ufo",
     "paper_gap_stilts": f"{_QUICK_GAP} dev_every=25 method=stilts",
-    "paper_scitail_fewer": f"{_QUICK} task=scitail k=1 dev_limit=400 dev_every=5 patience=20"
-    " method=ufo,stilts",
-    "paper_mctest_fewer": f"{_QUICK_MCTEST} k=1 dev_every=10 method=ufo,stilts",
-    # It learns on the source alone, so with one length of run every cell has the same weights.
-    "paper_protonet": f"{_QUICK} {_PROTONET} task=rte,scitail dev_limit=100",
-    "paper_protonet_mctest": f"{_QUICK_MCTEST} {_PROTONET}",
-    "paper_protonet_gap": f"{_QUICK_GAP} {_PROTONET}",
-    "paper_target_only": f"{_QUICK} task=rte,scitail {_TARGET_ONLY} eval_limit=400",
-    "paper_target_only_long": f"{_QUICK} task=mctest,gap {_TARGET_ONLY} eval_limit=100",
+    "paper_scitail_fewer": f"{_QUICK_SCITAIL} {_SHORT} k=1 method=ufo",
+    "paper_scitail_fewer_stilts": f"{_QUICK_SCITAIL} k=1 dev_every=25 method=stilts",
+    "paper_mctest_fewer": f"{_QUICK_MCTEST} {_SHORT} k=1 method=ufo",
+    "paper_mctest_fewer_stilts": f"{_QUICK_MCTEST} k=1 dev_every=25 method=stilts",
+    "paper_rte_protonet": f"{_QUICK_RTE} {_PROTONET}",
+    "paper_scitail_protonet": f"{_QUICK_SCITAIL} {_PROTONET}",
+    "paper_mctest_protonet": f"{_QUICK_MCTEST} {_PROTONET}",
+    "paper_gap_protonet": f"{_QUICK_GAP} {_PROTONET}",
+    "paper_target_only": f"{_QUICK} task=rte,scitail {_TARGET_ONLY} eval_limit=200",
+    "paper_target_only_long": f"{_QUICK} task=mctest,gap {_TARGET_ONLY} eval_limit=50",
 }
 
 

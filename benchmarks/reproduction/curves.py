@@ -17,8 +17,10 @@ _COLOURS = {"ufo": "C0", "stilts": "C1", "zero_shot": "grey"}
 
 
 def read_curves(workdir: Path) -> Curves:
+    """Empty for a run that shares another's weights, and so logs nothing."""
     curves: Curves = defaultdict(lambda: [[], []])
-    for logged in map(json.loads, (workdir / "metrics.jsonl").read_text().splitlines()):
+    file = workdir / "metrics.jsonl"
+    for logged in map(json.loads, file.read_text().splitlines() if file.exists() else []):
         for name in _KEPT:
             if name in logged:
                 curves[name][0].append(logged["step"])

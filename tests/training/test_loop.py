@@ -136,7 +136,7 @@ def test_frozen_layers_run_once_a_pair_within_the_budget_and_again_past_it(tiny_
     runner, drawn = Runner(load_backbone(tiny_model), False), episodes()
     seen, run = [], runner.activations
     monkeypatch.setattr(
-        runner, "activations", lambda new, *rest: seen.extend(new) or run(new, *rest)
+        runner, "activations", lambda new, *rest, **how: seen.extend(new) or run(new, *rest, **how)
     )
     cached = Batches(runner, drawn, 1, 8, 1)
     batches = [cached(number, [0]) for number in range(8)]

@@ -120,12 +120,15 @@ def _float32_forward(x: jax.Array, weight: jax.Array) -> tuple[jax.Array, tuple[
 
 def _float32_backward(saved: tuple[jax.Array, ...], grad: jax.Array) -> tuple[jax.Array, ...]:
     x, weight = saved
-    transposed = grad.T
-    if jax.default_backend() == "cpu" and grad.shape[1] <= x.shape[1]:
-        # Fused into the product or into what makes `grad`, a transpose halves its speed.
-        grad = jax.lax.optimization_barrier(grad)
-        transposed = jax.lax.optimization_barrier(grad.T)
-    return jnp.dot(grad, weight, precision="highest"), jnp.dot(transposed, x, precision="highest")
+    dot, apart = functools.partial(jnp.dot, precision="highest"), jax.lax.optimization_barrier
+    if jax.default_backend() != "cpu":
+        return dot(grad, weight), dot(grad.T, x)
+    # Fused into the product or into what makes `grad`, a transpose halves its speed. So the
+    # narrower of the two is copied.
+    if grad.shape[1] <= x.shape[1]:
+        grad = apart(grad)
+        return dot(grad, weight), dot(apart(grad.T), x)
+    return dot(grad, weight), apart(apart(dot(apart(apart(x).T), grad)).T)
 
 
 _float32_product.defvjp(_float32_forward, _float32_backward)

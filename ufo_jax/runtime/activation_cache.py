@@ -45,6 +45,25 @@ def through(
     return [found[tokens.tobytes()] for tokens in sequences]
 
 
+def through_together(
+    cache: Cache | None,
+    scope: str,
+    sequences: Sequence[np.ndarray],
+    compute: Callable[[Sequence[np.ndarray]], Iterable[np.ndarray]],
+) -> list[np.ndarray]:
+    """`through`, with one entry for all: a value's last bits depend on what it was packed with.
+
+    Each value has a row for each token, and the same number of rows besides.
+    """
+    joined = np.concatenate([np.append(tokens, -1) for tokens in sequences])
+    (rows,) = through(
+        cache, scope, [joined], lambda _: [np.vstack(through(None, scope, sequences, compute))]
+    )
+    lengths = np.array([len(tokens) for tokens in sequences])
+    besides = (len(rows) - lengths.sum()) // len(sequences)
+    return np.split(rows, np.cumsum(lengths + besides)[:-1])
+
+
 class MemoryCache:
     """Keeps what comes first. A fit goes round its examples, so evicting would lose them all.
 

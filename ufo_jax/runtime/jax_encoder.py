@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import hashlib
 import sys
 from collections.abc import Sequence
 
@@ -66,6 +67,16 @@ class JaxEncoder:
         trained = self.adaptation and self.runner.backbone.trained_parts(self.adaptation)
         return self.runner.place(trained) if trained else None
 
+    @functools.cached_property
+    def _weights_name(self) -> str:
+        """Only a prototypical network's weights, which the target never moves, recur in a sweep."""
+        if not (self.cache and self.adaptation and self.adaptation.head["kind"] == "nearest"):
+            return ""
+        digest = hashlib.sha256()
+        for leaf in jax.tree.leaves(self.adaptation.params):
+            digest.update(np.asarray(leaf).tobytes())
+        return digest.hexdigest()
+
     def encode_pairs(self, sequences: Sequence[np.ndarray]) -> PairOutputs:
         found = self.summaries(sequences)
         logits, gate = self.classify(self.vectors(found), found.logits)
@@ -91,7 +102,9 @@ class JaxEncoder:
     def summaries(self, sequences: Sequence[np.ndarray]) -> Summaries:
         depth = self.adaptation.depth if self.adaptation else self.runner.usual_depth
         taps = self.runner.architecture.taps
-        return self.runner.summaries(sequences, taps, self._weights, depth, self.cache)
+        return self.runner.summaries(
+            sequences, taps, self._weights, depth, self.cache, self._weights_name
+        )
 
     def vectors(self, found: Summaries) -> np.ndarray:
         """What the head's prototypes are made of: → [N, D]."""

@@ -19,7 +19,7 @@ from ufo_jax.models.family import Packed, Params, layer_name
 from ufo_jax.models.forward import Outputs, compiled, forward
 from ufo_jax.models.layers import as_bfloat16_kernel
 from ufo_jax.runtime import devices
-from ufo_jax.runtime.activation_cache import Cache, through
+from ufo_jax.runtime.activation_cache import Cache, through, through_together
 
 Sequences = Sequence[np.ndarray]
 _BATCHES_IN_FLIGHT = 2
@@ -100,15 +100,22 @@ class Runner:
         ]
 
     def activations(
-        self, sequences: Sequences, depth: int, taps: Sequence[int] = (), cache: Cache | None = None
+        self,
+        sequences: Sequences,
+        depth: int,
+        taps: Sequence[int] = (),
+        cache: Cache | None = None,
+        *,
+        together: bool = False,
     ) -> list[Activations]:
-        """After the lowest `depth` layers of the checkpoint."""
+        """After the lowest `depth` layers of the checkpoint. `together` caches them as one."""
         passed = [tap for tap in taps if tap <= depth]
 
         def compute(new: Sequences) -> list[np.ndarray]:
             return self._run(new, None, None, depth, passed, self.weights)
 
-        found = through(cache, self._scope(f"depth {depth} taps {passed}"), sequences, compute)
+        scope = self.scope(f"depth {depth} taps {passed}")
+        found = (through_together if together else through)(cache, scope, sequences, compute)
         width = self.architecture.width
         return [
             Activations(rows[: len(tokens)], rows[len(tokens) :].reshape(len(passed), 2, width))
@@ -122,8 +129,12 @@ class Runner:
         weights: Weights | None = None,
         depth: int = 0,
         cache: Cache | None = None,
+        weights_name: str = "",
     ) -> Summaries:
-        """The whole pass. `weights` may differ from the checkpoint's from layer `depth` up."""
+        """The whole pass. `weights` may differ from the checkpoint's from layer `depth` up.
+
+        What they give is cached only if they have a name.
+        """
 
         def compute(new: Sequences) -> list[np.ndarray]:
             if cache is None or cache.closed or depth == 0:
@@ -135,9 +146,8 @@ class Runner:
                 found += self._run(some, frozen, depth, None, taps, weights or self.weights)
             return found
 
-        found = through(
-            None if weights else cache, self._scope(f"taps {list(taps)}"), sequences, compute
-        )
+        scope = self.scope(f"taps {list(taps)}{weights_name}")
+        found = through(None if weights and not weights_name else cache, scope, sequences, compute)
         count, width = len(sequences), self.architecture.width
         rows = np.array(found, np.float32).reshape(count, 2 + 2 * len(taps), width)
         return Summaries(
@@ -156,7 +166,7 @@ class Runner:
             frozen = self.activations(new, depth, (), cache)
             return self._run(new, frozen, depth, layers, (), weights or self.weights)
 
-        scope = self._scope(f"depth {layers} taps []")
+        scope = self.scope(f"depth {layers} taps []")
         return through(None if weights else cache, scope, sequences, compute)
 
     def tapped_states(self, sequences: Sequences, cache: Cache | None) -> list[np.ndarray]:
@@ -170,9 +180,10 @@ class Runner:
                 frozen = [Activations(states, states[:0]) for states in found[-1]]
             return [np.stack(states, 1) for states in zip(*found, strict=True)]
 
-        return through(cache, self._scope(f"states {list(taps)}"), sequences, compute)
+        return through(cache, self.scope(f"states {list(taps)}"), sequences, compute)
 
-    def _scope(self, stage: str) -> str:
+    def scope(self, stage: str) -> str:
+        """What a cache files this checkpoint's results of `stage` under."""
         return f"{self.backbone.checkpoint} {self.precision} {stage}"
 
     def _run(

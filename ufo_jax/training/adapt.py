@@ -19,6 +19,7 @@ from ufo_jax.runtime.jax_encoder import JaxEncoder
 from ufo_jax.tasks.base import NOT_ENTAILMENT, Pair
 from ufo_jax.training.loop import LoopOptions, train
 from ufo_jax.training.recipes import Recipe
+from ufo_jax.training.source_only import is_shared, train_once
 from ufo_jax.training.step import Setup
 
 SOURCE_LENGTH = 128  # The paper's.
@@ -67,6 +68,8 @@ def adapt(
 
     if dev_score is not None:
         options = dataclasses.replace(options, dev_score=lambda new: dev_score(with_weights(new)))
+    if is_shared(recipe, options):
+        return with_weights(train_once(setup, encoder.runner, episodes, seed, options))
     return with_weights(train(setup, encoder.runner, episodes, seed, options, constants))
 
 

@@ -45,7 +45,8 @@ class Batches:
     """Plans a whole run, so that it compiles once and its sums never depend on where it resumed.
 
     Pairs that recur are run through the frozen layers once, as far as `cache_bytes` allows. The
-    others are run when their step comes.
+    others are run when their step comes, or read from `source_cache` if they are the source's and
+    another run has drawn the same.
     """
 
     def __init__(
@@ -57,9 +58,11 @@ class Batches:
         device_count: int,
         cache_bytes: int = CACHE_BYTES,
         shared: Cache | None = None,
+        source_cache: Cache | None = None,
     ) -> None:
         self._runner, self._episodes, self._depth = runner, episodes, depth
         self._device_count, self._taps = device_count, runner.architecture.taps
+        self._source_cache = source_cache
         plan = [episodes(step) for step in range(steps)]
         uses = Counter(_key(member) for members in plan for member in members)
         longest = max(len(self._tokens(key)) for key in uses)
@@ -85,11 +88,20 @@ class Batches:
         return kept
 
     def _frozen_pass(
-        self, keys: list[PairKey], shared: Cache | None = None
+        self, keys: list[PairKey], cache: Cache | None = None, together: bool = False
     ) -> dict[PairKey, Activations]:
         sequences = [self._tokens(key) for key in keys]
-        activations = self._runner.activations(sequences, self._depth, self._taps, shared)
+        activations = self._runner.activations(
+            sequences, self._depth, self._taps, cache, together=together
+        )
         return dict(zip(keys, activations, strict=True))
+
+    def _not_kept(self, needed: list[PairKey]) -> dict[PairKey, Activations]:
+        # Sorted, so that their order does not depend on the target's pairs among them.
+        keys = sorted(key for key in needed if key not in self._cached)
+        if self._source_cache and keys and not any(is_target for is_target, _ in keys):
+            return self._frozen_pass(keys, self._source_cache, together=True)
+        return self._frozen_pass(keys)
 
     def _deal(self, members: list[Member], length: int) -> list[list[packing.Row]]:
         rows = packing.pack([len(self._tokens(_key(member))) for member in members], length)
@@ -115,7 +127,7 @@ class Batches:
             for device in local_devices
         ]
         needed = [keys[index] for layout in layouts for index in layout.members]
-        fresh = self._frozen_pass([key for key in needed if key not in self._cached])
+        fresh = self._not_kept(needed)
         width, passed = self._runner.architecture.width, sum(t <= self._depth for t in self._taps)
         elsewhere = Activations(np.zeros((0, width), "f4"), np.zeros((passed, 2, width), "f4"))
         frozen = [self._cached.get(key, fresh.get(key, elsewhere)) for key in keys]

@@ -71,6 +71,7 @@ class LoopOptions:
     cache_bytes: int = CACHE_BYTES
     # Not for a run that may resume: an entry's last bits depend on the pairs it was packed with.
     shared_cache: Cache | None = None
+    source_cache: Cache | None = None  # For what depends on the source alone. It changes no bit.
     device_count: int | None = None  # All by default.
 
 
@@ -105,7 +106,7 @@ def train(
     """Algorithm 1. `constants` are further parts of the parameters, which stay as they are."""
 
     def batches(device_count: int) -> Batches:
-        caches = options.cache_bytes, options.shared_cache
+        caches = options.cache_bytes, options.shared_cache, options.source_cache
         return Batches(runner, episodes, setup.depth, setup.recipe.steps, device_count, *caches)
 
     return descend(setup, initial_state(setup, runner, seed, constants), batches, seed, options)
