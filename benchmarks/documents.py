@@ -7,7 +7,6 @@ each layout. Half of the premises are set aside for tuning. Finished runs are sk
 
 import argparse
 import csv
-import json
 import random
 import time
 import zlib
@@ -17,12 +16,12 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from benchmarks.machine import describe_machine
+from benchmarks.records import RESULTS, append_record, read_records
 from ufo_jax import UFOEntail, tasks
 from ufo_jax.data.benchmarks import nli
 from ufo_jax.experiments.tables import markdown_table
 from ufo_jax.text.passages import split_sentences
 
-RESULTS = Path(__file__).parents[1] / "results" / "documents.jsonl"
 WORDS = 2000
 # Claims on each document. Reading every window is slow, so it gets only the first few.
 CLAIMS = {"bare": 60, "search": 60, "windows": 10}
@@ -129,12 +128,8 @@ def timing(rows: Sequence[Row], reader: str, name: str) -> dict[str, Any]:
     }
 
 
-def _records(file: Path) -> list[dict[str, Any]]:
-    return list(map(json.loads, file.read_text().splitlines())) if file.exists() else []
-
-
 def accuracy_table() -> str:
-    rows, runs = [], _records(RESULTS)
+    rows, runs = [], read_records(RESULTS, "documents")
     for layout in ("whole", "scattered"):
         for most, readers in ((None, ["bare", "search"]), (CLAIMS["windows"], list(CLAIMS))):
             for reader in readers:
@@ -156,7 +151,7 @@ def accuracy_table() -> str:
 def timing_table() -> str:
     rows = [
         [run["reader"], f"{run['seconds']:.1f}", f"{run['cpu_seconds']:.1f}", run["machine"]]
-        for run in _records(RESULTS)
+        for run in read_records(RESULTS, "documents")
         if (run["model"], run["layout"]) == ("small", "timed")
     ]
     return markdown_table(["Reading", "Seconds", "CPU-seconds", "Machine"], rows)
@@ -169,10 +164,10 @@ def main() -> None:
     parser.add_argument("--model", default="small")
     parser.add_argument("--readers", nargs="+", choices=CLAIMS, default=list(CLAIMS))
     parser.add_argument("--time", action="store_true", help="time 20 claims on one document")
-    parser.add_argument("--results", type=Path, default=RESULTS)
+    parser.add_argument("--results-dir", type=Path, default=RESULTS)
     options = parser.parse_args()
     rows = read(options.dev, options.genres)
-    done = _records(options.results)
+    done = read_records(options.results_dir, "documents")
     genres = ["government"] if options.time else sorted({row.genre for row in rows})
     runs = (
         {"model": options.model, "layout": layout, "reader": reader, "genre": genre}
@@ -188,8 +183,7 @@ def main() -> None:
             run |= timing(alike, run["reader"], options.model)
         else:
             run |= accuracy(alike, run["layout"], run["reader"], options.model)
-        with options.results.open("a") as file:
-            print(json.dumps(run), file=file)
+        append_record(options.results_dir, "documents", run)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,6 @@ _SMALL = "model=small seed=42,16,32"
 _PAIRS = "task=rte,scitail method=probe"
 _CHOICE = "task=mctest method=probe seed=42,16,32"
 _COREFERENCE = "task=gap method=stilts probe=true seed=42,16,32 eval_limit=600"
-_FIRST_TOKEN = "task=mctest,gap probe=false feature=first_token"
 _ABLATION = f"{_SMALL} task=scitail eval_split=dev eval_limit=300 k=10"
 _CONVERSION = "model=small task=mctest,gap method=zero_shot eval_split=dev eval_limit=200"
 _PAPER = "recipe=paper source=mnli k=10"
@@ -29,12 +28,12 @@ _PAPER_MCTEST = f"{_PAPER} task=mctest seed=42,16,32 dev_limit=100"
 _QUICK = f"{_PAPER} k=10,1 seed=42 memory_gb=0.02 checkpoint_seconds=600"
 _QUICK_RTE = f"{_QUICK} task=rte eval_limit=1200"
 _QUICK_SCITAIL = f"{_QUICK} task=scitail eval_limit=1000 dev_limit=300"
-_QUICK_MCTEST = f"{_QUICK} task=mctest eval_limit=120 dev_limit=40"
+_QUICK_MCTEST = f"{_QUICK} task=mctest eval_limit=100 dev_limit=30"
 _QUICK_GAP = f"{_QUICK} task=gap eval_limit=300 dev_limit=80"
 _SHORT = "steps=40 dev_every=5 patience=10"
 # It learns on the source alone, so with one length of run every cell has the same weights.
 _PROTONET = "method=protonet k=1,3,5,10 steps=20 dev_every=20"
-_TARGET_ONLY = "method=target_only dev_limit=10 dev_every=1000"
+_TARGET_ONLY = f"{_QUICK} method=target_only dev_limit=1 dev_every=1000"  # It keeps the last step.
 _BLOCK = (
     f"{_SMALL} {_PAPER} task=scitail eval_split=dev eval_limit=400 dev_limit=400 steps=30"
     " dev_every=10"
@@ -56,11 +55,6 @@ SWEEPS = {
     "large_pairs": f"{_PAIRS} k=10",
     "large_choice": f"{_CHOICE} k=10",
     "large_coreference": f"{_COREFERENCE} k=10",
-    "small_baselines": f"{_SMALL} eval_limit=600 k=1,10"
-    " method=majority,zero_shot,target_only,protonet,stilts",
-    "small_first_token": f"{_SMALL} eval_limit=600 {_FIRST_TOKEN} method=ufo k=1,3,5,10",
-    "large_first_token": f"seed=42,16,32 {_FIRST_TOKEN} method=zero_shot,ufo k=10"
-    " precision=bfloat16",
     "dev_probe": f"{_ABLATION} method=zero_shot,probe",
     "dev_protonet": f"{_ABLATION} method=protonet steps=48",
     "dev_stilts": f"{_ABLATION} method=stilts",
@@ -98,8 +92,9 @@ SWEEPS = {
     "paper_scitail_protonet": f"{_QUICK_SCITAIL} {_PROTONET}",
     "paper_mctest_protonet": f"{_QUICK_MCTEST} {_PROTONET}",
     "paper_gap_protonet": f"{_QUICK_GAP} {_PROTONET}",
-    "paper_target_only": f"{_QUICK} task=rte,scitail {_TARGET_ONLY} eval_limit=200",
-    "paper_target_only_long": f"{_QUICK} task=mctest,gap {_TARGET_ONLY} eval_limit=50",
+    "paper_target_only": f"{_TARGET_ONLY} task=rte,scitail eval_limit=200",
+    "paper_mctest_target_only": f"{_TARGET_ONLY} task=mctest eval_limit=30 steps=20",
+    "paper_gap_target_only": f"{_TARGET_ONLY} task=gap eval_limit=50 dev_limit=20",
 }
 
 

@@ -5,13 +5,12 @@ python -m benchmarks.extraction --suite-dir DIR
 
 import argparse
 import itertools
-import json
 import time
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 from benchmarks.machine import describe_machine
+from benchmarks.records import RESULTS, Record, append_record, read_records
 from benchmarks.suite.problems import Problem, problems
 from ufo_jax.experiments.extraction import scored
 from ufo_jax.fitting.config import FitConfig
@@ -26,7 +25,6 @@ TASKS = ["wnut17", "restaurant", "snips", "music"]
 ZERO_SHOT_ROWS = {"wnut17": 60, "restaurant": 75, "snips": 15, "music": 9}
 _KEY = ("task", "model", "k", "draw", "split")
 _CACHE_BYTES = 8 << 30
-Record = dict[str, Any]
 
 
 def measure(problem: Problem, config: FitConfig, k: int, draw: int, split: str) -> Record:
@@ -57,7 +55,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--suite-dir", type=Path, required=True)
-    add("--results", type=Path, default=Path(__file__).parents[1] / "results/extraction.jsonl")
+    add("--results-dir", type=Path, default=RESULTS)
     add("--cache-dir", type=Path, default=cache_root() / "extraction", help="for frozen states")
     add("--tasks", nargs="+", default=TASKS)
     add("--models", nargs="+", default=["deberta", "small"])
@@ -67,8 +65,8 @@ def main(arguments: list[str] | None = None) -> None:
     args = parser.parse_args(arguments)
 
     def recorded() -> list[Record]:
-        lines = args.results.read_text().splitlines() if args.results.exists() else []
-        return [one for one in map(json.loads, lines) if one["split"] == args.split]
+        records = read_records(args.results_dir, "extraction")
+        return [one for one in records if one["split"] == args.split]
 
     cache = ActivationCache(args.cache_dir, _CACHE_BYTES)
     for model, k, problem in itertools.product(
@@ -86,8 +84,7 @@ def main(arguments: list[str] | None = None) -> None:
             began = time.monotonic()
             record = key | measure(problem, config, k, draw, args.split)
             record |= {"arithmetic": config.precision, "machine": describe_machine()}
-            with args.results.open("a") as file:
-                file.write(json.dumps(record) + "\n")
+            append_record(args.results_dir, "extraction", record)
             print(f"{record} in {time.monotonic() - began:.0f} s", flush=True)
     print(*(table(recorded(), figure) for figure in ("f1", "ece", "estimate")), sep="\n\n")
 

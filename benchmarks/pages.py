@@ -12,7 +12,7 @@ from typing import Any
 from benchmarks import documents, paper_tasks
 from benchmarks.experiments import ROOT, SWEEPS, read_runs
 from benchmarks.loop import measure as loop
-from benchmarks.records import read_records
+from benchmarks.records import RESULTS, read_records
 from benchmarks.reproduction import block, curves, figure_4, one_step
 from benchmarks.reproduction import table as reproduction
 from benchmarks.speed import fast, rounding
@@ -22,7 +22,6 @@ from ufo_jax.experiments import tables
 from ufo_jax.experiments.paper_figures import TASKS
 from ufo_jax.experiments.tables import markdown_table
 
-RESULTS = ROOT / "results"
 _REGION = re.compile(r"(<!-- table (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _ABLATIONS = {
     "dev_probe": "the probe alone",

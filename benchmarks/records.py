@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+RESULTS = Path(__file__).parents[1] / "results"
 Record = dict[str, Any]
 
 

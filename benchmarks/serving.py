@@ -20,6 +20,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.machine import describe_machine
+from benchmarks.records import RESULTS, append_record
 
 _COMMAND = (sys.executable, "-m", "ufo_jax")
 _CLIENTS = 32
@@ -70,7 +71,7 @@ def main() -> None:
     add("file", type=Path, metavar="FILE")
     add("--measure", choices=("rate", "memory"), default="rate")
     add("--requests", type=int, help="default: 512 for the rate, and 50,000 for the memory")
-    add("--results", type=Path, default=Path("results/serving.jsonl"))
+    add("--results-dir", type=Path, default=RESULTS)
     options = parser.parse_args()
     count = options.requests or (512 if options.measure == "rate" else 50_000)
     if not _CHUNK <= count <= _MOST_REQUESTS:
@@ -100,9 +101,9 @@ def main() -> None:
     if options.measure == "rate":
         alone = predict_rate(options.model, items)
         record |= {"predict_rate": round(alone, 1), "ratio": round(rate / alone, 2)}
-    print(line := json.dumps(record | {"machine": describe_machine()}))
-    with options.results.open("a") as file:
-        print(line, file=file)
+    record |= {"machine": describe_machine()}
+    print(json.dumps(record))
+    append_record(options.results_dir, "serving", record)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.records import read_records
+from benchmarks.records import RESULTS, append_record, read_records
 from benchmarks.suite.problems import Problem
 from ufo_jax import InputError, UFOEntail
 from ufo_jax.inference.familiarity import FAMILIAR
@@ -149,7 +149,7 @@ def main() -> None:
     add("--tasks", nargs="+")
     add("--fast", action="store_true", help="with a fast model's encoder; it has its own results")
     add("--draws", type=int, default=1)
-    add("--results-dir", type=Path, default=Path("results"))
+    add("--results-dir", type=Path, default=RESULTS)
     add("--cache-dir", type=Path, default=Path("runs/suite"), help="for frozen states")
     options = parser.parse_args()
     logging.getLogger("ufo_jax").setLevel(logging.ERROR)
@@ -159,7 +159,6 @@ def main() -> None:
     cache = ActivationCache(options.cache_dir, 40 << 30)
     records = read_records(options.results_dir, system)
     done = {(one["measure"], one["task"], one["draw"]): one for one in records}
-    options.results_dir.mkdir(parents=True, exist_ok=True)
     for measure, names in MEASURES.items():
         if options.measures and measure.__name__ not in options.measures:
             continue
@@ -170,8 +169,7 @@ def main() -> None:
                 if not (record := done.get((measure.__name__, name, draw))):
                     record = {"measure": measure.__name__, "task": name, "draw": draw}
                     record |= measure(Run(Problem(options.suite_dir / name), draw, cache, encoder))
-                    with (options.results_dir / f"{system}.jsonl").open("a") as file:
-                        print(json.dumps(record), file=file)
+                    append_record(options.results_dir, system, record)
                 print(json.dumps(record), flush=True)
 
 

@@ -4,17 +4,16 @@ python -m benchmarks.speed.rounding --data-dir DIR --model small --split scitail
 """
 
 import argparse
-import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from benchmarks.records import RESULTS, append_record, read_records
 from benchmarks.speed.pairs import LabelledPair, rte_dev, scitail
 from ufo_jax import UFOEntail, tasks
 from ufo_jax.experiments.tables import markdown_table
 
-RESULTS_FILE = Path(__file__).parents[2] / "results" / "rounding.jsonl"
 SPLITS = {"rte": "RTE dev", "scitail": "SciTail dev"}
 
 
@@ -46,7 +45,7 @@ def render() -> str:
         [f"`{run['model']}`", SPLITS[run["split"]], str(run["pairs"]), run["precision"]]
         + [f"{run['accuracy']:.1f}", f"{run['float32_accuracy']:.1f}", str(run["changed"])]
         + [f"{run['mean_difference']:.3f}; {run['largest_difference']:.2f}"]
-        for run in map(json.loads, RESULTS_FILE.read_text().splitlines())
+        for run in read_records(RESULTS, "rounding")
     ]
     return markdown_table([*header, "Probability moved: mean; most"], rows)
 
@@ -62,8 +61,7 @@ def main() -> None:
     pairs = read_split(options.data_dir, options.split, options.every)
     found = (entailment(options.model, one, pairs) for one in ("float32", options.precision))
     run = {name: getattr(options, name) for name in ("model", "split", "precision", "every")}
-    with RESULTS_FILE.open("a") as file:
-        print(json.dumps(run | compare(pairs, *found)), file=file)
+    append_record(RESULTS, "rounding", run | compare(pairs, *found))
     print(render())
 
 

@@ -37,7 +37,10 @@ def main() -> None:
     from ufo_jax.runtime.activation_cache import ActivationCache
 
     cache = None if options.timed else ActivationCache(options.cache_dir, _CACHE_BYTES)
-    done = {tuple(map(one.get, _RUN)) for one in read_records(options.results_dir, options.system)}
+    records = read_records(options.results_dir, options.system)
+    if any(one.get("precision", options.precision) != options.precision for one in records):
+        parser.error(f"{options.system} ran in another precision; name a new --system")
+    done = {tuple(map(one.get, _RUN)) for one in records}
     chosen = problems(options.suite_dir, options.tasks)
     if options.fast or options.unlabelled:
         if options.system in ("current", "release"):

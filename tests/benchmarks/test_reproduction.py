@@ -13,6 +13,7 @@ def record(method, score, dev_scores=(), seed=42):
     run = {"task": "mctest", "n": 600, "method": method, "k": 10, "steps": max(steps, default=0)}
     run |= {"seed": seed, "score": score, "score_interval": [score - 3, score + 3]}
     run["config"] = {"train_fraction": 1.0, "dev_limit": 100, "dev_every": 10, "precision": "auto"}
+    run["config"]["eval_limit"], run["zero_shot_score"] = 0, 55.0
     if steps:
         run["curves"] = {"dev_score": [steps, list(dev_scores)]}
         run["curves"] |= {name: [[1, 2], [0.6, 0.5]] for name in ("l_S", "l_T", "lambda")}
@@ -33,14 +34,25 @@ def test_the_table_has_every_cell_of_the_papers_and_says_which_were_not_run():
     assert "| 10 | ufo | not run (85.28) | not run (86.19) | 72.00 ± 2.83 (74.23) |" in rows[17]
 
 
+def test_a_cell_that_was_scored_on_a_sample_is_marked():
+    sampled = record("ufo", 70, [60]) | {"k": 1}
+    sampled["config"]["eval_limit"] = 200
+    rows = table.table_1([*RUNS, sampled]).splitlines()[2:]
+    assert [row for row in rows if "†" in row] == [rows[5]]
+    assert "| 70.00† (71.70) |" in rows[5]
+
+
 def test_each_trained_cell_says_what_it_used():
     stopped = record("stilts", 65, [70, 60]) | {"steps": 200}
-    fewer = record("stilts", 62, [60, 61, 62]) | {"k": 1}
-    sampled = record("ufo", 70, [60]) | {"k": 1, "n": 200}
-    assert table.shortcuts([*RUNS, stopped, fewer, sampled]).splitlines()[2:] == [
-        "| MCTest | stilts | float32 | 600 | 100 | 10 | 1; 10 | 30 of 30; 10 of 20 |",
-        "| MCTest | ufo | float32 | 200 | 100 | 10 | 1 | 10 of 10 |",
-        "| MCTest | ufo | float32 | 600 | 100 | 10 | 10 | 20, 10 of 30 |",
+    fewer = record("stilts", 62, [60, 61, 62]) | {"k": 1, "score_interval": [58, 66]}
+    sampled = record("ufo", 70, [60]) | {"k": 1, "n": 200, "zero_shot_score": 50}
+    shared = [record("protonet", 70, [60]) | {"k": k, "curves": {}} for k in (1, 10)]
+    rows = table.shortcuts([*RUNS, stopped, fewer, sampled, *shared]).splitlines()[2:]
+    assert [row.replace("| MCTest | ", "").replace(" | float32", "") for row in rows] == [
+        "protonet | 600 | 55.0 | none | 1; 10 | 3.0 | the last of 10 |",
+        "stilts | 600 | 55.0 | 100, every 10 steps | 1; 10 | 4.0 | 30 of 30; 10 of 20 |",
+        "ufo | 200 | 50.0 | none | 1 | 3.0 | the last of 10 |",
+        "ufo | 600 | 55.0 | 100, every 10 steps | 10 | 3.0 | 20, 10 of 30 |",
     ]
 
 
@@ -55,7 +67,7 @@ def test_figure_4_has_a_point_for_each_share_of_the_pass():
 
 
 def test_a_trial_of_the_block_gives_its_best_step_its_last_and_the_gate():
-    runs = [one | {"zero_shot_score": 55.0} for one in RUNS if one["steps"]]
+    runs = [one for one in RUNS if one["steps"]]
     rows = block.table(lambda sweep: runs if sweep == "block_paper" else []).splitlines()[2:]
     assert rows == [
         "| zero-shot |  | 55.00 | 55.00 |  |",

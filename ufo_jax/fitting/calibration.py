@@ -212,7 +212,7 @@ class _Problem:
         """How far the probes' features move the examples' logits."""
         logits = np.dot(self.on_features, on_features)
         if not self.multi_label:  # A softmax ignores what an example's answers have in common.
-            logits -= (np.bincount(self.owners, logits) / self.sizes)[self.owners]
+            logits -= Rows(self.marks, self.sizes).within(logits) / self.sizes[self.owners]
         return float(np.linalg.norm(logits))
 
     def held_out(self, folds: np.ndarray, sharpness: float, width: float) -> list[np.ndarray]:
