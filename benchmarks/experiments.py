@@ -35,12 +35,11 @@ _SHORT = "steps=40 dev_every=5 patience=10"
 _PROTONET = "method=protonet k=1,3,5,10 steps=20 dev_every=20"
 _TARGET_ONLY = f"{_QUICK} method=target_only dev_limit=1 dev_every=1000"  # It keeps the last step.
 _BLOCK = (
-    f"{_SMALL} {_PAPER} task=scitail eval_split=dev eval_limit=400 dev_limit=400 steps=30"
-    " dev_every=10"
+    f"{_PAPER} model=small seed=42,16 task=scitail eval_split=dev eval_limit=300 dev_limit=300"
+    " steps=20 dev_every=10"
 )
-_UFO = f"{_BLOCK} method=ufo source_support=4 source_queries=8"
+_UFO = f"{_BLOCK} method=ufo source_support=2 source_queries=6"
 _SLOW = "learning_rate=1e-5"
-_FREE_GATE = "leave_one_out=true gate_gain=500.0"
 # One pass over GAP's 4,000 training pairs, scored after each tenth of them.
 _ONE_PASS = (
     "model=small recipe=paper conversion=default task=gap k=-1 seed=42 steps=250 dev_every=25"
@@ -68,8 +67,7 @@ SWEEPS = {
     "block_paper": _UFO,
     "block_slow": f"{_UFO} {_SLOW}",
     "block_annealed": f"{_UFO} annealed=true",
-    "block_gate": f"{_UFO} {_SLOW} {_FREE_GATE}",
-    "block_means": f"{_UFO} {_SLOW} {_FREE_GATE} feature=means",
+    "block_gate": f"{_UFO} {_SLOW} leave_one_out=true gate_gain=500.0",
     "block_none": f"{_BLOCK} method=stilts target_pairs=20 learning_rate=1e-4",
     "block_none_slow": f"{_BLOCK} method=stilts target_pairs=20 {_SLOW}",
     "figure_4": f"{_ONE_PASS} method=spans,target_only",

@@ -10,7 +10,6 @@ _TRIALS = {
     "block_annealed": "with warm-up, decay and clipping",
     "block_slow": "the block, and the encoder at 1e-5",
     "block_gate": "with a faster λ, and each query left out",
-    "block_means": "and on mean states",
     "block_none": "STILTS at 1e-4",
     "block_none_slow": "STILTS at 1e-5",
 }

@@ -1,7 +1,6 @@
 """Labelled pairs in, trained weights out."""
 
 import dataclasses
-from collections import Counter
 from collections.abc import Callable, Sequence
 
 import jax
@@ -46,8 +45,6 @@ def adapt(
     if not (recipe.sizes.source_support or recipe.sizes.source_queries):
         source = EMPTY_POOL
     head = Head(recipe.head, NOT_ENTAILMENT in target.labels, feature=recipe.feature)
-    if head.has_block and _has_lone_example(target):
-        recipe = dataclasses.replace(recipe, leave_one_out=True)
     setup = Setup(encoder.runner.architecture, recipe, head)
     episodes = Episodes(source, target, recipe.sizes, seed)
     constants = {}
@@ -71,12 +68,6 @@ def adapt(
     if is_shared(recipe, options):
         return with_weights(train_once(setup, encoder.runner, episodes, seed, options))
     return with_weights(train(setup, encoder.runner, episodes, seed, options, constants))
-
-
-def _has_lone_example(target: Pool) -> bool:
-    """Whether some class has only one, which as a query would meet itself as its prototype."""
-    examples = Counter(label for item in target.items for label in {target.labels[i] for i in item})
-    return 1 in examples.values()
 
 
 def _partway(start: Params, trained: Params, share: float) -> Params:
