@@ -31,6 +31,8 @@ _QUICK_SCITAIL = f"{_QUICK} task=scitail eval_limit=1000 dev_limit=300"
 _QUICK_MCTEST = f"{_QUICK} task=mctest eval_limit=100 dev_limit=30"
 _QUICK_GAP = f"{_QUICK} task=gap eval_limit=300 dev_limit=80"
 _SHORT = "steps=40 dev_every=5 patience=10"
+# At the authors' 1e-6 the new block needs over a hundred steps.
+_UFO_RTE = f"{_QUICK_RTE} {_SHORT} method=ufo block_learning_rate=1e-4"
 # It learns on the source alone, so with one length of run every cell has the same weights.
 _PROTONET = "method=protonet k=1,3,5,10 steps=20 dev_every=20"
 _TARGET_ONLY = f"{_QUICK} method=target_only dev_limit=1 dev_every=1000"  # It keeps the last step.
@@ -77,12 +79,12 @@ SWEEPS = {
     "paper_mctest": f"{_PAPER_MCTEST} dev_every=5 method=zero_shot,ufo",
     "paper_mctest_stilts": f"{_PAPER_MCTEST} dev_every=50 method=stilts",
     "paper_rte_zero_shot": f"{_PAPER} task=rte method=zero_shot",
-    # At the authors' 1e-6 the new block needs some hundreds of steps.
-    "paper_rte": f"{_QUICK_RTE} {_SHORT} method=ufo block_learning_rate=1e-4",
+    "paper_rte": f"{_UFO_RTE} k=10",
+    "paper_rte_fewer": f"{_UFO_RTE} k=1 leave_one_out=true",
     "paper_rte_stilts": f"{_QUICK_RTE} dev_every=25 method=stilts",
     "paper_gap": f"{_QUICK_GAP} {_SHORT} method=zero_shot,ufo",
     "paper_gap_stilts": f"{_QUICK_GAP} dev_every=25 method=stilts",
-    "paper_scitail_fewer": f"{_QUICK_SCITAIL} {_SHORT} k=1 method=ufo",
+    "paper_scitail_fewer": f"{_QUICK_SCITAIL} {_SHORT} k=1 method=ufo leave_one_out=true",
     "paper_scitail_fewer_stilts": f"{_QUICK_SCITAIL} k=1 dev_every=25 method=stilts",
     "paper_mctest_fewer": f"{_QUICK_MCTEST} {_SHORT} k=1 method=ufo",
     "paper_mctest_fewer_stilts": f"{_QUICK_MCTEST} k=1 dev_every=25 method=stilts",
