@@ -40,4 +40,4 @@ def train_once(
     leaves, tree = jax.tree.flatten(initial_state(setup, runner, seed).params)
     pieces = np.split(flat, np.cumsum([leaf.size for leaf in leaves])[:-1])
     shaped = (piece.reshape(leaf.shape) for piece, leaf in zip(pieces, leaves, strict=True))
-    return dict(tree.unflatten(shaped))
+    return dict(jax.tree.unflatten(tree, shaped))
