@@ -8,13 +8,13 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from benchmarks.records import Record, append_record, read_records
+from benchmarks.records import RESULTS, Record, append_record, read_records
 from benchmarks.reproduction.curves import read_curves
 from ufo_jax.experiments.run import closing_line, run
 from ufo_jax.experiments.sweep import cells, load_config
 
 ROOT = Path(__file__).parents[1]
-RESULTS_DIR = ROOT / "results" / "experiments"
+RESULTS_DIR = RESULTS / "experiments"
 _SMALL = "model=small seed=42,16,32"
 # Between them, these three do what `fit` does.
 _PAIRS = "task=rte,scitail method=probe"

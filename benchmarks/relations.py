@@ -11,11 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.records import append_record, read_records
+from benchmarks.records import RESULTS, append_record, read_records
 from ufo_jax import UFOEntail, tasks
 from ufo_jax.evaluation.figures import expected_calibration_error
 
-RESULTS_DIR = Path(__file__).parents[1] / "results"
 TEST_ROWS = 200
 _RECORD = re.compile(r'^\d+\t"(.*)"\s*\n(\S+)', re.MULTILINE)
 
@@ -46,7 +45,7 @@ def main() -> None:
     parser.add_argument("--precision", default="float32")
     parser.add_argument("--k", nargs="+", type=int, default=(0, 1, 5, 10))
     parser.add_argument("--seeds", nargs="+", type=int, default=(42, 16, 32))
-    parser.add_argument("--results-dir", type=Path, default=RESULTS_DIR)
+    parser.add_argument("--results-dir", type=Path, default=RESULTS)
     options = parser.parse_args()
     folder = options.data_dir / "semeval2010_task8"
     train_items, train_labels = zip(*read(folder / "TRAIN_FILE.TXT"), strict=True)

@@ -12,12 +12,13 @@ import time
 from pathlib import Path
 
 from benchmarks.machine import describe_machine
+from benchmarks.records import RESULTS
 from benchmarks.speed.run import SETTLE_SECONDS, processor
 from benchmarks.speed.worker import start_worker
 from benchmarks.suite.problems import Problem
 from ufo_jax.experiments.tables import markdown_table
 
-RESULTS_FILE = Path(__file__).parents[2] / "results" / "fast.json"
+RESULTS_FILE = RESULTS / "fast.json"
 _TEXTS = {"banking77": 768, "agnews": 192}  # Short texts and long, about as many tokens of each
 _OURS, _TURNS = "ours, int8", 3
 

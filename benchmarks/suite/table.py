@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.records import Record, read_records
+from benchmarks.records import RESULTS, Record, read_records
 from ufo_jax.experiments.tables import markdown_table
 
-RESULTS_DIR = Path(__file__).parents[2] / "results" / "suite"
+RESULTS_DIR = RESULTS / "suite"
 _HEADER = ("Task", "Draws", "Commonest class", "Zero-shot", "Last release", "Score", "Change")
 _HEADER += ("Calibration error, last release", "Calibration error")
 
