@@ -7,11 +7,11 @@ import argparse
 import json
 from pathlib import Path
 
+from benchmarks.records import RESULTS
 from ufo_jax import UFOEntail, tasks
 from ufo_jax.data import benchmarks
 from ufo_jax.experiments.config import PAPER_SEEDS
 
-RESULTS = Path(__file__).parents[1] / "results" / "relabelled.jsonl"
 DEV_ROWS = 1000
 # What entailment, neutral and contradiction become.
 RELABELLINGS = {
@@ -26,7 +26,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-dir", required=True)
     parser.add_argument("--model", default="small")
-    parser.add_argument("--results", type=Path, default=RESULTS)
+    parser.add_argument("--results", type=Path, default=RESULTS / "relabelled.jsonl")
     options = parser.parse_args()
     train, dev = (
         benchmarks.load_split("mnli", part, options.data_dir) for part in ("train", "dev")

@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.machine import describe_machine
+from benchmarks.records import RESULTS
 from ufo_jax.experiments.tables import markdown_table
 
-RESULTS = Path("results/scaling.json")
+RESULTS_FILE = RESULTS / "scaling.json"
 TICKETS = "examples/tickets/train.csv"
 
 
@@ -74,12 +75,12 @@ def render(results: dict[str, dict[str, Any]]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-dir", type=Path, required=True)
-    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    results = json.loads(RESULTS_FILE.read_text()) if RESULTS_FILE.exists() else {}
     with tempfile.TemporaryDirectory() as folder:
         for title, arguments in commands(parser.parse_args().data_dir, Path(folder)):
             if title not in results:
                 results[title] = measure(arguments) | {"machine": describe_machine()}
-                RESULTS.write_text(json.dumps(results, indent=1) + "\n")
+                RESULTS_FILE.write_text(json.dumps(results, indent=1) + "\n")
     print(render(results))
 
 

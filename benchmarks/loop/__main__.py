@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from benchmarks.loop.measure import PARTS, RESULTS_DIR
+from benchmarks.loop.measure import PARTS
 from benchmarks.loop.problems import TEMPLATES
-from benchmarks.records import append_record, read_records
+from benchmarks.records import RESULTS, append_record, read_records
 
 
 def main() -> None:
@@ -14,7 +14,7 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--datasets", nargs="+", choices=TEMPLATES, default=list(TEMPLATES))
     parser.add_argument("--seeds", nargs="+", type=int, help="in place of each part's own")
-    parser.add_argument("--results-dir", type=Path, default=RESULTS_DIR)
+    parser.add_argument("--results-dir", type=Path, default=RESULTS)
     options = parser.parse_args()
     finished = read_records(options.results_dir, "loop")
     for part in options.parts:

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from benchmarks.loop.problems import TEMPLATES, Problem, Row, load_problem
-from benchmarks.records import read_records
+from benchmarks.records import RESULTS, read_records
 from ufo_jax import UFOEntail, tasks
 from ufo_jax.evaluation.figures import expected_calibration_error
 from ufo_jax.experiments.config import PAPER_SEEDS
 from ufo_jax.experiments.tables import markdown_table, mean_and_deviation
 
-RESULTS_DIR = Path(__file__).parents[2] / "results"
 ROUNDS = 2
 _MIXED_LABELS, _MIXED_EXAMPLES, _MIXED_ROWS = 6, 36, 200
 
@@ -99,7 +98,7 @@ PARTS: dict[str, tuple[Callable[[Path, str, int], Figures], Sequence[str], Seque
 def table() -> str:
     rows: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for run in sorted(
-        read_records(RESULTS_DIR, "loop"), key=lambda run: list(PARTS).index(run["part"])
+        read_records(RESULTS, "loop"), key=lambda run: list(PARTS).index(run["part"])
     ):
         for name, value in run["figures"].items():
             rows[name][run["dataset"]].append(value)

@@ -18,6 +18,7 @@ import optax
 from ml_collections import ConfigDict
 
 from benchmarks.experiments import ROOT
+from benchmarks.records import RESULTS
 from ufo_jax.data.episodes import Episodes
 from ufo_jax.experiments.config import default_config
 from ufo_jax.experiments.datasets import load_dataset
@@ -34,7 +35,7 @@ from ufo_jax.tasks import Pair
 from ufo_jax.training.adapt import source_pool
 from ufo_jax.training.loop import LoopOptions, Snapshot
 
-RESULT = ROOT / "results" / "one_step.json"
+RESULT = RESULTS / "one_step.json"
 Values = dict[str, np.ndarray]
 _FIRST_MOMENT_SHARE = 0.1  # Adam's first moment after one step is this much of the gradient.
 _W1_PARTS = ("prototype", "query", "product", "difference")

@@ -5,11 +5,12 @@ import json
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
+from benchmarks.records import RESULTS
 from benchmarks.speed.contests import OURS, ROWS
 from ufo_jax.experiments.tables import markdown_table
 
-RESULTS_FILE = Path("results/speed.json")
-_COMMANDS_FILE = Path(__file__).parents[2] / "results" / "scaling.json"
+RESULTS_FILE = RESULTS / "speed.json"
+_COMMANDS_FILE = RESULTS / "scaling.json"
 _HEADER = ["Work", "Processor", "Side", "Seconds (timings)", "Our speed-up", "Peak, GB", "Notes"]
 _PROCESSORS = {"avx2": "AVX2", "avx512f": "AVX-512"}
 

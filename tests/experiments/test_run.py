@@ -130,8 +130,9 @@ def test_the_papers_threshold_is_searched_on_dev(monkeypatch):
     items = [{"answer_index": answer, "pronoun": "he"} for answer in (0, 2)]
     split = benchmarks.Split(items, [None, None])
     dev = Scored(split, lambda rows: benchmarks.evaluate("gap", split, rows), None)
-    tuned, score = scores.tuned_on_dev(FittedModel(PaperCoreference(), {}, {}), dev)
-    assert (tuned.task.threshold, score) == (0.21, 100)
+    model = FittedModel(PaperCoreference(), {}, {})
+    assert scores.with_best_threshold(model, dev).task.threshold == 0.21
+    assert scores.dev_score(model, dev) == 100
 
 
 def test_a_finished_run_is_read_back_and_a_changed_config_refused(settings, tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import functools
 import json
 import shutil
 import time
@@ -27,7 +28,6 @@ from ufo_jax.runtime.activation_cache import ActivationCache
 from ufo_jax.store import folder as saved
 from ufo_jax.store.manifest import is_saved_model
 from ufo_jax.store.tree import to_tree
-from ufo_jax.tasks.paper import PaperCoreference
 from ufo_jax.training.loop import LoopOptions
 
 Results = Json
@@ -135,12 +135,11 @@ def _fit(
         cache_bytes=int(config.memory_gb * 2**30),
         source_cache=method.cache if config.cache_dir else None,
     )
-    dev_score = dev and (lambda trained: scores.tuned_on_dev(trained, dev)[1])
-    method = dataclasses.replace(method, loop=loop, dev_score=dev_score or None)
+    dev_score = functools.partial(scores.dev_score, dev=dev) if dev else None
+    method = dataclasses.replace(method, loop=loop, dev_score=dev_score)
     with recorder.recording():
         model = fit(dataset.task, dataset.examples, method)
-    has_threshold = isinstance(model.task, PaperCoreference)
-    return scores.tuned_on_dev(model, dev)[0] if dev and has_threshold else model
+    return scores.with_best_threshold(model, dev) if dev else model
 
 
 def _save(config: ConfigDict, model: FittedModel, folder: Path) -> None:

@@ -87,19 +87,31 @@ def predictions(evaluation: Scored, found: Outcome, zero_shot: Outcome | None) -
     ]
 
 
-def tuned_on_dev(model: FittedModel, dev: Scored) -> tuple[FittedModel, float]:
-    """The dev score; for the paper's coreference, under the best of 99 thresholds."""
-    logits = np.array(score_items(model, dev.split.items))
+def dev_score(model: FittedModel, dev: Scored) -> float:
+    """For the paper's coreference, it is that of the best threshold."""
+    if isinstance(model.task, PaperCoreference):
+        return max(_scores_by_threshold(model, dev))
+    return _first_metric(dev, score_items(model, dev.split.items))
+
+
+def with_best_threshold(model: FittedModel, dev: Scored) -> FittedModel:
+    """The paper's coreference takes the best of 99 on dev. No other task has one."""
     if not isinstance(model.task, PaperCoreference):
-        return model, next(iter(dev.metrics(list(logits)).values()))
+        return model
+    best = float(_THRESHOLDS[np.argmax(_scores_by_threshold(model, dev))])
+    return dataclasses.replace(model, task=dataclasses.replace(model.task, threshold=best))
 
-    def score(threshold: float) -> float:
+
+def _scores_by_threshold(model: FittedModel, dev: Scored) -> list[float]:
+    logits, found = np.array(score_items(model, dev.split.items)), []
+    for threshold in _THRESHOLDS:
         logits[:, -1] = np.log(threshold)
-        return next(iter(dev.metrics(list(logits)).values()))
+        found.append(_first_metric(dev, list(logits)))
+    return found
 
-    best = float(max(_THRESHOLDS, key=score))
-    task = dataclasses.replace(model.task, threshold=best)
-    return dataclasses.replace(model, task=task), score(best)
+
+def _first_metric(scored: Scored, logits: Sequence[np.ndarray]) -> float:
+    return next(iter(scored.metrics(logits).values()))
 
 
 def majority_outcome(dataset: Dataset) -> Outcome:

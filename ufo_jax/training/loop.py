@@ -80,17 +80,21 @@ def _new_head(head: Head, width: int, seed: int) -> Params:
     return head.init(jax.random.key(seed), width)
 
 
-def initial_state(
-    setup: Setup, runner: Runner, seed: int, constants: Params | None = None
-) -> State:
-    """On the host. The optimiser starts from zeros, which take no memory until written."""
-    params = {
+def initial_params(setup: Setup, runner: Runner, seed: int) -> Params:
+    """What stands above the frozen layers, on the host."""
+    return {
         part: weights
         for part, weights in runner.backbone.params.items()
         if part in ("hidden", "classifier", "relative")
         or not is_frozen(part, setup.depth, setup.head)
     } | jax.device_get(_new_head(setup.head, setup.architecture.width, seed))
-    params |= constants or {}
+
+
+def initial_state(
+    setup: Setup, runner: Runner, seed: int, constants: Params | None = None
+) -> State:
+    """On the host. The optimiser starts from zeros, which take no memory until written."""
+    params = initial_params(setup, runner, seed) | (constants or {})
     shapes = jax.eval_shape(setup.optimiser().init, params)
     return State(params, jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes))
 
