@@ -59,11 +59,13 @@ def test_each_trained_cell_says_what_it_used():
 def test_figure_4_has_a_point_for_each_share_of_the_pass():
     runs = [record("spans", 70, [50, 60, 65, 70]), record("target_only", 80, [40, 70, 75, 80])]
     (axes,) = figure_4.figure(runs).axes
-    assert [(list(line.get_xdata()), list(line.get_ydata())) for line in axes.lines] == [
+    lines = [(list(line.get_xdata()), list(line.get_ydata())) for line in axes.lines]
+    assert lines[::2] == [
         ([25, 50, 75, 100], [50, 60, 65, 70]),
         ([25, 50, 75, 100], [40, 70, 75, 80]),
-        ([100], [90.2]),
     ]
+    ends = [(shares[0], scores[0], shares[-1], scores[-1]) for shares, scores in lines[1::2]]
+    assert ends == [(10, 66.88, 100, 90.78), (10, 60.18, 100, 90.29)]
 
 
 def test_a_trial_of_the_block_gives_its_best_step_its_last_and_the_gate():

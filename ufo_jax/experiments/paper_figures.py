@@ -1,4 +1,4 @@
-"""Table 1 of Yin et al. 2020: RoBERTa-large, test splits, steps chosen on the dev sets."""
+"""Table 1 and Figure 4 of Yin et al. 2020: RoBERTa-large, test splits, steps chosen on dev."""
 
 TASKS = {"rte": "RTE", "scitail": "SciTail", "mctest": "MCTest", "gap": "GAP F1"}
 # (method, k) → the mean for each of TASKS. k is 0 without training, and −1 for all the data.
@@ -23,6 +23,12 @@ TABLE_1 = {
     ("ufo", 10): (85.28, 86.19, 74.23, 77.58),
     ("target_only", -1): (79.98, 95.55, 80.47, 90.20),
     ("stilts", -1): (86.26, 95.05, 82.60, 89.26),
+}
+# method → GAP's F1 with 10%, 20%, … of its training set, a mean of three seeds. The paper only
+# draws these; the numbers are in the authors' scripts, under Non-Entail-Approach/.
+FIGURE_4 = {
+    "target_only": (60.18, 66.81, 77.48, 88.51, 89.55, 89.43, 90.04, 89.95, 89.82, 90.29),
+    "spans": (66.88, 74.39, 83.76, 83.40, 86.17, 86.08, 87.85, 89.10, 90.21, 90.78),
 }
 
 
