@@ -49,6 +49,8 @@ def changes(tmp_path_factory):
         "gate_gain": 7.0,
         "annealed": True,
         "leave_one_out": True,
+        "authors_adam": True,
+        "authors_loss": True,
         "dropout": 0.7,
         "feature": "means",
         "source_support": 7,
@@ -100,6 +102,8 @@ def effect(config):
             recipe = recipe.updated(block_learning_rate=0)
         if recipe.head not in ("gated", "anchored"):  # No gate, and no target query's prototypes.
             recipe = recipe.updated(gate_gain=0, leave_one_out=False)
+        if recipe.head == "nearest":  # No target query.
+            recipe = recipe.updated(authors_loss=False)
         if recipe.head == "classifier":  # No prototypes.
             recipe = recipe.updated(source_support=0)
         source = (recipe.sizes.source_support or recipe.sizes.source_queries) and plan.source

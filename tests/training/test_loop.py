@@ -87,6 +87,14 @@ def test_the_first_losses_are_those_of_the_checkpoint(tiny_model, plain):
     assert plain[1].losses()[-1][1] < plain[1].losses()[0][1]
 
 
+def test_the_authors_loss_replaces_the_targets_alone(tiny_model, plain):
+    recipe = RECIPE.updated(steps=1, ranking="none", authors_loss=True)
+    logits = Runner(load_backbone(tiny_model), False).summaries(episodes().target.tokens).logits
+    twice = jax.nn.log_softmax(jax.nn.softmax(logits) * np.array([[1], [-1]] * 3))
+    expected = plain[1].losses()[0][0], -twice[:, 0].mean()
+    assert_allclose(train(tiny_model, recipe)[1].losses()[0], expected, rtol=1e-4)
+
+
 def test_the_gate_moves_to_the_side_that_is_right(tiny_model):
     runner, log, drawn = Runner(load_backbone(tiny_model), False), Log(), episodes(k=4)
     for tokens, label in zip(drawn.target.tokens, drawn.target.labels, strict=True):

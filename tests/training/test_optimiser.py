@@ -1,6 +1,7 @@
 import jax
 import numpy as np
 import optax
+from numpy.testing import assert_allclose
 
 from tests.tiny import write_model
 from ufo_jax.data.episodes import EpisodeSizes
@@ -28,3 +29,14 @@ def test_only_the_top_five_layers_the_hidden_layer_and_the_block_train(tmp_path)
     trained = jax.tree.leaves([params[part] for part in params.keys() - frozen])
     moments = [leaf for leaf in jax.tree.leaves(state) if leaf.dtype == np.float32]
     assert sum(leaf.size for leaf in moments) == 2 * sum(leaf.size for leaf in trained)
+
+
+def test_the_authors_adam_adds_epsilon_before_it_corrects_the_bias():
+    recipe = Recipe("gated", 2, 0.1, 0.1, EpisodeSizes(), authors_adam=True)
+    optimiser, params = make_optimiser(recipe, 0, Head("gated")), {"hidden": np.zeros(2, "f4")}
+    state, first, second = optimiser.init(params), 0, 0
+    for step, gradient in enumerate(np.array([[3e-6, 1e-2], [-1e-6, 3e-2]], "f4"), 1):
+        updates, state = optimiser.update({"hidden": gradient}, state, params)
+        first, second = 0.9 * first + 0.1 * gradient, 0.999 * second + 0.001 * gradient**2
+        rate = 0.1 * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
+        assert_allclose(updates["hidden"], -rate * first / (second**0.5 + 1e-6), rtol=1e-4)

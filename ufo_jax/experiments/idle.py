@@ -5,6 +5,7 @@ from collections.abc import Collection
 from ml_collections import ConfigDict
 
 from ufo_jax.experiments.config import (
+    AUTHORS_LOSS_TASKS,
     FROM_LANGUAGE_MODEL,
     PROBED,
     UNFITTED,
@@ -30,6 +31,8 @@ def idle_fields(config: ConfigDict) -> list[str]:
         "probe": method in PROBED,
         "block_learning_rate": method in ("ufo", "spans"),
         **dict.fromkeys(("gate_gain", "leave_one_out"), method == "ufo"),
+        "authors_adam": trains,
+        "authors_loss": trains and method != "protonet" and config.task in AUTHORS_LOSS_TASKS,
         "feature": prototypes,
         "source_support": prototypes,
         "source_queries": may_replay,

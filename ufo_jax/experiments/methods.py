@@ -8,7 +8,13 @@ from ml_collections import ConfigDict
 from ufo_jax.data.source import load_source
 from ufo_jax.errors import InputError
 from ufo_jax.experiments import extraction
-from ufo_jax.experiments.config import FROM_LANGUAGE_MODEL, PROBED, RECIPE_OVERRIDES, UNTRAINED
+from ufo_jax.experiments.config import (
+    AUTHORS_LOSS_TASKS,
+    FROM_LANGUAGE_MODEL,
+    PROBED,
+    RECIPE_OVERRIDES,
+    UNTRAINED,
+)
 from ufo_jax.experiments.datasets import Dataset, conversion_of
 from ufo_jax.experiments.paper_settings import FULL_SHOT_PAIRS, PAPER, paper_recipe
 from ufo_jax.experiments.spans import SpanScorer
@@ -98,6 +104,8 @@ def _recipe(config: ConfigDict, dataset: Dataset, width: int) -> Recipe:
         overrides["feature"] = "first_token"
     if recipe.head == "spans":  # Source pairs have no mentions to mark.
         overrides |= _NO_SOURCE
+    if config.task not in AUTHORS_LOSS_TASKS:
+        del overrides["authors_loss"]
     return recipe.updated(trainable_layers=config.trainable_layers, **overrides)
 
 

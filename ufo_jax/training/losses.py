@@ -17,6 +17,12 @@ def pair_loss(log_probs: jax.Array, allowed: jax.Array) -> jax.Array:
     return -jax.nn.logsumexp(jnp.where(allowed > 0, log_probs, -1e30), -1)
 
 
+def authors_two_way_loss(log_probs: jax.Array, allowed: jax.Array) -> jax.Array:
+    """Their loss on MCTest and GAP: a second softmax over p, or over 1 − p for a negative."""
+    signs = 2 * allowed[:, :1] - 1
+    return -jax.nn.log_softmax(signs * jnp.exp(log_probs))[:, 0]
+
+
 def ranking_sums(
     log_probs: jax.Array, right: jax.Array, groups: jax.Array, ranking: Ranking
 ) -> jax.Array:

@@ -1,5 +1,8 @@
 """Which weights train, and AdamW masked to them."""
 
+import functools
+from typing import Any
+
 import jax
 import optax
 from flax.traverse_util import path_aware_map
@@ -9,6 +12,7 @@ from ufo_jax.models.heads import Head
 from ufo_jax.training.recipes import Recipe
 
 _WARM_UP_SHARE = 0.125
+_AUTHORS_EPSILON, _SECOND_MOMENT_DECAY = 1e-6, 0.999
 
 
 def is_frozen(part: str, depth: int, head: Head) -> bool:
@@ -42,22 +46,36 @@ def _schedule(rate: float, recipe: Recipe) -> optax.ScalarOrSchedule:
     return optax.join_schedules([rise, fall], [warm_up - 1])
 
 
+def _adamw(rate: float, recipe: Recipe) -> optax.GradientTransformation:
+    adamw = functools.partial(
+        optax.adamw,
+        _schedule(rate, recipe),
+        b2=_SECOND_MOMENT_DECAY,
+        weight_decay=recipe.weight_decay,
+        mask=lambda params: jax.tree.map(lambda leaf: leaf.ndim > 1, params),
+    )
+
+    def authors_update(gradients: optax.Updates, state: Any, params: Any = None) -> Any:
+        """The AdamW of transformers 3 adds ε before it corrects the second moment's bias.
+
+        That makes it 3e-5 at the first step, and holds back the weights with a smaller gradient.
+        """
+        correction = 1 - _SECOND_MOMENT_DECAY ** (state[0].count + 1)
+        return adamw(eps=_AUTHORS_EPSILON / correction**0.5).update(gradients, state, params)
+
+    if recipe.authors_adam:
+        return optax.GradientTransformation(adamw().init, authors_update)
+    return adamw()
+
+
 def make_optimiser(recipe: Recipe, depth: int, head: Head) -> optax.GradientTransformation:
     """Frozen leaves get zero updates and hold no state."""
-
-    def adamw(rate: float) -> optax.GradientTransformation:
-        return optax.adamw(
-            _schedule(rate, recipe),
-            weight_decay=recipe.weight_decay,
-            mask=lambda params: jax.tree.map(lambda leaf: leaf.ndim > 1, params),
-        )
 
     def by_rate(params: Params) -> Params:
         return dict(path_aware_map(lambda path, _: str(path[0] == "block"), params))
 
-    transform = optax.partition(
-        {"False": adamw(recipe.learning_rate), "True": adamw(recipe.block_learning_rate)}, by_rate
-    )
+    rates = {"False": recipe.learning_rate, "True": recipe.block_learning_rate}
+    transform = optax.partition({part: _adamw(rates[part], recipe) for part in rates}, by_rate)
     if recipe.annealed:
         transform = optax.chain(optax.clip_by_global_norm(1.0), transform)
 

@@ -29,6 +29,9 @@ class Recipe:
     gate_gain: float = 1.0  # λ's weights learn this many times faster than the rest of the block.
     needs_contrast: bool = False  # Train nothing if all pairs have one label.
     kept_change: float = 1.0  # The final weights lie this far from the checkpoint's to the trained.
+    # As the authors' code has them. They are not in the `repr`, which checkpoints are matched by.
+    authors_adam: bool = dataclasses.field(default=False, repr=False)
+    authors_loss: bool = dataclasses.field(default=False, repr=False)
 
     def depth(self, architecture: "Architecture") -> int:
         """How many layers stay frozen."""

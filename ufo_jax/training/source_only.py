@@ -10,7 +10,7 @@ from ufo_jax.models.family import Params
 from ufo_jax.runtime import devices
 from ufo_jax.runtime.activation_cache import through
 from ufo_jax.runtime.runner import Runner
-from ufo_jax.training.loop import LoopOptions, initial_state, train
+from ufo_jax.training.loop import LoopOptions, initial_params, train
 from ufo_jax.training.recipes import Recipe
 from ufo_jax.training.step import Setup
 
@@ -35,9 +35,10 @@ def train_once(
 
     labels = np.array([list(ALLOWED).index(label) for label in source.labels])
     seen = np.concatenate([labels, *source.tokens])
-    run = setup.recipe, seed, options.cache_bytes, len(devices.in_use()[: options.device_count])
+    device_count = len(devices.in_use()[: options.device_count])
+    run = dataclasses.astuple(setup.recipe), seed, options.cache_bytes, device_count
     (flat,) = through(options.source_cache, runner.scope(f"weights {run}"), [seen], flat_weights)
-    leaves, tree = jax.tree.flatten(initial_state(setup, runner, seed).params)
+    leaves, tree = jax.tree.flatten(initial_params(setup, runner, seed))
     pieces = np.split(flat, np.cumsum([leaf.size for leaf in leaves])[:-1])
     shaped = (piece.reshape(leaf.shape) for piece, leaf in zip(pieces, leaves, strict=True))
     return dict(jax.tree.unflatten(tree, shaped))

@@ -120,9 +120,10 @@ def episode_loss(
         key=head_key,
     )
     chex.assert_equal_shape([log_probs, allowed])
-    source_loss, target_loss = (losses.pair_loss(log_probs, allowed)[:, None] * batch.weights).sum(
-        0
-    )
+    weighted = losses.pair_loss(log_probs, allowed)[:, None] * batch.weights
+    source_loss, target_loss = weighted.sum(0)
+    if setup.recipe.authors_loss:
+        target_loss = (losses.authors_two_way_loss(log_probs, allowed) * batch.weights[:, 1]).sum()
     if setup.recipe.ranking != "none":
         groups = jnp.asarray(batch.groups[batch.queries] * (batch.weights[:, 1:] > 0))
         sums = losses.ranking_sums(log_probs, allowed[:, 0], groups, setup.recipe.ranking)
