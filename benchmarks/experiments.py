@@ -15,15 +15,16 @@ from ufo_jax.experiments.sweep import cells, load_config
 
 ROOT = Path(__file__).parents[1]
 RESULTS_DIR = RESULTS / "experiments"
-_SMALL = "model=small seed=42,16,32"
+_SEEDS = "seed=42,16,32"
+_SMALL = f"model=small {_SEEDS}"
 # Between them, these three do what `fit` does.
 _PAIRS = "task=rte,scitail method=probe"
-_CHOICE = "task=mctest method=probe seed=42,16,32"
-_COREFERENCE = "task=gap method=stilts probe=true seed=42,16,32 eval_limit=600"
+_CHOICE = f"task=mctest method=probe {_SEEDS}"
+_COREFERENCE = f"task=gap method=stilts probe=true {_SEEDS} eval_limit=600"
 _ABLATION = f"{_SMALL} task=scitail eval_split=dev eval_limit=300 k=10"
 _CONVERSION = "model=small task=mctest,gap method=zero_shot eval_split=dev eval_limit=200"
 _PAPER = "recipe=paper source=mnli k=10"
-_PAPER_MCTEST = f"{_PAPER} task=mctest seed=42,16,32 dev_limit=100"
+_PAPER_MCTEST = f"{_PAPER} task=mctest {_SEEDS} dev_limit=100"
 # With more memory, the frozen layers would run for steps that are never reached.
 _QUICK = f"{_PAPER} k=10,1 seed=42 memory_gb=0.02 checkpoint_seconds=600"
 _QUICK_RTE = f"{_QUICK} task=rte eval_limit=1200"
@@ -31,6 +32,8 @@ _QUICK_SCITAIL = f"{_QUICK} task=scitail eval_limit=1000 dev_limit=300"
 _QUICK_MCTEST = f"{_QUICK} task=mctest eval_limit=100 dev_limit=30"
 _QUICK_GAP = f"{_QUICK} task=gap eval_limit=300 dev_limit=80"
 _SHORT = "steps=40 dev_every=5 patience=10"
+_ONE_GAP = f"{_QUICK_GAP} {_SHORT} k=1 method=ufo"
+_ONE_MCTEST = f"{_QUICK_MCTEST} {_SHORT} k=1 method=ufo"
 # At the authors' 1e-6 the new block needs over a hundred steps.
 _UFO_RTE = f"{_QUICK_RTE} {_SHORT} method=ufo block_learning_rate=1e-4"
 # It learns on the source alone, so with one length of run every cell has the same weights.
@@ -44,8 +47,9 @@ _UFO = f"{_BLOCK} method=ufo source_support=2 source_queries=6"
 _SLOW = "learning_rate=1e-5"
 # One pass over GAP's 4,000 training pairs, scored after each tenth of them.
 _ONE_PASS = (
-    "model=small recipe=paper conversion=default task=gap k=-1 seed=42 steps=250 dev_every=25"
-    " eval_split=dev learning_rate=5e-5 block_learning_rate=1e-3"
+    "model=small recipe=paper conversion=default task=gap k=-1 seed=42 target_pairs=8 steps=500"
+    " dev_every=50 dev_limit=300 eval_limit=600 learning_rate=4e-5 block_learning_rate=1e-3"
+    " checkpoint_seconds=600"
 )
 # Overrides of configs/table1.py, as `ufo-jax sweep` takes them after --set.
 SWEEPS = {
@@ -69,9 +73,14 @@ SWEEPS = {
     "block_paper": _UFO,
     "block_slow": f"{_UFO} {_SLOW}",
     "block_annealed": f"{_UFO} annealed=true",
+    "block_adam": f"{_UFO} authors_adam=true",
     "block_gate": f"{_UFO} {_SLOW} leave_one_out=true gate_gain=500.0",
     "block_none": f"{_BLOCK} method=stilts target_pairs=20 learning_rate=1e-4",
     "block_none_slow": f"{_BLOCK} method=stilts target_pairs=20 {_SLOW}",
+    "one_gap": _ONE_GAP,
+    "one_gap_adam": f"{_ONE_GAP} authors_adam=true",
+    "one_gap_loss": f"{_ONE_GAP} authors_adam=true authors_loss=true",
+    "one_mctest_loss": f"{_ONE_MCTEST} authors_adam=true authors_loss=true",
     "figure_4": f"{_ONE_PASS} method=spans,target_only",
     "paper_majority": "recipe=paper source=mnli method=majority",
     "paper_scitail": f"{_PAPER} task=scitail seed=42 dev_limit=400 dev_every=10"
@@ -82,11 +91,12 @@ SWEEPS = {
     "paper_rte": f"{_UFO_RTE} k=10",
     "paper_rte_fewer": f"{_UFO_RTE} k=1 leave_one_out=true",
     "paper_rte_stilts": f"{_QUICK_RTE} dev_every=25 method=stilts",
-    "paper_gap": f"{_QUICK_GAP} {_SHORT} method=zero_shot,ufo",
+    "paper_gap": f"{_QUICK_GAP} {_SHORT} k=10 method=zero_shot,ufo",
+    "paper_gap_fewer": f"{_QUICK_GAP} {_SEEDS} k=1 method=ufo steps=8 dev_every=1",
     "paper_gap_stilts": f"{_QUICK_GAP} dev_every=25 method=stilts",
     "paper_scitail_fewer": f"{_QUICK_SCITAIL} {_SHORT} k=1 method=ufo leave_one_out=true",
     "paper_scitail_fewer_stilts": f"{_QUICK_SCITAIL} k=1 dev_every=25 method=stilts",
-    "paper_mctest_fewer": f"{_QUICK_MCTEST} {_SHORT} k=1 method=ufo",
+    "paper_mctest_fewer": f"{_ONE_MCTEST} {_SEEDS}",
     "paper_mctest_fewer_stilts": f"{_QUICK_MCTEST} k=1 dev_every=25 method=stilts",
     "paper_rte_protonet": f"{_QUICK_RTE} {_PROTONET}",
     "paper_scitail_protonet": f"{_QUICK_SCITAIL} {_PROTONET}",

@@ -8,6 +8,7 @@ from ufo_jax.experiments.tables import markdown_table, mean_and_deviation
 _TRIALS = {
     "block_paper": "the block, at 1e-4",
     "block_annealed": "with warm-up, decay and clipping",
+    "block_adam": "with the authors' AdamW",
     "block_slow": "the block, and the encoder at 1e-5",
     "block_gate": "with a faster λ, and each query left out",
     "block_none": "STILTS at 1e-4",

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from benchmarks import experiments
-from benchmarks.reproduction import block, curves, figure_4, table
+from benchmarks.reproduction import block, curves, figure_4, one_example, table
 from tests.tiny import write_benchmarks
 
 
@@ -74,6 +74,15 @@ def test_a_trial_of_the_block_gives_its_best_step_its_last_and_the_gate():
     assert rows == [
         "| zero-shot |  | 55.00 | 55.00 |  |",
         "| the block, at 1e-4 | `block_paper` | 73.50 ± 2.12 | 71.00 ± 1.41 | 0.50 ± 0.00 |",
+    ]
+
+
+def test_a_trial_with_one_example_gives_each_seeds_dev_scores_and_its_test_score():
+    runs = [one for one in RUNS if one["steps"]]
+    rows = one_example.table(lambda sweep: runs if sweep == "one_gap" else []).splitlines()[2:]
+    assert rows == [
+        "| MCTest | dev at every fifth | 42 | 60, 72, 72 | 70.0 |",
+        "| MCTest | dev at every fifth | 16 | 75, 60, 70 | 74.0 |",
     ]
 
 
