@@ -118,7 +118,7 @@ _TABLES: dict[str, Callable[[], str]] = {
     "document_times": documents.timing_table,
     "conversions": conversions,
     "relations": relations,
-    "speed": lambda: speed.render(json.loads((RESULTS / "speed.json").read_text())),
+    "speed": lambda: speed.render(json.loads(speed.RESULTS_FILE.read_text())),
     "rounding": rounding.render,
     "suite": lambda: suite.render("small", "test"),
     "suite_deberta": lambda: suite.render("deberta", "test"),

@@ -45,7 +45,7 @@ def _used(run: Record) -> tuple[str, ...]:
     config = run["config"]
     dev = str(config["dev_limit"] or "all")
     if len(_scored_steps(run)) > 1:
-        dev += f", every {config['dev_every']} steps"
+        dev += f", every {config['dev_every']} steps" if config["dev_every"] > 1 else ", every step"
     else:
         dev = f"{dev}, for the threshold" if run["task"] == "gap" else "none"
     precision = config["precision"].replace("auto", "float32")

@@ -37,6 +37,9 @@ class Scored(NamedTuple):
     marks: Callable[[Sequence[np.ndarray]], np.ndarray]
     rows: Sequence[int] = ()
 
+    def score(self, answer_scores: Sequence[np.ndarray]) -> float:
+        return next(iter(self.metrics(answer_scores).values()))
+
 
 @dataclasses.dataclass(frozen=True)
 class Dataset:

@@ -91,7 +91,7 @@ def dev_score(model: FittedModel, dev: Scored) -> float:
     """For the paper's coreference, it is that of the best threshold."""
     if isinstance(model.task, PaperCoreference):
         return max(_scores_by_threshold(model, dev))
-    return _first_metric(dev, score_items(model, dev.split.items))
+    return dev.score(score_items(model, dev.split.items))
 
 
 def with_best_threshold(model: FittedModel, dev: Scored) -> FittedModel:
@@ -106,12 +106,8 @@ def _scores_by_threshold(model: FittedModel, dev: Scored) -> list[float]:
     logits, found = np.array(score_items(model, dev.split.items)), []
     for threshold in _THRESHOLDS:
         logits[:, -1] = np.log(threshold)
-        found.append(_first_metric(dev, list(logits)))
+        found.append(dev.score(list(logits)))
     return found
-
-
-def _first_metric(scored: Scored, logits: Sequence[np.ndarray]) -> float:
-    return next(iter(scored.metrics(logits).values()))
 
 
 def majority_outcome(dataset: Dataset) -> Outcome:
