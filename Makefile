@@ -26,5 +26,6 @@ $(VENV)/.installed: requirements.txt pyproject.toml | $(BIN)/pip
 	touch $@
 
 $(VENV)/.installed-test: requirements.txt pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --no-compile --editable '.[test]'
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[test]'
 	touch $@ $(VENV)/.installed

@@ -10,7 +10,7 @@ from ufo_jax.paths import cache_root
 
 # With tiny models nearly all of the time goes into compiling. Child processes inherit this.
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
-_SLOWEST = ("test_processes.py", "test_frozen_behaviour.py")
+_SLOWEST = ("test_processes.py", "test_real_model.py", "test_frozen_behaviour.py")
 
 
 def pytest_configure(config):
