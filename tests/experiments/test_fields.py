@@ -22,7 +22,7 @@ ELSEWHERE = {"cache_dir", "cache_gb", "progress", "sweep", *TASK_FIELDS}
 OF_THE_LOOP = {"memory_gb": 1.0, "checkpoint_seconds": 1.0}
 # The first value may be the one that the recipe has anyway.
 ALTERNATIVES = {"probe": [False], "feature": ["first_token"], "conversion": ["default"]}
-ALTERNATIVES |= {"annealed": [False], "leave_one_out": [False]}
+ALTERNATIVES |= {"annealed": [False], "leave_one_out": [False], "authors_adam": [False]}
 
 
 @pytest.fixture(scope="module")

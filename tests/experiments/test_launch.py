@@ -1,5 +1,6 @@
 """What train.py and sweeps refuse before they start."""
 
+import contextlib
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 
 from ufo_jax import InputError
 from ufo_jax.experiments import launch, sweep, workdir
-from ufo_jax.experiments.config import default_config
+from ufo_jax.experiments.config import default_config, identity
 from ufo_jax.paths import local_path
 from ufo_jax.runtime import devices
 
@@ -59,7 +60,23 @@ def test_a_run_that_only_another_host_has_is_not_started_afresh(tmp_path, monkey
 
     monkeypatch.setattr(devices, "gather_from_hosts", gather)
     with pytest.raises(InputError, match="another host than the lead.*copy that folder"):
-        workdir.require_same(tmp_path, dict.fromkeys(("data", "weights", "training", "seed")), {})
+        workdir.require_same(tmp_path, identity(default_config()), {})
+
+
+@pytest.mark.parametrize(
+    ("change", "agree"),
+    [({"authors_adam": True}, False), ({"dev_every": 2}, False), ({"data_dir": "/mnt/b"}, True)],
+)
+def test_hosts_may_differ_in_their_folders_alone(tmp_path, monkeypatch, change, agree):
+    leads = {}
+
+    def gather(value):
+        return np.array([leads.setdefault(value.dtype, value), value])
+
+    monkeypatch.setattr(devices, "gather_from_hosts", gather)
+    workdir.require_same(tmp_path, identity(default_config()), {})
+    with contextlib.nullcontext() if agree else pytest.raises(InputError, match="hosts differ"):
+        workdir.require_same(tmp_path, identity(default_config(**change)), {})
 
 
 @pytest.mark.parametrize(

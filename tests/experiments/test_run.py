@@ -40,6 +40,8 @@ def test_a_run_leaves_results_logs_and_a_model_that_scores_the_same(
     run.run(default_config(**settings, task=task, method=method, recipe=recipe), tmp_path)
     results = json.loads((tmp_path / "results.json").read_text())
     assert results["used_dev_labels"] is (recipe == "paper")
+    if training := results["settings"]["training"]:
+        assert training["authors_adam"] is ((method, recipe) == ("ufo", "paper"))
     assert (results["split"], results["n"], results["k"]) == ("dev", 12, 2)
     assert "zero-shot" in run.closing_line(results)
     logged = [json.loads(line) for line in (tmp_path / "metrics.jsonl").read_text().splitlines()]
@@ -145,19 +147,25 @@ def test_a_finished_run_is_read_back_and_a_changed_config_refused(settings, tmp_
         run.run(config, tmp_path)
 
 
-def test_a_checkpoint_from_before_the_blocks_feature_was_a_setting_goes_on(
-    settings, tmp_path, monkeypatch, caplog
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+def test_a_checkpoint_that_is_older_than_a_field_goes_on_as_it_began(
+    settings, tmp_path, monkeypatch, caplog, recipe
 ):
+    settings, then = (
+        settings | {"recipe": recipe},
+        {"feature": "first_token", "authors_adam": False},
+    )
     with monkeypatch.context() as patch:
         patch.setattr(run, "shutil", mock.Mock())  # That release kept its checkpoints.
-        first = run.run(default_config(**settings, feature="first_token"), tmp_path)
+        first = run.run(default_config(**settings, **then), tmp_path)
     saved = json.loads((tmp_path / "config.json").read_text())
     saved["plan"] = saved.pop("training")[::-1]
-    for field in ("feature", "probe", "wording", "base_configuration", *TASK_FIELDS):
+    for field in (*then, "probe", "wording", "base_configuration", *TASK_FIELDS):
         del saved[field]
     (tmp_path / "config.json").write_text(json.dumps(saved))
     (tmp_path / "results.json").unlink()
-    assert run.run(default_config(**settings), tmp_path)["metrics"] == first["metrics"]
+    resumed = run.run(default_config(**settings), tmp_path)
+    assert (resumed["metrics"], resumed["settings"]) == (first["metrics"], first["settings"])
     assert "resuming after step 2" in caplog.text
 
 

@@ -35,7 +35,8 @@ def paper_recipe(method: str, task: str, pairs: int, full_shot: bool) -> Recipe:
     paper = PAPER[task]
     if method == "ufo":
         sizes = EpisodeSizes(10, paper.source_queries, 40, paper.target_queries)
-        return Recipe("gated", paper.steps, paper.rate, paper.rate, sizes)
+        # With the usual ε, one step at 1e-4 can undo what the encoder knows of the target.
+        return Recipe("gated", paper.steps, paper.rate, paper.rate, sizes, authors_adam=True)
     if method == "protonet":
         return Recipe("nearest", paper.steps, 1e-6, 1e-6, EpisodeSizes(10, 32, 0))
     batch = FULL_SHOT_PAIRS if full_shot else 4

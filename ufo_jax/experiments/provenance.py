@@ -8,6 +8,7 @@ from pathlib import Path
 import jax
 
 from ufo_jax import __version__
+from ufo_jax.experiments.config import PATH_FIELDS
 from ufo_jax.inference.encoder import Encoder, Json
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.models.backbone import load_backbone
@@ -15,8 +16,6 @@ from ufo_jax.tasks import registry
 from ufo_jax.training.recipes import Recipe
 
 _LIBRARIES = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy", "scipy", "tokenizers")
-_PATH_FIELDS = {"data_dir", "train_file", "eval_file", "descriptions", "source"}
-_PATH_FIELDS |= {"model", "language_model", "encoder", "name"}
 
 
 def environment() -> Json:
@@ -40,7 +39,6 @@ def settings_used(model: FittedModel, recipe: Recipe | None) -> Json:
     training = None
     if recipe and (adaptation := scorer.encoder.adaptation):
         training = dataclasses.asdict(recipe)
-        del training["leave_one_out"]  # Training may switch it on, for a class with one example.
         training |= training.pop("sizes")
         name, revision, role, *_ = scorer.encoder.checkpoint
         layers = load_backbone(name, role, revision).architecture.layers
@@ -66,5 +64,5 @@ def without_folders(fields: Json) -> Json:
     return fields | {
         field: Path(value).name
         for field, value in fields.items()
-        if field in _PATH_FIELDS and isinstance(value, str) and Path(value).is_absolute()
+        if field in (*PATH_FIELDS, "name") and isinstance(value, str) and Path(value).is_absolute()
     }

@@ -37,9 +37,9 @@ def run(config: ConfigDict, folder: Path, *, keep_model: bool = True) -> Results
     """Run, resume, or read back a finished run. Hosts other than the lead get None."""
     check_config(config)
     with workdir.claim(folder):
-        if workdir.predates_feature(folder) and not config.feature:
-            config = copy.deepcopy(config)
-            config.feature = "first_token"
+        config = copy.deepcopy(config)
+        for field, value in workdir.predated_fields(folder).items():
+            config[field] = config[field] or value
         cache_folder = local_path(config.cache_dir or folder / "activations", "cache_dir")
         cache = ActivationCache(cache_folder, int(config.cache_gb * 2**30))
         dataset = load_dataset(config)

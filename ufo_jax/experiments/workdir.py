@@ -1,6 +1,7 @@
 """A run's folder: its config, checkpoints, logs and results. Only the lead host touches it."""
 
 import contextlib
+import itertools
 import json
 import os
 import signal
@@ -16,6 +17,7 @@ import jax
 import numpy as np
 
 from ufo_jax.errors import InputError, notices
+from ufo_jax.experiments.config import PATH_FIELDS
 from ufo_jax.inference.encoder import Json
 from ufo_jax.overwriting import refuse_foreign_names
 from ufo_jax.paths import local_path, write_atomically
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
 RESULTS = "results.json"
 PREDICTIONS = "predictions.jsonl"
 _WRITTEN = (RESULTS, PREDICTIONS, "metrics.jsonl", "checkpoints", "model")
+# How releases trained before they had these fields.
+_BEFORE_THE_FIELD = {"feature": "first_token", "authors_adam": False}
 
 
 class Busy(InputError):
@@ -84,11 +88,13 @@ def read_predictions(folder: Path) -> list[Json]:
         raise InputError(f"{file} is damaged ({error}); delete its folder and run again") from error
 
 
-def predates_feature(folder: Path) -> bool:
-    """Whether it has checkpoints from a release whose block always read the first token."""
+def predated_fields(folder: Path) -> Json:
+    """The fields that its checkpoints are older than, with the values that they were trained by."""
     file = folder / "config.json"
-    old = file.exists() and any(folder.glob("checkpoints/*")) and "feature" not in read_json(file)
-    return bool(devices.gather_from_hosts(np.array(old))[0])
+    resumes = file.exists() and any(folder.glob("checkpoints/*"))
+    lacking = [resumes and field not in read_json(file) for field in _BEFORE_THE_FIELD]
+    on_lead = devices.gather_from_hosts(np.array(lacking))[0]
+    return dict(itertools.compress(_BEFORE_THE_FIELD.items(), on_lead))
 
 
 def require_same(folder: Path, identity: Json, defaults: Mapping[str, object]) -> None:
@@ -98,7 +104,7 @@ def require_same(folder: Path, identity: Json, defaults: Mapping[str, object]) -
     """
     file = folder / "config.json"
     # The folders' names may differ from host to host; what is in them may not.
-    content = json.dumps([identity[field] for field in ("data", "weights", "training", "seed")])
+    content = json.dumps([identity[field] for field in sorted(identity.keys() - PATH_FIELDS)])
     if len(set(devices.gather_from_hosts(np.array(zlib.crc32(content.encode()), np.uint32)))) > 1:
         raise InputError("the hosts differ in their config, data or model; give all the same")
     begun = (folder / RESULTS).exists() or any(folder.glob("checkpoints/*"))
@@ -117,8 +123,9 @@ def require_same(folder: Path, identity: Json, defaults: Mapping[str, object]) -
         return
     saved = read_json(file)
     before = {**defaults, **saved}
-    if "feature" not in saved and identity["feature"] == "first_token":
-        del before["feature"]
+    for field, value in _BEFORE_THE_FIELD.items():
+        if field not in saved and identity[field] == value:
+            del before[field]
     changes = [
         f"{field}: {before[field]!r} → {value!r}"
         for field, value in identity.items()
