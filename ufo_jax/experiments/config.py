@@ -21,8 +21,6 @@ AUTHORS_LOSS_TASKS = ("mctest", "gap")  # Their scripts for the others have anot
 PAPER_SEEDS = (42, 16, 32, 64, 128)
 # These change how a run is carried out, not what it computes, so a resumed run may alter them.
 OPERATIONAL = ("cache_dir", "cache_gb", "checkpoint_seconds", "progress", "sweep")
-PATH_FIELDS = {"data_dir", "train_file", "eval_file", "descriptions", "source"}
-PATH_FIELDS |= {"model", "language_model", "encoder"}
 RECIPE_OVERRIDES = {
     "steps": int,
     "learning_rate": float,

@@ -8,7 +8,7 @@ from pathlib import Path
 import jax
 
 from ufo_jax import __version__
-from ufo_jax.experiments.config import PATH_FIELDS
+from ufo_jax.experiments.workdir import PATH_FIELDS
 from ufo_jax.inference.encoder import Encoder, Json
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.models.backbone import load_backbone

@@ -17,7 +17,6 @@ import jax
 import numpy as np
 
 from ufo_jax.errors import InputError, notices
-from ufo_jax.experiments.config import PATH_FIELDS
 from ufo_jax.inference.encoder import Json
 from ufo_jax.overwriting import refuse_foreign_names
 from ufo_jax.paths import local_path, write_atomically
@@ -31,6 +30,8 @@ if TYPE_CHECKING:
 RESULTS = "results.json"
 PREDICTIONS = "predictions.jsonl"
 _WRITTEN = (RESULTS, PREDICTIONS, "metrics.jsonl", "checkpoints", "model")
+PATH_FIELDS = {"data_dir", "train_file", "eval_file", "descriptions", "source"}
+PATH_FIELDS |= {"model", "language_model", "encoder"}
 # How releases trained before they had these fields.
 _BEFORE_THE_FIELD = {"feature": "first_token", "authors_adam": False}
 
