@@ -32,8 +32,10 @@ _QUICK_SCITAIL = f"{_QUICK} task=scitail eval_limit=1000 dev_limit=300"
 _QUICK_MCTEST = f"{_QUICK} task=mctest eval_limit=100 dev_limit=30"
 _QUICK_GAP = f"{_QUICK} task=gap eval_limit=300 dev_limit=80"
 _SHORT = "steps=40 dev_every=5 patience=10"
+_PLAIN_ADAM = "authors_adam=false"
 _ONE_GAP = f"{_QUICK_GAP} {_SHORT} k=1 method=ufo"
 _ONE_MCTEST = f"{_QUICK_MCTEST} {_SHORT} k=1 method=ufo"
+_EVERY_STEP = f"{_SEEDS} k=1 method=ufo steps=8 dev_every=1 dev_limit=80"
 # At the authors' 1e-6 the new block needs over a hundred steps.
 _UFO_RTE = f"{_QUICK_RTE} {_SHORT} method=ufo block_learning_rate=1e-4"
 # It learns on the source alone, so with one length of run every cell has the same weights.
@@ -43,7 +45,7 @@ _BLOCK = (
     f"{_PAPER} model=small seed=42,16 task=scitail eval_split=dev eval_limit=300 dev_limit=300"
     " steps=20 dev_every=10"
 )
-_UFO = f"{_BLOCK} method=ufo source_support=2 source_queries=6"
+_UFO = f"{_BLOCK} method=ufo source_support=2 source_queries=6 {_PLAIN_ADAM}"
 _SLOW = "learning_rate=1e-5"
 # One pass over GAP's 4,000 training pairs, scored after each tenth of them.
 _ONE_PASS = (
@@ -78,25 +80,28 @@ SWEEPS = {
     "block_none": f"{_BLOCK} method=stilts target_pairs=20 learning_rate=1e-4",
     "block_none_slow": f"{_BLOCK} method=stilts target_pairs=20 {_SLOW}",
     "one_gap": _ONE_GAP,
-    "one_gap_adam": f"{_ONE_GAP} authors_adam=true",
-    "one_gap_loss": f"{_ONE_GAP} authors_adam=true authors_loss=true",
-    "one_mctest_loss": f"{_ONE_MCTEST} authors_adam=true authors_loss=true",
+    "one_gap_every": f"{_QUICK_GAP} {_EVERY_STEP} {_PLAIN_ADAM}",
+    "one_gap_loss": f"{_ONE_GAP} authors_loss=true",
+    "one_mctest": f"{_ONE_MCTEST} {_SEEDS} {_PLAIN_ADAM}",
+    "one_mctest_every": f"{_QUICK_MCTEST} {_EVERY_STEP} {_PLAIN_ADAM} seed=16",
+    "one_mctest_loss": f"{_ONE_MCTEST} authors_loss=true",
+    "one_rte": f"{_UFO_RTE} k=1",
     "figure_4": f"{_ONE_PASS} method=spans,target_only",
     "paper_majority": "recipe=paper source=mnli method=majority",
     "paper_scitail": f"{_PAPER} task=scitail seed=42 dev_limit=400 dev_every=10"
-    " method=zero_shot,stilts,ufo",
-    "paper_mctest": f"{_PAPER_MCTEST} dev_every=5 method=zero_shot,ufo",
+    f" method=zero_shot,stilts,ufo {_PLAIN_ADAM}",
+    "paper_mctest": f"{_PAPER_MCTEST} dev_every=5 method=zero_shot,ufo {_PLAIN_ADAM}",
     "paper_mctest_stilts": f"{_PAPER_MCTEST} dev_every=50 method=stilts",
     "paper_rte_zero_shot": f"{_PAPER} task=rte method=zero_shot",
-    "paper_rte": f"{_UFO_RTE} k=10",
-    "paper_rte_fewer": f"{_UFO_RTE} k=1 leave_one_out=true",
+    "paper_rte": f"{_UFO_RTE} k=10 {_PLAIN_ADAM}",
+    "paper_rte_fewer": f"{_UFO_RTE} k=1 patience=0",
     "paper_rte_stilts": f"{_QUICK_RTE} dev_every=25 method=stilts",
-    "paper_gap": f"{_QUICK_GAP} {_SHORT} k=10 method=zero_shot,ufo",
-    "paper_gap_fewer": f"{_QUICK_GAP} {_SEEDS} k=1 method=ufo steps=8 dev_every=1",
+    "paper_gap": f"{_QUICK_GAP} {_SHORT} k=10 method=zero_shot,ufo {_PLAIN_ADAM}",
+    "paper_gap_fewer": f"{_QUICK_GAP} {_EVERY_STEP}",
     "paper_gap_stilts": f"{_QUICK_GAP} dev_every=25 method=stilts",
-    "paper_scitail_fewer": f"{_QUICK_SCITAIL} {_SHORT} k=1 method=ufo leave_one_out=true",
+    "paper_scitail_fewer": f"{_QUICK_SCITAIL} {_SHORT} k=1 method=ufo",
     "paper_scitail_fewer_stilts": f"{_QUICK_SCITAIL} k=1 dev_every=25 method=stilts",
-    "paper_mctest_fewer": f"{_ONE_MCTEST} {_SEEDS}",
+    "paper_mctest_fewer": f"{_QUICK_MCTEST} {_EVERY_STEP} seed=42,16,32,64,128",
     "paper_mctest_fewer_stilts": f"{_QUICK_MCTEST} k=1 dev_every=25 method=stilts",
     "paper_rte_protonet": f"{_QUICK_RTE} {_PROTONET}",
     "paper_scitail_protonet": f"{_QUICK_SCITAIL} {_PROTONET}",

@@ -1,4 +1,4 @@
-"""UFO-Entail at k = 1, with each of the released code's ways that might close its gap."""
+"""UFO-Entail at k = 1, as Table 1 has it and with another optimiser, loss or dev schedule."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,12 +7,16 @@ from ufo_jax.experiments.paper_figures import TASKS
 from ufo_jax.experiments.tables import markdown_table
 
 _TRIALS = {
-    "paper_gap_fewer": "Table 1's: dev at every step",
-    "one_gap": "dev at every fifth",
-    "one_gap_adam": "and the authors' AdamW",
-    "one_gap_loss": "and their loss too",
-    "paper_mctest_fewer": "Table 1's: dev at every fifth step",
-    "one_mctest_loss": "and the authors' AdamW and loss",
+    "paper_mctest_fewer": "Table 1's",
+    "one_mctest_every": "ε = 1e-8",
+    "one_mctest": "ε = 1e-8; dev at every fifth step",
+    "one_mctest_loss": "the authors' loss; dev at every fifth step",
+    "paper_gap_fewer": "Table 1's",
+    "one_gap_every": "ε = 1e-8",
+    "one_gap": "dev at every fifth step",
+    "one_gap_loss": "the authors' loss; dev at every fifth step",
+    "paper_rte_fewer": "Table 1's",
+    "one_rte": "stopped after 10 steps without a better dev score",
 }
 
 

@@ -56,6 +56,7 @@ _TITLES = {
 def paper_config(**overrides: object) -> ConfigDict:
     """Two programs cannot draw the same dropout masks, so there are none."""
     one_step = {"recipe": "paper", "steps": 1, "dropout": 0.0, "precision": "float32"}
+    one_step["authors_adam"] = False  # PyTorch's AdamW has the usual ε.
     return default_config(**one_step, eval_limit=8, **overrides)
 
 

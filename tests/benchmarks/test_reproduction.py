@@ -81,8 +81,8 @@ def test_a_trial_with_one_example_gives_each_seeds_dev_scores_and_its_test_score
     runs = [one for one in RUNS if one["steps"]]
     rows = one_example.table(lambda sweep: runs if sweep == "one_gap" else []).splitlines()[2:]
     assert rows == [
-        "| MCTest | dev at every fifth | 42 | 60, 72, 72 | 70.0 |",
-        "| MCTest | dev at every fifth | 16 | 75, 60, 70 | 74.0 |",
+        "| MCTest | dev at every fifth step | 42 | 60, 72, 72 | 70.0 |",
+        "| MCTest | dev at every fifth step | 16 | 75, 60, 70 | 74.0 |",
     ]
 
 
