@@ -7,6 +7,7 @@ import threading
 from pathlib import Path
 
 import jax
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
@@ -44,7 +45,8 @@ def compare_with_alone(settings, folder):
     sweep.run_sweep(CONFIG, f"{folder}/beside", overrides=flags, side_by_side=2)
     assert sorted(trained_on) == [[0], [0], [1], [1]]
     alone, beside = (logged(f"{folder}/{one}", "metrics", "l_T") for one in ("alone", "beside"))
-    assert alone == beside and len(set(map(tuple, alone))) == 4
+    assert alone == beside, (alone, beside)
+    assert len(set(map(tuple, alone))) == 4
     alone, beside = (
         [[list(row.values()) for row in run] for run in logged(one, "predictions", "scores")]
         for one in (f"{folder}/alone", f"{folder}/beside")
@@ -61,6 +63,19 @@ def test_each_seed_gives_what_it_gives_alone(settings, tmp_path):
         [sys.executable, "-c", script], env=environment, capture_output=True, text=True
     )
     assert "compared on 2" in done.stdout, done.stderr
+
+
+def test_losses_do_not_depend_on_what_another_run_cached(settings, tmp_path):
+    flags = [*overrides(settings, "1"), f"cache_dir={tmp_path / 'cache'}"]
+    sweep.run_sweep(CONFIG, str(tmp_path / "first"), overrides=flags)
+    entries = list(tmp_path.glob("cache/*/*.activation"))
+    for entry in entries:  # As if packed with other pairs, but plain to see on any processor.
+        rounded = np.load(entry).astype(np.float16).astype(np.float32)
+        with entry.open("wb") as file:
+            np.save(file, rounded)
+    sweep.run_sweep(CONFIG, str(tmp_path / "second"), overrides=flags)
+    first, second = (logged(tmp_path / one, "metrics", "l_T") for one in ("first", "second"))
+    assert entries and len(first[0]) == 2 and first == second
 
 
 def test_sigterm_saves_the_run_that_is_training_and_starts_no_other(

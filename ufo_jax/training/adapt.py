@@ -49,7 +49,9 @@ def adapt(
     episodes = Episodes(source, target, recipe.sizes, seed)
     constants = {}
     if head.feature == "means":
-        means = encoder.summaries([target.tokens[index] for index in _sample(target, seed)]).means
+        # The loss reads these, so they must not hang on what other runs left in the cache.
+        repeatable = dataclasses.replace(encoder, cache=options.shared_cache)
+        means = repeatable.summaries([target.tokens[n] for n in _sample(target, seed)]).means
         constants["standard"] = Standardizer.of(means)._asdict()
 
     def with_weights(params: Params) -> JaxEncoder:
