@@ -16,6 +16,7 @@ from ufo_jax.experiments.sweep import cells, load_config
 ROOT = Path(__file__).parents[1]
 RESULTS_DIR = RESULTS / "experiments"
 _SEEDS = "seed=42,16,32"
+_FIVE_SEEDS = f"{_SEEDS},64,128"
 _SMALL = f"model=small {_SEEDS}"
 # Between them, these three do what `fit` does.
 _PAIRS = "task=rte,scitail method=probe"
@@ -24,6 +25,7 @@ _COREFERENCE = f"task=gap method=stilts probe=true {_SEEDS} eval_limit=600"
 _ABLATION = f"{_SMALL} task=scitail eval_split=dev eval_limit=300 k=10"
 _CONVERSION = "model=small task=mctest,gap method=zero_shot eval_split=dev eval_limit=200"
 _PAPER = "recipe=paper source=mnli k=10"
+_WHOLE_SCITAIL = f"{_PAPER} task=scitail seed=42 dev_limit=400 dev_every=10"
 _PAPER_MCTEST = f"{_PAPER} task=mctest {_SEEDS} dev_limit=100"
 # With more memory, the frozen layers would run for steps that are never reached.
 _QUICK = f"{_PAPER} k=10,1 seed=42 memory_gb=0.02 checkpoint_seconds=600"
@@ -32,9 +34,11 @@ _QUICK_SCITAIL = f"{_QUICK} task=scitail eval_limit=1000 dev_limit=300"
 _QUICK_MCTEST = f"{_QUICK} task=mctest eval_limit=100 dev_limit=30"
 _QUICK_GAP = f"{_QUICK} task=gap eval_limit=300 dev_limit=80"
 _SHORT = "steps=40 dev_every=5 patience=10"
+_LONG = "seed=42 steps=100 patience=0"
 _PLAIN_ADAM = "authors_adam=false"
 _ONE_GAP = f"{_QUICK_GAP} {_SHORT} k=1 method=ufo"
 _ONE_MCTEST = f"{_QUICK_MCTEST} {_SHORT} k=1 method=ufo"
+_TEN_SCITAIL = f"{_QUICK_SCITAIL} {_SHORT} {_SEEDS} k=10 method=ufo"
 _EVERY_STEP = f"{_SEEDS} k=1 method=ufo steps=8 dev_every=1 dev_limit=80"
 # At the authors' 1e-6 the new block needs over a hundred steps.
 _UFO_RTE = f"{_QUICK_RTE} {_SHORT} method=ufo block_learning_rate=1e-4"
@@ -86,22 +90,30 @@ SWEEPS = {
     "one_mctest_every": f"{_QUICK_MCTEST} {_EVERY_STEP} {_PLAIN_ADAM} seed=16",
     "one_mctest_loss": f"{_ONE_MCTEST} authors_loss=true",
     "one_rte": f"{_UFO_RTE} k=1",
+    "ten_gap_plain": f"{_QUICK_GAP} {_SHORT} k=10 method=ufo {_PLAIN_ADAM}",
+    "ten_rte": f"{_UFO_RTE} k=10 patience=0",
+    "ten_rte_plain": f"{_UFO_RTE} k=10 {_PLAIN_ADAM}",
+    "ten_scitail_every": f"{_TEN_SCITAIL} steps=20 dev_every=1 patience=0",
+    "ten_scitail_long": f"{_TEN_SCITAIL} {_LONG}",
+    "ten_scitail_loss": f"{_TEN_SCITAIL} {_LONG} authors_loss=true",
+    "ten_scitail_plain": f"{_TEN_SCITAIL} {_PLAIN_ADAM}",
+    "ten_scitail_whole": f"{_WHOLE_SCITAIL} method=ufo {_PLAIN_ADAM}",
     "figure_4": f"{_ONE_PASS} method=spans,target_only",
     "paper_majority": "recipe=paper source=mnli method=majority",
-    "paper_scitail": f"{_PAPER} task=scitail seed=42 dev_limit=400 dev_every=10"
-    f" method=zero_shot,stilts,ufo {_PLAIN_ADAM}",
+    "paper_scitail": f"{_WHOLE_SCITAIL} method=zero_shot,stilts",
+    "paper_scitail_ten": f"{_TEN_SCITAIL} {_FIVE_SEEDS}",
     "paper_mctest": f"{_PAPER_MCTEST} dev_every=5 method=zero_shot,ufo {_PLAIN_ADAM}",
     "paper_mctest_stilts": f"{_PAPER_MCTEST} dev_every=50 method=stilts",
     "paper_rte_zero_shot": f"{_PAPER} task=rte method=zero_shot",
-    "paper_rte": f"{_UFO_RTE} k=10 {_PLAIN_ADAM}",
+    "paper_rte": f"{_UFO_RTE} k=10 {_LONG} dev_every=10",
     "paper_rte_fewer": f"{_UFO_RTE} k=1 patience=0",
     "paper_rte_stilts": f"{_QUICK_RTE} dev_every=25 method=stilts",
-    "paper_gap": f"{_QUICK_GAP} {_SHORT} k=10 method=zero_shot,ufo {_PLAIN_ADAM}",
+    "paper_gap": f"{_QUICK_GAP} {_SHORT} k=3,5,10 method=zero_shot,ufo",
     "paper_gap_fewer": f"{_QUICK_GAP} {_EVERY_STEP}",
     "paper_gap_stilts": f"{_QUICK_GAP} dev_every=25 method=stilts",
-    "paper_scitail_fewer": f"{_QUICK_SCITAIL} {_SHORT} k=1 method=ufo",
+    "paper_scitail_fewer": f"{_QUICK_SCITAIL} {_SHORT} k=1,3,5 method=ufo",
     "paper_scitail_fewer_stilts": f"{_QUICK_SCITAIL} k=1 dev_every=25 method=stilts",
-    "paper_mctest_fewer": f"{_QUICK_MCTEST} {_EVERY_STEP} seed=42,16,32,64,128",
+    "paper_mctest_fewer": f"{_QUICK_MCTEST} {_EVERY_STEP} {_FIVE_SEEDS}",
     "paper_mctest_fewer_stilts": f"{_QUICK_MCTEST} k=1 dev_every=25 method=stilts",
     "paper_rte_protonet": f"{_QUICK_RTE} {_PROTONET}",
     "paper_scitail_protonet": f"{_QUICK_SCITAIL} {_PROTONET}",

@@ -13,7 +13,7 @@ from benchmarks import documents, paper_tasks
 from benchmarks.experiments import ROOT, SWEEPS, read_runs
 from benchmarks.loop import measure as loop
 from benchmarks.records import RESULTS, read_records
-from benchmarks.reproduction import block, curves, figure_4, one_example, one_step
+from benchmarks.reproduction import block, curves, figure_4, one_step, trials
 from benchmarks.reproduction import table as reproduction
 from benchmarks.speed import fast, rounding
 from benchmarks.speed import table as speed
@@ -108,7 +108,8 @@ _TABLES: dict[str, Callable[[], str]] = {
     "table_1": lambda: reproduction.table_1(paper_runs()),
     "shortcuts": lambda: reproduction.shortcuts(paper_runs()),
     "block": lambda: block.table(read_runs),
-    "one_example": lambda: one_example.table(read_runs),
+    "one_example": lambda: trials.one_example(read_runs),
+    "ten_examples": lambda: trials.ten_examples(read_runs),
     "one_step": one_step.table,
     "ablations": ablations,
     "defaults": paper_tasks.table,
@@ -143,5 +144,6 @@ def refreshed(page: Path) -> str:
 if __name__ == "__main__":
     for page in ROOT.glob("docs/*.md"):
         page.write_text(refreshed(page), "utf-8")
-    curves.figure(paper_runs()).savefig(ROOT / "docs" / "curves.png", dpi=90)
+    drawn = [*paper_runs(), *read_runs("ten_scitail_whole")]
+    curves.figure(drawn).savefig(ROOT / "docs" / "curves.png", dpi=90)
     figure_4.figure(read_runs("figure_4")).savefig(ROOT / "docs" / "figure4.png", dpi=90)

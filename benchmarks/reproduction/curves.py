@@ -7,6 +7,7 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from benchmarks.records import Record
 from ufo_jax.experiments.paper_figures import TASKS, paper_score
@@ -55,7 +56,7 @@ def _draw_task(task: str, runs: Sequence[Record], loss: Axes, dev: Axes, gate: A
     for method, colour in _COLOURS.items():
         published = paper_score(task, method, 0 if method == "zero_shot" else 10)
         dev.axhline(published, color=colour, linestyle=":", label=f"{method}, the paper on test")
-    titles = {loss: "loss of ufo", dev: "accuracy (%)", gate: "mean λ on target queries"}
+    titles = {loss: "loss of ufo", dev: "score (%)", gate: "mean λ on target queries"}
     for panel, title in titles.items():
         panel.set(title=f"{TASKS[task]}: {title}", xlabel="step")
         lines = {line.get_label(): line for line in panel.lines}  # Seeds share an entry.
@@ -67,5 +68,7 @@ def _draw_task(task: str, runs: Sequence[Record], loss: Axes, dev: Axes, gate: A
             ncols=2,
         )
     dev.set_xscale("log")  # One method may take twenty times the steps of the other.
+    dev.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     dev.xaxis.set_major_formatter("{x:g}")
+    dev.minorticks_off()
     gate.set_ylim(0, 1)

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from benchmarks import experiments
-from benchmarks.reproduction import block, curves, figure_4, one_example, table
+from benchmarks.reproduction import block, curves, figure_4, table, trials
 from tests.tiny import write_benchmarks
 
 
@@ -79,11 +79,17 @@ def test_a_trial_of_the_block_gives_its_best_step_its_last_and_the_gate():
 
 def test_a_trial_with_one_example_gives_each_seeds_dev_scores_and_its_test_score():
     runs = [one for one in RUNS if one["steps"]]
-    rows = one_example.table(lambda sweep: runs if sweep == "one_gap" else []).splitlines()[2:]
+    rows = trials.one_example(lambda sweep: runs if sweep == "one_gap" else []).splitlines()[2:]
     assert rows == [
         "| MCTest | dev at every fifth step | 42 | 60, 72, 72 | 70.0 |",
         "| MCTest | dev at every fifth step | 16 | 75, 60, 70 | 74.0 |",
     ]
+
+
+def test_a_trial_with_ten_examples_leaves_out_the_other_cells_of_its_sweep():
+    runs = [*RUNS, record("ufo", 50, [99]) | {"k": 3}]
+    rows = trials.ten_examples(lambda sweep: runs if sweep == "paper_gap" else []).splitlines()[2:]
+    assert rows == ["| MCTest | Table 1's | 42, 16 | 20, 10 | 73.50 ± 2.12 | 70.0, 74.0 |"]
 
 
 def test_the_picture_has_each_seeds_curve_and_the_papers_figures():

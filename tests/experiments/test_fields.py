@@ -158,3 +158,11 @@ def test_an_idle_field_gives_a_notice_and_the_run_goes_on(settings, tmp_path, ca
     assert launch.launch(config, str(tmp_path), "", 1, 0, 60) == 0
     assert "does not use k, language_model, probe, steps, trainable_layers" in caplog.text
     assert "does not use sweep" in caplog.text
+
+
+@pytest.mark.parametrize("task", ["rte", "scitail", "mctest", "gap"])
+def test_the_authors_loss_acts_wherever_their_scripts_use_it(settings, task):
+    config = default_config(task=task, k=3, data_dir=settings["data_dir"], model=settings["model"])
+    config.update(recipe="paper", authors_loss=True)
+    recipe = methods.preset(config, load_dataset(config)).plan.recipe
+    assert recipe.authors_loss == (task != "rte")

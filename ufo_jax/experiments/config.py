@@ -17,7 +17,7 @@ UNFITTED = ("majority", "zero_shot")
 UNTRAINED = (*UNFITTED, "probe")
 PROBED = ("ufo", "stilts")  # The methods that `config.probe` decides for.
 FROM_LANGUAGE_MODEL = ("target_only", "spans")
-AUTHORS_LOSS_TASKS = ("mctest", "gap")  # Their scripts for the others have another.
+AUTHORS_LOSS_TASKS = ("scitail", "mctest", "gap")  # Their script for RTE has another.
 PAPER_SEEDS = (42, 16, 32, 64, 128)
 # These change how a run is carried out, not what it computes, so a resumed run may alter them.
 OPERATIONAL = ("cache_dir", "cache_gb", "checkpoint_seconds", "progress", "sweep")

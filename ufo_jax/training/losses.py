@@ -18,7 +18,7 @@ def pair_loss(log_probs: jax.Array, allowed: jax.Array) -> jax.Array:
 
 
 def authors_two_way_loss(log_probs: jax.Array, allowed: jax.Array) -> jax.Array:
-    """Their loss on MCTest and GAP: a second softmax over p, or over 1 − p for a negative."""
+    """Their loss on all but RTE: a second softmax over p, or over 1 − p for a negative."""
     signs = 2 * allowed[:, :1] - 1
     return -jax.nn.log_softmax(signs * jnp.exp(log_probs))[:, 0]
 
