@@ -22,11 +22,10 @@ _ONE_EXAMPLE = {
 }
 _TEN_EXAMPLES = {
     "paper_scitail_ten": "Table 1's",
-    "ten_scitail_every": "dev at every step",
-    "ten_scitail_long": "100 steps",
-    "ten_scitail_loss": "100 steps; the authors' loss",
-    "ten_scitail_plain": "ε = 1e-8",
-    "ten_scitail_whole": "ε = 1e-8; 500 steps; 400 dev pairs; all of test",
+    "ten_scitail": "samples",
+    "ten_scitail_loss": "samples; the authors' loss; 100 steps",
+    "ten_scitail_plain": "samples; ε = 1e-8",
+    "ten_scitail_whole": "400 dev pairs; ε = 1e-8; 500 steps",
     "paper_rte": "Table 1's",
     "ten_rte": "40 steps",
     "ten_rte_plain": "ε = 1e-8; 40 steps",
