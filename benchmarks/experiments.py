@@ -39,6 +39,7 @@ _PLAIN_ADAM = "authors_adam=false"
 _ONE_GAP = f"{_QUICK_GAP} {_SHORT} k=1 method=ufo"
 _ONE_MCTEST = f"{_QUICK_MCTEST} {_SHORT} k=1 method=ufo"
 _TEN_SCITAIL = f"{_QUICK_SCITAIL} {_SHORT} {_SEEDS} k=10 method=ufo"
+_ALL_OF_DEV = f"{_QUICK} task=scitail k=10 method=ufo steps=20 dev_every=2 patience=0 dev_limit=0"
 _EVERY_STEP = f"{_SEEDS} k=1 method=ufo steps=8 dev_every=1 dev_limit=80"
 # At the authors' 1e-6 the new block needs over a hundred steps.
 _UFO_RTE = f"{_QUICK_RTE} {_SHORT} method=ufo block_learning_rate=1e-4"
@@ -95,13 +96,13 @@ SWEEPS = {
     "ten_rte_plain": f"{_UFO_RTE} k=10 {_PLAIN_ADAM}",
     "ten_scitail": f"{_TEN_SCITAIL} {_FIVE_SEEDS}",
     "ten_scitail_loss": f"{_TEN_SCITAIL} {_LONG} authors_loss=true",
+    "ten_scitail_loss_whole": f"{_ALL_OF_DEV} seed=42,16 authors_loss=true",
     "ten_scitail_plain": f"{_TEN_SCITAIL} {_PLAIN_ADAM} seed=42,32",
     "ten_scitail_whole": f"{_WHOLE_SCITAIL} method=ufo {_PLAIN_ADAM}",
     "figure_4": f"{_ONE_PASS} method=spans,target_only",
     "paper_majority": "recipe=paper source=mnli method=majority",
     "paper_scitail": f"{_WHOLE_SCITAIL} method=zero_shot,stilts",
-    "paper_scitail_ten": f"{_QUICK} {_FIVE_SEEDS} task=scitail k=10 method=ufo steps=20 dev_every=2"
-    " patience=0 dev_limit=0",
+    "paper_scitail_ten": f"{_ALL_OF_DEV} {_FIVE_SEEDS}",
     "paper_mctest": f"{_PAPER_MCTEST} dev_every=5 method=zero_shot,ufo {_PLAIN_ADAM}",
     "paper_mctest_stilts": f"{_PAPER_MCTEST} dev_every=50 method=stilts",
     "paper_rte_zero_shot": f"{_PAPER} task=rte method=zero_shot",

@@ -22,6 +22,7 @@ _ONE_EXAMPLE = {
 }
 _TEN_EXAMPLES = {
     "paper_scitail_ten": "Table 1's",
+    "ten_scitail_loss_whole": "the authors' loss",
     "ten_scitail": "samples",
     "ten_scitail_loss": "samples; the authors' loss; 100 steps",
     "ten_scitail_plain": "samples; ε = 1e-8",
