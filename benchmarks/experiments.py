@@ -10,13 +10,14 @@ from typing import Any
 
 from benchmarks.records import RESULTS, Record, append_record, read_records
 from benchmarks.reproduction.curves import read_curves
+from ufo_jax.experiments.config import PAPER_SEEDS
 from ufo_jax.experiments.run import closing_line, run
 from ufo_jax.experiments.sweep import cells, load_config
 
 ROOT = Path(__file__).parents[1]
 RESULTS_DIR = RESULTS / "experiments"
 _SEEDS = "seed=42,16,32"
-_FIVE_SEEDS = f"{_SEEDS},64,128"
+_FIVE_SEEDS = "seed=" + ",".join(map(str, PAPER_SEEDS))
 _SMALL = f"model=small {_SEEDS}"
 # Between them, these three do what `fit` does.
 _PAIRS = "task=rte,scitail method=probe"
@@ -38,7 +39,7 @@ _LONG = "seed=42 steps=100 patience=0"
 _PLAIN_ADAM = "authors_adam=false"
 _ONE_GAP = f"{_QUICK_GAP} {_SHORT} k=1 method=ufo"
 _ONE_MCTEST = f"{_QUICK_MCTEST} {_SHORT} k=1 method=ufo"
-_TEN_SCITAIL = f"{_QUICK_SCITAIL} {_SHORT} {_SEEDS} k=10 method=ufo"
+_TEN_SCITAIL = f"{_QUICK_SCITAIL} {_SHORT} k=10 method=ufo"
 _ALL_OF_DEV = f"{_QUICK} task=scitail k=10 method=ufo steps=20 dev_every=2 patience=0 dev_limit=0"
 _EVERY_STEP = f"{_SEEDS} k=1 method=ufo steps=8 dev_every=1 dev_limit=80"
 # At the authors' 1e-6 the new block needs over a hundred steps.
