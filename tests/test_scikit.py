@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone
+from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.metrics import f1_score, get_scorer, log_loss, roc_auc_score
 from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -68,6 +70,24 @@ def test_scorers_read_the_right_columns(make, task, items, labels, classes):
         assert area(model, items, labels) == pytest.approx(np.mean(areas))
         assert model.classes_.tolist() == classes
         assert_array_equal(model.predict_proba(items), found)
+
+
+@config_context(enable_metadata_routing=True)
+def test_a_pipeline_routes_metadata(make):
+    weights = np.array([1, 1, 0] * 2)
+    pipeline = make_pipeline(model := make()).fit(TEXTS, TOPICS)
+    right = np.array(model.predict(TEXTS)) == TOPICS
+    assert pipeline.score(TEXTS, TOPICS) == pytest.approx(right.mean())
+    with pytest.raises(UnsetMetadataPassedError, match="set_score_request"):
+        pipeline.score(TEXTS, TOPICS, sample_weight=weights)
+    with pytest.raises(TypeError, match="takes no groups"):
+        model.set_fit_request(groups=True)
+    model.set_fit_request(sample_weight="counts").set_score_request(sample_weight=True)
+    twin = clone(pipeline).fit(TEXTS, TOPICS, counts=weights)
+    assert twin.classes_.tolist() == ["money", "sport"]
+    first_wrong = twin.predict(TEXTS)
+    first_wrong[0] = "money" if first_wrong[0] == "sport" else "sport"
+    assert twin.score(TEXTS, first_wrong, sample_weight=weights) == pytest.approx(3 / 4)
 
 
 def test_found_labels_stay_sorted_through_saving_and_refitting(make, tmp_path):

@@ -12,6 +12,7 @@ import numpy as np
 from ufo_jax.data.episodes import TRAINABLE_LAYERS
 from ufo_jax.errors import InputError, notices
 from ufo_jax.estimator.pickling import Pickled
+from ufo_jax.estimator.routing import MetadataRouting
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.start import zero_shot
 from ufo_jax.fitting.traffic import Expectation
@@ -38,7 +39,7 @@ class Origin(NamedTuple):
     extended: bool = False  # It has been added to, or calibrated, since.
 
 
-class Settings:
+class Settings(MetadataRouting):
     def __init__(
         self,
         task: Task,
@@ -163,7 +164,7 @@ class Settings:
         twin = type(self)(
             **{name: clone(one, safe=False) for name, one in self.get_params().items()}
         )
-        twin._is_clone = True
+        twin._is_clone, twin._requests = True, self._requests
         return twin
 
     def __sklearn_tags__(self) -> Any:
