@@ -38,6 +38,18 @@ def test_a_spans_probability_is_its_share_of_the_possible_orders():
     assert twice.tags.sum(1) == pytest.approx(np.ones(9))
 
 
+def test_a_cut_span_counts_as_its_two_parts():
+    logits = np.random.default_rng(0).normal(0, 2, (4, 5))
+    total, shares = sum(weight for _, weight in every_order(logits)), Counter()
+    for spans, weight in every_order(logits):
+        for first, stop, label in spans:
+            edges = [first, 2, stop] if label == 0 and first < 2 < stop else [first, stop]
+            shares.update({(*part, label): weight / total for part in itertools.pairwise(edges)})
+    cuts = np.outer([True, False, True, False], [True, False])
+    found = {span[:3]: span.probability for span in candidates(logits, cuts)}
+    assert found == pytest.approx({span: share for span, share in shares.items() if share >= 0.02})
+
+
 def test_of_overlapping_spans_the_likelier_stays():
     found = [Candidate(3, 4, 0, 0.9), Candidate(0, 2, 0, 0.4), Candidate(1, 3, 1, 0.5)]
     assert decode([*found, Candidate(5, 6, 0, 0.05)]) == [found[2], found[0]]
@@ -45,11 +57,12 @@ def test_of_overlapping_spans_the_likelier_stays():
 
 def test_the_tagger_learns_and_its_review_holds_texts_out():
     kinds = np.eye(4, dtype=np.float32)
-    runs = [Tagged(kinds[[0, 1, 2, 0, 3]], [(1, 3, 0), (4, 5, 1)], text) for text in range(4)]
+    words = words_of("a b c a d")
+    runs = [Tagged(kinds[[0, 1, 2, 0, 3]], [(1, 3, 0), (4, 5, 1)], n, words) for n in range(4)]
     found = decode(candidates(kinds[[3, 0, 1, 2]] @ solve(runs, 2)))
     assert [one[:3] for one in found] == [(0, 1, 1), (2, 4, 0)]
     assert span_review.review(span_review.held_out(runs, 2, 0), "ab").estimate.accuracy == 1
-    unlike = [Tagged(kinds[[n]], [(0, 1, n)], n) for n in range(4)]
+    unlike = [Tagged(kinds[[n]], [(0, 1, n)], n, words[:1]) for n in range(4)]
     assert span_review.review(span_review.held_out(unlike, 4, 0), "abcd").estimate.accuracy == 0
 
 

@@ -74,7 +74,9 @@ class Tokenizer:
     def encode_with_offsets(self, text: str) -> tuple[list[int], np.ndarray]:
         """The ids, and each token's start and end in `text`."""
         encoding = self._backend.encode(text, add_special_tokens=False)
-        return encoding.ids, np.array(encoding.offsets)
+        sizes = [len(self._as_text([id])) for id in encoding.ids]
+        offsets = np.array(encoding.offsets, int).reshape(-1, 2)
+        return self._as_text(encoding.ids), np.repeat(offsets, sizes, axis=0)
 
     def decode(self, ids: Sequence[int]) -> str:
         return self._backend.decode(ids).strip()

@@ -12,7 +12,7 @@ from ufo_jax.fitting import span_review
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.examples import LabelledItems
 from ufo_jax.fitting.start import open_scorer
-from ufo_jax.fitting.tagger import Tagged, solve
+from ufo_jax.fitting.tagger import Tagged, solve, span_shapes
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.records import StoredExample
 from ufo_jax.inference.scorer import Scorer
@@ -77,7 +77,8 @@ def fit_extraction(
         notices.warning("there is one text only, so there is no estimate and no calibration")
     weight, usual, found = span_review.with_entailment(scorer, task, found)
     calibration = span_review.calibration(found)
-    tagger = Tagger(centre, spread, solve(tagged, len(labels)), calibration, usual)
+    weights, shapes = solve(tagged, len(labels)), span_shapes(tagged, len(labels))
+    tagger = Tagger(centre, spread, weights, calibration, usual, shapes)
     return dataclasses.replace(
         model,
         terms={TAGGER: tagger, ENTAILMENT: EntailmentScores()},

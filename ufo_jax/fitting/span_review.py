@@ -9,11 +9,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import minimize
 
-from ufo_jax.fitting.tagger import Tagged, solve
-from ufo_jax.inference.decoding import Candidate, candidates, decode, log_odds, moved
+from ufo_jax.fitting.tagger import Tagged, solve, span_shapes
+from ufo_jax.inference.decoding import Candidate, decode, log_odds, moved
 from ufo_jax.inference.extraction import entailment_odds, questions
 from ufo_jax.inference.records import Estimate, Review
 from ufo_jax.inference.scorer import Scorer
+from ufo_jax.inference.span_shapes import shaped_candidates
 from ufo_jax.intervals import wilson
 from ufo_jax.tasks import Extraction
 from ufo_jax.tasks.labels import Label
@@ -40,9 +41,12 @@ def held_out(runs: Sequence[Tagged], labels: int, seed: int) -> HeldOut:
     folds = {text: place % _FOLDS for place, text in enumerate(order)}
     found = []
     for fold in sorted({*folds.values()}):
-        weights = solve([run for run in runs if folds[run.text] != fold], labels)
+        others = [run for run in runs if folds[run.text] != fold]
+        weights, shapes = solve(others, labels), span_shapes(others, labels)
         own = (run for run in runs if folds[run.text] == fold)
-        found += [(run, candidates(run.features @ weights)) for run in own]
+        found += [
+            (run, shaped_candidates(run.features @ weights, run.words, shapes)) for run in own
+        ]
     return found
 
 

@@ -11,6 +11,7 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import minimize
 
 from ufo_jax.inference.decoding import Lattice
+from ufo_jax.inference.span_shapes import SpanShapes
 from ufo_jax.text.words import Word
 
 _PRIOR_WIDTH = 16
@@ -38,6 +39,11 @@ def solve(runs: Sequence[Tagged], labels: int) -> np.ndarray:
     root = cholesky(products, lower=True).astype(np.float32)
     shares = solve_triangular(root, _minimise(root, runs, labels), trans="T", lower=True)
     return np.asarray(features.T @ shares)
+
+
+def span_shapes(runs: Sequence[Tagged], labels: int) -> list[SpanShapes]:
+    spans = [(label, run.words[first:stop]) for run in runs for first, stop, label in run.spans]
+    return [SpanShapes.of([words for own, words in spans if own == n]) for n in range(labels)]
 
 
 def _minimise(features: np.ndarray, runs: Sequence[Tagged], labels: int) -> np.ndarray:

@@ -68,16 +68,23 @@ class Lattice(NamedTuple):
         return np.column_stack([self.outside * self.closed, *inside])
 
 
-def candidates(logits: np.ndarray) -> list[Candidate]:
-    """One text's [W, 1 + 2C] → the spans that are at all likely."""
+def candidates(logits: np.ndarray, cuts: np.ndarray | bool = False) -> list[Candidate]:
+    """One text's [W, 1 + 2C] → the spans that are at all likely.
+
+    Where `cuts` [W, C] is true, a span of that label counts as two, with the word in the second.
+    """
     lattice, found = Lattice.of(logits, [len(logits)]), []
-    for first, label in np.argwhere(lattice.begins * lattice.open >= _LEAST_PROBABILITY).tolist():
-        weight = lattice.begins[first, label]
+    cuts = np.broadcast_to(cuts, lattice.begins.shape)
+    begins = lattice.begins + cuts * lattice.before * lattice.goes_on
+    goes_on = lattice.goes_on * ~cuts
+    closed = np.where(np.roll(cuts, -1, axis=0), lattice.open, lattice.closed[:, None])
+    for first, label in np.argwhere(begins * lattice.open >= _LEAST_PROBABILITY).tolist():
+        weight = begins[first, label]
         for last in range(first, len(logits)):
-            weight *= lattice.goes_on[last, label] if last > first else 1
+            weight *= goes_on[last, label] if last > first else 1
             if weight * lattice.open[last, label] < _LEAST_PROBABILITY:
                 break
-            if (probability := weight * lattice.closed[last]) >= _LEAST_PROBABILITY:
+            if (probability := weight * closed[last, label]) >= _LEAST_PROBABILITY:
                 found.append(Candidate(first, last + 1, label, min(1.0, float(probability))))
     return found
 

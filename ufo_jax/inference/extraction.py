@@ -13,12 +13,13 @@ import numpy as np
 from ufo_jax.data.windows import cut_pairs
 from ufo_jax.errors import InputError
 from ufo_jax.inference.arithmetic import probabilities
-from ufo_jax.inference.decoding import Candidate, candidates, decode, doubtful, log_odds, moved
+from ufo_jax.inference.decoding import Candidate, decode, doubtful, log_odds, moved
 from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.features import Features
 from ufo_jax.inference.model import CHUNK_ITEMS, FittedModel
 from ufo_jax.inference.rule import DecisionRule
 from ufo_jax.inference.scorer import Scorer
+from ufo_jax.inference.span_shapes import shaped_candidates
 from ufo_jax.inference.terms.entailment import ENTAILMENT
 from ufo_jax.inference.terms.tagger import TAGGER, Tagger
 from ufo_jax.inference.word_states import word_states
@@ -111,7 +112,7 @@ def _tagged(
             sums.append(run.states[1:-1, -1].sum(0))
         logits = np.concatenate(parts)  # Decoded whole, so that a span may cross a window's edge.
         yield texts[index]._replace(
-            candidates=candidates(logits),
+            candidates=shaped_candidates(logits, texts[index].words, tagger.shapes),
             scores=probabilities(logits, False),
             vector=np.sum(sums, 0) / len(logits),
         )

@@ -56,7 +56,7 @@ def _windows(tokenizer: Tokenizer, words: Sequence[Word], size: int) -> Iterator
         return
     pieces = [" " * word.spaced + word.form for word in words]
     ids, offsets = tokenizer.encode_with_offsets("".join(pieces))
-    ends, offsets = np.cumsum([len(piece) for piece in pieces]), offsets.reshape(-1, 2)
+    ends = np.cumsum([len(piece) for piece in pieces])
     starts = np.searchsorted(offsets[:, 1], ends - [len(word.form) for word in words], "right")
     # A word that the tokenizer drops takes the state of the token after it.
     stops = np.maximum(np.searchsorted(offsets[:, 0], ends), starts + 1)

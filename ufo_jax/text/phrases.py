@@ -15,14 +15,18 @@ _LONGEST = 12
 
 
 def phrases(words: Sequence[Word]) -> Iterator[tuple[int, int]]:
-    """The first word and the stop of each run of names and numbers, or else of content words."""
+    """The first word and the stop of each run of names and numbers, or else of content words.
+
+    A run ends with its line.
+    """
     kinds = [_kind(word) for word in words]
     for n in range(1, len(words) - 1):
         glued = not (words[n].spaced or words[n + 1].spaced)  # As in "A-17" and "3.50"
         joins = glued or (kinds[n - 1] == "name" and words[n].form in _IN_NAMES)
         if joins and not kinds[n] and kinds[n - 1] == kinds[n + 1]:
             kinds[n] = kinds[n - 1]
-    for kind, run in itertools.groupby(range(len(words)), kinds.__getitem__):
+    lines = list(itertools.accumulate(word.starts_line for word in words))
+    for (kind, _), run in itertools.groupby(range(len(words)), lambda n: (kinds[n], lines[n])):
         if kind and len(places := list(run)) <= _LONGEST:
             yield places[0], places[-1] + 1
 

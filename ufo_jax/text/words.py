@@ -14,6 +14,7 @@ _WORD = regex.compile(
     rf"(?V1){_LETTER}[{_LETTER}\p{{M}}\xad]*+|\p{{N}}[\p{{N}}\p{{M}}]*+|(?![\s\p{{Cc}}\p{{Cf}}])\X"
 )
 _RUN_ON = regex.compile(rf"(?V1)[{_UNSPACED}--\p{{Hangul}}]{{2}}")
+_LINE_BREAK = regex.compile(r"\R")
 _LONE_SURROGATE = regex.compile("[\ud800-\udfff]")
 
 
@@ -22,15 +23,15 @@ class Word(NamedTuple):
     end: int
     form: str  # As a tokenizer should see it: accents composed
     spaced: bool  # Whether anything parts it from the word before
+    starts_line: bool  # Whether a line break does
 
 
 def words_of(text: str) -> list[Word]:
     words: list[Word] = []
     for found in _WORD.finditer(_LONE_SURROGATE.sub("\ufffd", text)):
         form = unicodedata.normalize("NFC", found[0].replace("\xad", ""))
-        words.append(
-            Word(found.start(), found.end(), form, not words or words[-1].end < found.start())
-        )
+        gap = text[words[-1].end : found.start()] if words else "\n"
+        words.append(Word(*found.span(), form, bool(gap), bool(_LINE_BREAK.search(gap))))
     return words
 
 

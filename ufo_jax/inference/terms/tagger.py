@@ -11,6 +11,7 @@ import numpy as np
 
 from ufo_jax.inference.arithmetic import unit
 from ufo_jax.inference.features import Features
+from ufo_jax.inference.span_shapes import SpanShapes
 from ufo_jax.inference.terms.base import Reads
 from ufo_jax.inference.word_states import WordStates
 from ufo_jax.tasks.base import Task
@@ -31,6 +32,11 @@ class Tagger:
     weights: np.ndarray  # [F, 1 + 2C]
     calibration: np.ndarray  # The slope and the offset of a span's log-odds
     usual_odds: float  # What entailment gives a doubtful span, which differs from model to model
+    shapes: Sequence[SpanShapes] = ()  # One a label; without them, a span may have any shape
+
+    def __post_init__(self) -> None:
+        # A saved record comes back as a list.
+        object.__setattr__(self, "shapes", [SpanShapes(*label) for label in self.shapes])
 
     def logits(self, task: Task, batch: Sequence[Features]) -> list[np.ndarray]:
         """For each run of words, [W, 1 + 2C], with the tags of `decoding`."""
