@@ -72,18 +72,34 @@ def test_spreadsheet_quoting_in_tsv_is_undone(save):
 
 
 @pytest.mark.parametrize(
-    ("rows", "message"),
+    ("row", "message"),
     [
-        ('fine,a\n"open,b\nmore,c\n', "line 3: a quote opens and never closes"),
-        ('"open,a\n"next",b\n', "line 2: a quote opens a cell"),
-        ('"two\nlines",a\nHello, world,b\n', "line 4: this row has 3 cell"),
-        ("fine,a\nHello, world,\n", "line 3: this row has 3 cell"),
-        ("fine,a\nshort\n", "line 3: this row has 1 cell"),
+        ('"open,b', "a quote opens"),
+        ("Hello, world,b", "this row has 3 cell"),
+        ("Hello, world,", "this row has 3 cell"),
+        ("short", "this row has 1 cell"),
     ],
 )
-def test_a_broken_row_is_refused_by_its_line(save, rows, message):
-    with pytest.raises(InputError, match=f"rows.csv, {message}"):
-        pairs(save("text,label\n" + rows))
+@pytest.mark.parametrize("last", ["last", '"last"'])
+def test_a_broken_row_costs_that_row_and_names_its_line(save, row, message, last):
+    rows = list(open_items(save(f'text,label\n"two\nlines",a\n{row}\n{last},c\n')))
+    assert [row.item for row in rows] == ["two\nlines", None, "last"]
+    assert rows[1].problem.startswith(message) and rows[1].problem.endswith("(line 4)")
+    with pytest.raises(InputError, match=f"rows.csv, line 2: {message}"):
+        pairs(save(f"text,label\n{row.replace('world,', 'world,x')}\n"))
+
+
+@pytest.mark.parametrize("place", [0, 1, 3])
+@pytest.mark.parametrize(
+    "line", [b'{"text": "cut', b"7", b'{"text": "\\ud83d"}', b'{"text": "\xe9"}']
+)
+def test_a_broken_line_of_json_costs_that_line(save, line, place):
+    lines, items = [b'{"text": "fine"}'] * 3, ["fine"] * 3
+    lines.insert(place, line)
+    items.insert(place, None)
+    rows = list(open_items(save(b"\n".join(lines), "rows.jsonl")))
+    assert [row.item for row in rows] == items
+    assert f"(line {place + 1})" in rows[place].problem
 
 
 def test_windows_1252_that_starts_late_is_read(save, caplog):
@@ -92,12 +108,12 @@ def test_windows_1252_that_starts_late_is_read(save, caplog):
     assert "line 3002: read as Windows-125" in caplog.text
 
 
-def test_a_late_byte_in_another_encoding_is_refused_by_its_line(save, monkeypatch):
+def test_a_late_byte_in_another_encoding_costs_its_row(save, monkeypatch):
     monkeypatch.setattr("ufo_jax.files.formats.FILE_SAMPLE_BYTES", 1000)
     start = ("text,label\n" + "plain,a\n" * 3000 + "café,a\n").encode()
     assert pairs(save(start))[-1] == ("café", "a")
-    with pytest.raises(InputError, match="line 3003: this is not text in utf-8.*--encoding"):
-        pairs(save(start + "café,b\n".encode("cp1252")))
+    last = list(open_items(save(start + "café,b\n".encode("cp1252"))))[-1]
+    assert last.item is None and "--encoding" in last.problem and "line 3003" in last.problem
 
 
 @pytest.mark.parametrize(
@@ -123,7 +139,13 @@ def test_other_encodings_are_read_when_named_and_ask_for_it_otherwise(save, capl
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("Przesyłka nie dotarła", "cp1250"), ("배송이 늦어요", "cp949"), ("привет", "cp1251")],
+    [
+        ("Przesyłka nie dotarła", "cp1250"),
+        ("배송이 늦어요", "cp949"),
+        ("привет", "cp1251"),
+        ("Faturada yanlış tutar var", "cp1254"),
+        ("荷物がまだ届いていません", "euc_jp"),
+    ],
 )
 def test_a_detected_code_page_is_shown_with_its_flag(save, caplog, text, encoding):
     assert pairs(save(f"text,label\n{text},a\n".encode(encoding))) == [(text, "a")]

@@ -32,7 +32,7 @@ def test_a_row_with_no_text_is_skipped_by_number(save, caplog):
         (["1", "0", "-1", ""], "row 3: .*may be a class.*--ordinal"),
         ([-1.0, 1.0], "may be a class"),
         (["a", ["a", "b"]], "line 2: .*--multi-label"),
-        (["a", "b" * 1001], "line 2: .*longer than 1,000"),
+        (["b" * 1001], "row 1, .*longer than 1,000"),
         (range(10_001), "more than 10,000 different labels"),
     ],
 )
@@ -150,13 +150,12 @@ def test_one_column_of_0_and_1_for_each_label(save):
     assert (examples.labels, examples.skipped) == ([["topic", "late"], [], ["late"]], 1)
     with pytest.raises(InputError, match="line 2: .*--multi-label"):
         read_examples(path, columns={"label": "topic,late"})
-    with pytest.raises(InputError, match="line 2: the label 'stars' is '5'"):
-        read_examples(path, columns={"label": "late,stars"}, multi_label=True)
 
 
-def test_a_slip_in_a_column_of_0_and_1_does_not_lose_the_label(save):
-    with pytest.raises(InputError, match="line 4: the label 'tax' is 'n/a'"):
-        read_examples(save("text,post,fees,tax\nt,1,0,1\nu,0,1,0\nv,0,0,n/a\n"), multi_label=True)
+def test_a_slip_in_a_column_of_0_and_1_costs_its_row_and_not_the_label(save, caplog):
+    path = save("text,post,fees,tax\nt,1,0,1\nu,0,1,0\nv,0,0,n/a\n")
+    assert read_examples(path, multi_label=True).labels == [["post", "tax"], ["fees"]]
+    assert "row 3: skipped: the label 'tax' is 'n/a'" in caplog.text
 
 
 def test_a_label_cell_cannot_stop_a_reading_that_wants_no_labels(save):

@@ -127,7 +127,7 @@ REFUSED = {
     "binary.csv": (b"\x89PNG\r\n\x1a\n\0\0", "not text"),
     "cut.xlsx": (FORMS["rows.xlsx"][:500], "not an xlsx workbook"),
     "cut.parquet": (FORMS["rows.parquet"][:99], "cannot be read"),
-    "cut.jsonl": ('{"text": "a"}\n\n{"text": "b\n', "line 3: not valid JSON"),
+    "cut.jsonl": ('\n\n{"text": "b', "line 3: not valid JSON"),
     "comma.json": ('[\n{"text": "a"}\n{"text": "b"}]', "line 3: not valid JSON"),
     "twice.json": ('{"text": "a", "text": "b"}', "'text' twice"),
     "splits.json": (json.dumps({"train": ROWS, "test": ROWS}), "keep one list"),
@@ -136,7 +136,7 @@ REFUSED = {
     "deep.json": ('{"text": "a", "x": ' + "[" * 21 + "]" * 21 + "}", "nested more than 20"),
     "deeper.json": ("[" * 100_000, "nested more than 20"),
     "long.csv": ("text\n" + "a" * 1_000_001, "line 2: a cell is longer than 1,000,000"),
-    "open.csv": ('text\n"' + ("a" * 999 + "\n") * 1100, "line 2: .*within 1,000,000"),
+    "open.csv": ('text,label\n"' + ("a" * 999 + "\n") * 1100, "line 2: .*within 1,000,000"),
     "wide.csv": ("text," + ",".join(map(str, range(2000))), "more than 2,000 columns"),
 }
 

@@ -229,7 +229,7 @@ def test_parquet_classes_have_their_names(tmp_path):
     assert read(several, {"feature": names, "_type": "List"}, multi_label=True) == [["neg", "pos"]]
     choice = {"question": ["q"], "choice1": ["x"], "choice2": ["y"], "label": [1]}
     assert read(choice, {"names": ["choice1", "choice2"]}) == [1]
-    with pytest.raises(InputError, match="row 1: the label '2' is not among the 2 classes"):
+    with pytest.raises(InputError, match="row 1, the label '2' is not among the 2 classes"):
         read({"text": ["a"], "label": [2]}, names)
 
 

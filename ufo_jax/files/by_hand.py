@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from statistics import median
 
+from ufo_jax.files.cells import as_text
 from ufo_jax.files.grid import IsColumnName
 from ufo_jax.files.limits import SAMPLE_ROWS
 from ufo_jax.files.names import USUAL_NAMES, plain_name
@@ -64,7 +65,9 @@ def _one_row_each(table: Table, column: str, origin: Origin) -> Table:
         return table
 
     def rows() -> Iterator[TableRow]:
-        for place, cells in table.records:
+        for place, cells, problem in table.records:
+            if problem:
+                yield TableRow(place, cells, problem)
             texts = cells.pop(column, None)
             section = next((name for name in RASA_SECTIONS if cells.get(name)), None)
             if section and not cells.get("intent") and not holds_examples(section, (), origin):
@@ -84,8 +87,8 @@ def _marked_lines(table: Table, origin: Origin, labelled: bool) -> Table:
     Where no labels are wanted, a heading is a line like any other.
     """
     start, table = peeked(table, SAMPLE_ROWS if labelled else 1)
-    sample = [text for row in start if (text := str(row.cells["text"]).strip())]
-    written = ((row.place, str(row.cells["text"]).strip()) for row in table.records)
+    sample = [text for row in start if (text := as_text(row.cells.get("text")).strip())]
+    written = ((row.place, as_text(row.cells.get("text")).strip()) for row in table.records)
     lines = ((place, text) for place, text in written if text)
     if sample and _FASTTEXT_LABEL.match(sample[0]):
         return _table(

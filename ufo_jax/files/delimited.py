@@ -5,14 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from ufo_jax.files.grid import (
-    GridRow,
-    IsColumnName,
-    filled,
-    find_header,
-    notice_title,
-    sheet_table,
-)
+from ufo_jax.files.grid import GridRow, IsColumnName, filled, find_header, grid_table, notice_title
 from ufo_jax.files.limits import HEADER_SEARCH_ROWS
 from ufo_jax.files.lines import Line, Lines
 from ufo_jax.files.names import plain_name
@@ -150,14 +143,17 @@ def _read_table(
     while next(lines).number < header.number:
         pass
     if dialect.known_names:
-        names = _take_quoted_row(header, lines, dialect.delimiter, origin)
+        try:
+            names = _take_quoted_row(header, lines, dialect.delimiter)
+        except QuoteError as error:
+            raise origin.error(f"{error}; {_HOW_TO_QUOTE}", header.place) from None
     else:
         names = _split_alone(header.text, dialect.delimiter)
     delimiter = "\t" if tabs and dialect.delimiter == ONE_COLUMN else dialect.delimiter
-    return sheet_table((header.place, names), _rows(lines, delimiter, len(names), origin), origin)
+    return grid_table((header.place, names), _rows(lines, delimiter, len(names), origin), origin)
 
 
-def _rows(lines: Lines, delimiter: str, width: int, origin: Origin) -> Iterator[GridRow]:
+def _rows(lines: Lines, delimiter: str, width: int, origin: Origin) -> Iterator[GridRow | TableRow]:
     usual_width = 0
     for line in lines:
         if not line.text.strip():
@@ -165,7 +161,11 @@ def _rows(lines: Lines, delimiter: str, width: int, origin: Origin) -> Iterator[
         if delimiter == "\t":
             cells = _take_tab_row(line, lines, usual_width or width, origin)
         else:
-            cells = _take_quoted_row(line, lines, delimiter, origin)
+            try:
+                cells = _take_quoted_row(line, lines, delimiter)
+            except QuoteError as error:
+                yield TableRow(line.place, {}, f"{error}; {_HOW_TO_QUOTE}")
+                continue
         if delimiter == ONE_COLUMN and "," in line.text and not line.text.lstrip().startswith('"'):
             message = "the header has one column, so each line is one text, commas included"
             origin.notice("one column", message, line.place)
@@ -176,8 +176,9 @@ def _rows(lines: Lines, delimiter: str, width: int, origin: Origin) -> Iterator[
         if not usual_width:
             usual_width = width if filled(cells[width:]) else max(width, len(cells))
         if len(cells) != usual_width or filled(cells[width:]):
-            raise origin.error(_ragged(len(cells), usual_width, delimiter), line.place)
-        yield line.place, cells
+            yield TableRow(line.place, {}, _ragged(len(cells), usual_width, delimiter))
+        else:
+            yield line.place, cells
 
 
 def _ragged(found: int, expected: int, delimiter: str) -> str:
@@ -189,11 +190,12 @@ def _ragged(found: int, expected: int, delimiter: str) -> str:
     )
 
 
-def _take_quoted_row(line: Line, lines: Lines, delimiter: str, origin: Origin) -> list[str]:
-    try:
-        return split_row(line.text, delimiter, (later.text for later in lines))[0]
-    except QuoteError as error:
-        raise origin.error(f"{error}; {_HOW_TO_QUOTE}", line.place) from None
+def _take_quoted_row(line: Line, lines: Lines, delimiter: str) -> list[str]:
+    """A quote that never closes takes no later line with it."""
+    cells, extra_lines = split_row(line.text, delimiter, (later.text for later in lines.ahead()))
+    for _ in range(extra_lines):
+        next(lines)
+    return cells
 
 
 def _take_tab_row(line: Line, lines: Lines, width: int, origin: Origin) -> list[str]:

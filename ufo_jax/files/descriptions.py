@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from ufo_jax.files.cells import CellError, as_text
 from ufo_jax.files.formats import FilePath, open_table, origin_of
 from ufo_jax.files.names import USUAL_NAMES, plain_name
-from ufo_jax.files.table import Origin, Table, check_limits, listed, peeked, shown
+from ufo_jax.files.table import Origin, Table, checked, listed, peeked, shown
 from ufo_jax.tasks.labels import MAX_LABELS
 
 _LABEL_NAMES = {"label", "name", *USUAL_NAMES["label"]}
@@ -18,9 +18,8 @@ def read_descriptions(path: FilePath, encoding: str | None = None) -> dict[str, 
     origin = origin_of(path)
     descriptions: dict[str, str] = {}
     with ExitStack() as files:
-        table = open_table(path, origin, _is_name, files, encoding=encoding)
+        table = checked(open_table(path, origin, _is_name, files, encoding=encoding), origin)
         for place, *cells in _entries(table, origin):
-            check_limits(cells, origin, place)
             try:
                 label, description = map(as_text, cells)
             except CellError as error:
@@ -55,7 +54,9 @@ def _entries(table: Table, origin: Origin) -> Iterator[tuple[str, object, object
         for key, value in start[0].cells.items():
             yield f"key {shown(key)}", key, value
     elif label and description:
-        for place, cells in table.records:
+        for place, cells, problem in table.records:
+            if problem:
+                raise origin.error(problem, place)
             yield place, cells.get(label), cells.get(description)
     else:
         raise origin.error(

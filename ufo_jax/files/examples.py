@@ -112,10 +112,10 @@ class _Skipped:
                 f"there is no label column among {listed(self._stream.header)}; add one, or name "
                 "it with --column label=NAME. If each label has a 0/1 column, pass --multi-label"
             )
-        if self._unlabelled or self.minus_ones:
-            return "no usable row has a label (empty, - and -1 count as none); label some rows"
         if self._problems:
             return "no row can be used; in row {}, {}".format(*self._problems[0])
+        if self._unlabelled or self.minus_ones:
+            return "no usable row has a label (empty, - and -1 count as none); label some rows"
         return "there are no rows; add some examples"
 
 

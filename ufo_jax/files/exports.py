@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ufo_jax.files.cells import as_text, tidy
 from ufo_jax.files.limits import SAMPLE_ROWS
 from ufo_jax.files.nested import field, members, structure
-from ufo_jax.files.table import Origin, Table, TableRow, check_limits, peeked
+from ufo_jax.files.table import Origin, Table, TableRow, peeked
 from ufo_jax.tasks.labels import label_key
 
 _Cells = Mapping[str, object]
@@ -39,14 +39,11 @@ def unpack_export(table: Table, origin: Origin, *, labelled: bool, multi_label: 
         if len(asked) == 1 and isinstance(label := rows[0].cells.get("label"), str):
             tool = tool._replace(answers=_prodigy_binary(as_text(label), origin, multi_label))
     start, table = peeked(table, SAMPLE_ROWS)
-    for row in start:
-        check_limits(row.cells, origin, row.place)
     questions = list({question: None for row in start for question, _ in tool.answers(row.cells)})
     # Several questions keep their names, for the user to choose from.
     columns = {name: name if len(questions) > 1 else "label" for name in questions}
 
     def unpacked(row: TableRow) -> TableRow:
-        check_limits(row.cells, origin, row.place)
         texts = row.cells.get(tool.texts_in)
         cells = {**row.cells, **(texts if isinstance(texts, dict) else {})}
         cells.pop(tool.left_out, None)
@@ -62,7 +59,7 @@ def unpack_export(table: Table, origin: Origin, *, labelled: bool, multi_label: 
             else:
                 message = f"the answers for {column!r} disagree; each such row has no label there"
                 origin.notice(f"disagreement in {column}", message, row.place)
-        return TableRow(row.place, cells)
+        return row._replace(cells=cells)
 
     header = list({name: None for row in start for name in unpacked(row).cells})
     aside = [tool.texts_in, *columns.values(), *BOOKKEEPING]

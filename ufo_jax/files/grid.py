@@ -1,16 +1,24 @@
 """Rows of cells → a table: find the header under any title, and name the columns."""
 
-from collections import Counter
+import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
 from ufo_jax.files.guards import unguarded
 from ufo_jax.files.limits import MAX_COLUMNS
-from ufo_jax.files.table import Origin, Table, TableRow, shown
+from ufo_jax.files.names import plain_name
+from ufo_jax.files.table import Origin, Table, TableRow, fault_in, shown
 
 # Says whether a cell is a column name that the caller is looking for.
 IsColumnName = Callable[[str], bool]
 GridRow = tuple[str, Sequence[object]]  # place, cells
+# A column and its cell in a further header row: Qualtrics, its older layout, and SurveyMonkey.
+_SURVEY_HEADER = re.compile(
+    r"(startdate|enddate|recordeddate|responseid|userlanguage)=\1|.*=importid.*|v1=responseid"
+    r"|.*=openendedresponse|respondentid=|collectorid="
+)
 
 
 class Header(NamedTuple):
@@ -50,41 +58,38 @@ def notice_title(above: Sequence[object], origin: Origin, place: str) -> None:
 def check_header(names: list[str], origin: Origin, place: str = "") -> None:
     if len(names) > MAX_COLUMNS:
         raise origin.error(f"more than {MAX_COLUMNS:,} columns; keep those you need", place)
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise origin.error(
-                f"{count} columns are named {shown(name)}; rename or remove all but one "
-                "(or, if this row is data, add a header above it)",
-                place,
-            )
 
 
-def sheet_table(header_row: GridRow, rows: Iterable[GridRow], origin: Origin) -> Table:
-    """`grid_table` for a spreadsheet's cells, which may be guarded."""
+def grid_table(
+    header_row: GridRow, rows: Iterable[GridRow | TableRow], origin: Origin, *, guarded: bool = True
+) -> Table:
+    """A `TableRow` among the rows is a broken one. A spreadsheet's cells may be `guarded`."""
 
-    def bare(row: GridRow) -> GridRow:
-        place, written = row
-        cells = [unguarded(cell) if isinstance(cell, str) else cell for cell in written]
+    def bare(place: str, written: Sequence[object]) -> list[object]:
+        cells = [unguarded(cell) if guarded and isinstance(cell, str) else cell for cell in written]
         if cells != written:
             cell = next(old for old, new in zip(written, cells, strict=True) if old != new)
             message = f"the first apostrophe of {shown(cell)} is a spreadsheet's guard, not text"
             origin.notice("guard", f"{message}; to keep one, double it", place)
-        return place, cells
+        return cells
 
-    return grid_table(bare(header_row), map(bare, rows), origin)
-
-
-def grid_table(header_row: GridRow, rows: Iterable[GridRow], origin: Origin) -> Table:
-    place, cells = header_row
-    names = ["" if cell is None else str(cell).strip() for cell in cells]
+    names = ["" if cell is None else str(cell).strip() for cell in bare(*header_row)]
     while names and not names[-1]:
         names.pop()
-    del names[MAX_COLUMNS + 1 :]  # enough to be refused
-    header = [name or f"column {number}" for number, name in enumerate(names, 1)]
-    check_header(header, origin, place)
+    check_header(names, origin, header_row[0])
+    if fault := fault_in(names):
+        raise origin.error(fault, header_row[0])
+    header, columns = [], defaultdict[str, list[str]](list)
+    for number, name in enumerate(names, 1):
+        header.append(f"{name or 'column'} {number}" if not name or name in columns else name)
+        columns[name].append(header[-1])
 
     def records() -> Iterator[TableRow]:
-        for place, cells in rows:
+        for row in rows:
+            if isinstance(row, TableRow):
+                yield row
+                continue
+            place, cells = row[0], bare(*row)
             named = [*cells[: len(names)], *[""] * (len(names) - len(cells))]
             if filled(cells[len(names) :]):
                 origin.notice("unnamed", "left out cells that have no header above them", place)
@@ -93,4 +98,16 @@ def grid_table(header_row: GridRow, rows: Iterable[GridRow], origin: Origin) -> 
             else:
                 yield TableRow(place, dict(zip(header, named, strict=True)))
 
-    return Table(header, records())
+    repeats = {name: own for name, own in columns.items() if name and len(own) > 1}
+    return Table(header, _below_survey_headers(records(), origin), repeats=repeats)
+
+
+def _below_survey_headers(rows: Iterator[TableRow], origin: Origin) -> Iterator[TableRow]:
+    def is_header(row: TableRow) -> bool:
+        cells = (f"{plain_name(name)}={plain_name(str(cell))}" for name, cell in row.cells.items())
+        return any(map(_SURVEY_HEADER.fullmatch, cells))
+
+    start = list(islice(rows, 2))
+    if depth := max((n for n, row in enumerate(start, 1) if is_header(row)), default=0):
+        origin.notice("survey", f"left out {depth} more header row(s) of a survey", start[0].place)
+    yield from chain(start[depth:], rows)

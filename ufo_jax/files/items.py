@@ -7,18 +7,25 @@ from pathlib import Path
 from typing import NamedTuple, Self, TypedDict, Unpack
 
 from ufo_jax.files.by_hand import regroup
-from ufo_jax.files.cells import CellError
+from ufo_jax.files.cells import CellError, as_text
 from ufo_jax.files.columns import ColumnChooser
 from ufo_jax.files.exports import unpack_export
 from ufo_jax.files.folders import read_folder
 from ufo_jax.files.formats import FilePath, open_table, origin_of
 from ufo_jax.files.grid import IsColumnName
-from ufo_jax.files.label_cells import Labels, mostly_marks
+from ufo_jax.files.label_cells import (
+    Labels,
+    SeveralLabels,
+    marked,
+    mostly_marks,
+    one_label,
+    several_labels,
+)
 from ufo_jax.files.limits import HEADER_SEARCH_ROWS, SAMPLE_ROWS
 from ufo_jax.files.names import ROW_NUMBERS, SPAN_ROLES, plain_name
 from ufo_jax.files.nested import cell_at
 from ufo_jax.files.questions import flatten_questions
-from ufo_jax.files.shaping import Item, item_of, label_of
+from ufo_jax.files.shaping import Item, checked_cell, item_of, offered_answers
 from ufo_jax.files.span_cells import MARK
 from ufo_jax.files.span_exports import unpack_links, unpack_spans
 from ufo_jax.files.span_layout import (
@@ -29,7 +36,7 @@ from ufo_jax.files.span_layout import (
     spans_of,
     text_of,
 )
-from ufo_jax.files.table import Origin, Table, TableRow, check_limits, listed, peeked, shown
+from ufo_jax.files.table import Origin, Table, TableRow, checked, listed, peeked, shown
 from ufo_jax.files.unread import UnreadProse
 from ufo_jax.tasks import Classification, Task
 from ufo_jax.tasks.labels import Label
@@ -63,9 +70,11 @@ class ItemStream:
         self.header = table.header
         self.plain_text = table.plain_text
         self._chooser, self._multi_label, self._labelled = chooser, multi_label, labelled
-        start, table = _start(table, origin)
+        # The first rows show what the columns hold. One column leaves nothing in doubt.
+        start, table = peeked(table, HEADER_SEARCH_ROWS if len(table.header) > 1 else 0)
         self._layout = chooser.layout(table.header, start)
         self._marks: dict[str, list[str]] = {}
+        self._label_cells: list[str] = []
         self._known_columns = dict.fromkeys(table.header)
         if multi_label and self.kind != "classification":
             raise origin.error(
@@ -73,7 +82,7 @@ class ItemStream:
                 "--task classification"
             )
         table = self._check_paths(table)
-        table = self._find_labels(table)
+        table = self._gather_repeats(self._find_labels(table))
         self._unread = UnreadProse(table.aside, origin)
         self._unread.refuse(start[:HEADER_SEARCH_ROWS], self._layout)
         self._files = files.pop_all()
@@ -114,6 +123,18 @@ class ItemStream:
                         raise self.origin.error(f"there is no field {shown(path)}; mend --column")
         return table
 
+    def _gather_repeats(self, table: Table) -> Table:
+        """A name may be repeated among unused columns or, as Jira does it, once for each label."""
+        for role, columns in self.columns.items():
+            for name in table.repeats.keys() & columns:
+                if role != "label" or len(columns) > 1 or not self._multi_label:
+                    mend = "pass --multi-label, or " if role == "label" else ""
+                    message = f"{len(table.repeats[name])} columns are named {shown(name)}; {mend}"
+                    if self._labelled or role != "label":
+                        raise self.origin.error(f"{message}rename or remove all but one")
+                self._label_cells = table.repeats[name]
+        return table
+
     def _find_labels(self, table: Table) -> Table:
         """Those that the header alone does not show."""
         is_settled = self._chooser.is_chosen("label") or len(self.columns.get("label", ())) > 1
@@ -143,7 +164,10 @@ class ItemStream:
     def _read(self, records: Iterator[TableRow]) -> Iterator[ItemRow]:
         with self._files:
             for number, record in enumerate(records, 1):
-                check_limits(record.cells, self.origin, record.place)
+                if record.problem:
+                    problem = f"{record.problem} ({record.place})"
+                    yield ItemRow(number, None, None, dict.fromkeys(self.header), problem)
+                    continue
                 if not record.cells.keys() <= self._known_columns.keys():
                     self._admit_columns(record)
                 self._unread.mention(record, self._layout)
@@ -165,18 +189,24 @@ class ItemStream:
         item = label = problem = None
         try:
             item = item_of(record, self._layout, self.origin)
+            if self._labelled and self.has_labels:
+                label = self._label(record, item)
+        except SeveralLabels as error:  # It takes a flag, which is the whole file's affair.
+            raise self.origin.error(f"the label {error}", record.place) from None
         except CellError as error:
-            problem = str(error)
-        if self._labelled and self.has_labels:
-            label = label_of(
-                record,
-                self.columns["label"],
-                item,
-                self.origin,
-                self._known,
-                multi_label=self._multi_label,
-            )
+            item, problem = None, str(error) if item is None else f"the label {error}"
         return ItemRow(number, item, label, dict.fromkeys(self.header) | record.cells, problem)
+
+    def _label(self, record: TableRow, item: Item) -> Labels | None:
+        columns = self._label_cells or self.columns["label"]
+        cells = {column: checked_cell(record, column, self.origin) for column in columns}
+        if self._label_cells:
+            value: object = [*filter(as_text, cells.values())] or None
+        else:
+            value = marked(cells) if len(cells) > 1 else cells[columns[0]]
+        if self._multi_label:
+            return several_labels(value, self._known, self.origin, record.place)
+        return one_label(value, offered_answers(item))
 
 
 class SpanStream(ItemStream):
@@ -213,14 +243,6 @@ class SpanStream(ItemStream):
             message = "marks such as [Leeds](city) are read as text here; `evaluate` reads them"
             self.origin.notice("marks", message, record.place)
         return ItemRow(number, text, spans, cells, None)
-
-
-def _start(table: Table, origin: Origin) -> tuple[list[TableRow], Table]:
-    """The first rows, which show what the columns hold. One column leaves nothing in doubt."""
-    start, table = peeked(table, HEADER_SEARCH_ROWS if len(table.header) > 1 else 0)
-    for row in start:
-        check_limits(row.cells, origin, row.place)
-    return start, table
 
 
 class ReadingOptions(TypedDict, total=False):
@@ -294,6 +316,7 @@ def stream_of(
     chooser = ColumnChooser(kind, columns or {}, remembered, origin, slots)
     of_texts = kind in (None, "classification") and {*(columns or ()), *slots} <= {"label"}
     table = read(chooser.is_name, (of_texts or kind == "extraction") and not columns)
+    table = checked(table, origin)
     if kind is None and roles <= {"text"} and not (multi_label or as_it_is):
         has_spans, table = shows_spans(table, labelled=labelled)
         if has_spans:
@@ -304,7 +327,7 @@ def stream_of(
         table = unpack_links(table, origin) if kind == "relation" else table
         table = unpack_export(table, origin, labelled=labelled, multi_label=multi_label)
         if not any("." in name for name in [*(columns or {}).values(), *remembered.values()]):
-            table = flatten_questions(table, origin)
+            table = flatten_questions(table)
         if of_texts:
             table = regroup(table, origin, chooser.is_name, labelled=labelled)
     return (SpanStream if kind == "extraction" else ItemStream)(

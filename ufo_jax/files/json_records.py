@@ -46,13 +46,17 @@ def looks_like_json(text: str) -> bool:
 
 def read_json(lines: Lines, origin: Origin, is_name: IsColumnName, part: str) -> Table:
     written = (line for line in lines.ahead() if line.text.strip())
-    start = list(islice(written, 2))
+    start = list(islice(written, 3))
     if not start:
         raise origin.error("the file is empty; give one with at least one row")
-    if len(start) == 2 and not part and _is_whole_value(start[0].text):
-        return _table(_line_values(lines, origin), origin, is_name, SAMPLE_ROWS)
-    values = list(_decode(Line(1, lines.whole()), origin))
-    return document_table(values, origin, is_name, part)
+    first, *later = (_is_whole_value(line.text) for line in start)
+    if later and not part and (first or all(later)):
+        values = (value for line in lines for value in _decode(line))
+        return _table(values, origin, is_name, SAMPLE_ROWS)
+    decoded = _decode(Line(1, lines.whole()))
+    if decoded and isinstance(decoded[-1][1], ValueError):
+        raise origin.error(str(decoded[-1][1]), decoded[-1][0])
+    return document_table([value for _, value in decoded], origin, is_name, part)
 
 
 def document_table(values: list[object], origin: Origin, is_name: IsColumnName, part: str) -> Table:
@@ -76,29 +80,22 @@ def _is_whole_value(text: str) -> bool:
     return True
 
 
-def _line_values(lines: Lines, origin: Origin) -> _Values:
-    for line in lines:
-        for value in _decode(line, origin):
-            yield line.place, value
-
-
-def _decode(source: Line, origin: Origin) -> Iterator[object]:
-    """The values that follow one another in `source`."""
-    end = 0
+def _decode(source: Line) -> list[tuple[str, object]]:
+    """The values that follow one another in `source`, or else its fault, as a ValueError."""
+    end, values = 0, []
     while start := _VALUE_START.search(source.text, end):
         try:
             value, end = DECODER.raw_decode(source.text, start.start())
         except json.JSONDecodeError as error:
             near = shown(source.text[max(0, error.pos - 20) : error.pos + 20])
-            raise origin.error(
-                f"not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno}, near "
-                f"{near}); mend it there",
-                f"line {source.number + error.lineno - 1}",
-            ) from None
+            fault = f"{error.msg.removesuffix(' at')} at column {error.colno}, near {near}"
+            line = source.number + error.lineno - 1
+            return [(f"line {line}", ValueError(f"not valid JSON ({fault}); mend it there"))]
         except (ValueError, RecursionError) as error:
             reason = TOO_DEEP if isinstance(error, RecursionError) else str(error)
-            raise origin.error(reason, "" if "\n" in source.text else source.place) from None
-        yield value
+            return [("" if "\n" in source.text else source.place, ValueError(reason))]
+        values.append((source.place, value))
+    return values
 
 
 def _rows_of(document: object, origin: Origin, is_name: IsColumnName) -> list[object]:
@@ -184,16 +181,17 @@ def _table(values: _Values, origin: Origin, is_name: IsColumnName, header_record
     if (first := next(values, None)) is None:
         return Table([], iter(()), keyed=True)
     if isinstance(names := first[1], list):
-        rows = _even_lists(chain([first], values), len(names), origin)
+        rows = _even_lists(chain([first], values), len(names))
         sample = list(islice(rows, header_records))
-        header = _pair_names([cells for _, cells in sample], is_name)
-        header_row = (first[0], header) if header else sample.pop(0)
-        return grid_table(header_row, chain(sample, rows), origin)
+        header = _pair_names([row[1] for row in sample if not isinstance(row, TableRow)], is_name)
+        rows = chain(sample if header else sample[1:], rows)
+        return grid_table((first[0], header or names), rows, origin, guarded=False)
     records = _records(chain([first], values), origin)
     start = list(islice(records, header_records))
     header = list({name: None for record in start for name in record.cells})
     if not header:
-        raise origin.error('the objects are empty; give each a key such as "text"')
+        empty = 'the objects are empty; give each a key such as "text"'
+        raise origin.error(start[0].problem or empty, start[0].place)
     return Table(header, chain(start, records), keyed=True, first=start[0].cells)
 
 
@@ -211,11 +209,15 @@ def _pair_names(rows: list[Sequence[object]], is_name: IsColumnName) -> list[str
     return []
 
 
-def _even_lists(values: _Values, width: int, origin: Origin) -> Iterator[GridRow]:
+def _even_lists(values: _Values, width: int) -> Iterator[GridRow | TableRow]:
     for place, value in values:
-        if not isinstance(value, list) or len(value) != width:
-            raise origin.error(f"give a list of {width} cells, like the first", place)
-        yield place, value
+        is_even = isinstance(value, list) and len(value) == width
+        yield (place, value) if is_even else _broken(place, value, f"a list of {width} cells")
+
+
+def _broken(place: str, value: object, wanted: str) -> TableRow:
+    fault = value if isinstance(value, ValueError) else f"{shown(value)} is no row; give {wanted}"
+    return TableRow(place, {}, str(fault))
 
 
 def _records(values: _Values, origin: Origin) -> Iterator[TableRow]:
@@ -224,9 +226,8 @@ def _records(values: _Values, origin: Origin) -> Iterator[TableRow]:
         if value is None or isinstance(value, str):
             value = {"text": value}
         if not isinstance(value, dict):
-            raise origin.error(
-                f'{shown(value)} is not a row; give an object such as {{"text": "…"}}', place
-            )
+            yield _broken(place, value, 'an object such as {"text": "…"}')
+            continue
         known = len(spellings)
         names = [spellings.setdefault(plain_name(key), key.strip()) for key in value]
         if len(spellings) > known:

@@ -20,6 +20,10 @@ _WRAPPERS = ("choices", "labels", "label")
 _HASH = re.compile(r"(?<=\S)#(?=\w)")  # doccano's separator, but not that of "C#" or "tier #2"
 
 
+class SeveralLabels(CellError):
+    """A row has several labels, where one was expected."""
+
+
 def _is_mark(cell: object) -> bool:
     """Whether the cell says that a label applies or does not, or is empty."""
     return not isinstance(cell, list | dict) and as_text(cell).lower() in _MARKS
@@ -56,7 +60,7 @@ def one_label(value: object, offered: Sequence[str] = ()) -> Label | None:
     if not isinstance(found, list) or (is_name and isinstance(value, str)):
         found = [value if is_name else found]
     if len(found) > 1:
-        raise CellError(f"is the list {shown(found)}; give one label, or pass --multi-label")
+        raise SeveralLabels(f"is the list {shown(found)}; give one label, or pass --multi-label")
     if not found:
         return None
     if is_minus_one(found[0]) and not offered:

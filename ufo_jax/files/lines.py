@@ -3,19 +3,14 @@
 import io
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from itertools import count
 from typing import NamedTuple
 
-from ufo_jax.files.limits import MAX_JSON_CHARACTERS, MAX_LINE_CHARACTERS
-from ufo_jax.files.table import Origin, shown
+from ufo_jax.files.limits import FILE_SAMPLE_BYTES, MAX_JSON_CHARACTERS, MAX_LINE_CHARACTERS
+from ufo_jax.files.table import NAME_THE_ENCODING, Origin, shown
 
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_ENCODINGS += ["cp1252", "cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "koi8-r"]
-_ENCODINGS += ["cp949", "cp932", "gb18030", "big5"]
-_MEND = "name its encoding, as in --encoding cp1250, or save it as UTF-8"
 _FENCE = re.compile(r"```\w*\s*")
-_UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
-_BEYOND_ASCII = re.compile("[^\0-\x7f]")
 
 
 class Line(NamedTuple):
@@ -34,11 +29,10 @@ class Lines:
         self.max_length = MAX_LINE_CHARACTERS
         self._origin = origin
         self._ahead: deque[Line] = deque()
-        self._reader = io.TextIOWrapper(stream, encoding or _detected(stream), "surrogateescape")
+        reader = io.TextIOWrapper(stream, encoding or _detected(stream), "surrogateescape")
         # A code page decodes nearly any bytes, so only the user can see that it is the wrong one.
-        self._in_doubt = not (encoding or self._reader.encoding.lower().startswith("utf"))
-        self._count, self._fenced = 0, False
-        self._unread = self._read()
+        guessed = not (encoding or reader.encoding.lower().startswith("utf"))
+        self._unread = self._read(reader, guessed)
 
     def __iter__(self) -> Iterator[Line]:
         return self
@@ -59,49 +53,38 @@ class Lines:
 
     def whole(self) -> str:
         """All of a document of which no line has been taken."""
-        next(self.ahead(), None)  # The first line shows whether there is a fence.
-        start = "".join(f"{line.text}\n" for line in self._ahead)
-        rest = self._decoded(self._reader.read, max(0, MAX_JSON_CHARACTERS + 2 - len(start)))
-        if len(start) + len(rest) > MAX_JSON_CHARACTERS + 1:
-            raise self._origin.error(
-                f"the document is longer than {MAX_JSON_CHARACTERS:,} characters; save it as JSON "
-                "Lines, one whole object a line"
-            )
-        text = (start + rest).replace("\0", "").replace("\n\ufeff", "\n").rstrip("\x1a")
-        return text.rstrip().removesuffix("```") if self._fenced else text
+        self.max_length, document = MAX_JSON_CHARACTERS, io.StringIO()
+        for line in self:
+            if document.tell() + len(line.text) > MAX_JSON_CHARACTERS:
+                raise self._origin.error(
+                    f"the document is longer than {MAX_JSON_CHARACTERS:,} characters; save it as "
+                    "JSON Lines, one whole object a line"
+                )
+            document.write(f"{line.text}\n")
+        return document.getvalue()
 
-    def _read(self) -> Iterator[Line]:
-        while text := self._decoded(self._reader.readline, self.max_length + 1):
-            self._count += 1
+    def _read(self, reader: io.TextIOWrapper, guessed: bool) -> Iterator[Line]:
+        fenced = False
+        for number in count(1):
+            try:
+                text = reader.readline(self.max_length + 1)
+            except UnicodeError:
+                message = f"this is not text in {reader.encoding}; {NAME_THE_ENCODING}"
+                raise self._origin.error(message, f"line {number}") from None
+            if not text:
+                return
             if len(text) > self.max_length and text[-1] != "\n":
-                raise self._origin.error(self._too_long(text), f"line {self._count}")
+                raise self._origin.error(self._too_long(text), f"line {number}")
+            if guessed and (sample := re.search(".{0,24}[^\0-\x7f].{0,24}", text)):
+                message = f"read as {reader.encoding}; if {shown(sample[0], 80)} looks wrong"
+                self._origin.notice("encoding", f"{message}, {NAME_THE_ENCODING}", f"line {number}")
+                guessed = False
             # Files joined end to end keep their marks; DOS programs end theirs with Ctrl-Z.
             text = text.replace("\0", "").removesuffix("\n").lstrip("\ufeff").rstrip("\x1a")
             # A table that was copied from a chat or a page has a Markdown fence around it.
-            if (self._fenced or self._count == 1) and _FENCE.fullmatch(text):
-                self._fenced, text = True, ""
-            yield Line(self._count, text)
-
-    def _decoded(self, read: Callable[[int], str], size: int) -> str:
-        def place(position: int) -> str:
-            return f"line {self._count + 1 + text.count(chr(10), 0, position)}"
-
-        text, encoding = "", self._reader.encoding
-        not_text = f"this is not text in {encoding}; {_MEND}"
-        try:
-            text = read(size)
-        except UnicodeError:
-            raise self._origin.error(not_text, place(0)) from None
-        if text.isascii():
-            return text
-        if byte := _UNDECODED_BYTE.search(text):
-            raise self._origin.error(not_text, place(byte.start()))
-        if self._in_doubt and (odd := _BEYOND_ASCII.search(text)):
-            sample = text[max(0, odd.start() - 12) : odd.end() + 24].strip()
-            message = f"read as {encoding}, not as UTF-8; if {shown(sample)} looks wrong, {_MEND}"
-            self._origin.notice("encoding", message, place(odd.start()))
-            self._in_doubt = False
-        return text
+            if (fenced or number == 1) and _FENCE.fullmatch(text):
+                fenced, text = True, ""
+            yield Line(number, text)
 
     def _too_long(self, text: str) -> str:
         is_json = text.lstrip().startswith(("[", "{"))
@@ -112,6 +95,5 @@ class Lines:
 def _detected(stream: io.BufferedReader) -> str:
     import chardet  # Not at the top: JSON is read without it.
 
-    start = stream.peek()
-    found = chardet.detect(start, max_bytes=len(start) + 1, include_encodings=_ENCODINGS)
-    return (found["encoding"] or "ascii").replace("ascii", "utf-8")  # More may follow the start.
+    found = chardet.detect(stream.peek(), max_bytes=FILE_SAMPLE_BYTES)["encoding"]
+    return found if found and found != "ascii" else "utf-8"  # More may follow the sample.

@@ -27,6 +27,8 @@ def read_parquet(stream: BinaryIO, origin: Origin) -> Table:
     except _DAMAGE as error:
         raise damaged(error) from None
     check_header(header, origin)
+    if len({*header}) < len(header):
+        raise origin.error("two columns have one name; rename or remove one")
 
     def records() -> Iterator[TableRow]:
         batches = file.iter_batches(_BATCH_ROWS, use_threads=False)

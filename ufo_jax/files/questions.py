@@ -3,19 +3,18 @@
 from ufo_jax.files.cells import as_text
 from ufo_jax.files.names import USUAL_NAMES, plain_name
 from ufo_jax.files.nested import field, members, structure
-from ufo_jax.files.table import Origin, Table, TableRow, check_limits, peeked
+from ufo_jax.files.table import Table, TableRow, peeked
 
 _OPTIONS = {"options", *USUAL_NAMES["options"]} - {"answers"}
 _LABELS = {"label", *USUAL_NAMES["label"]}
 
 
-def flatten_questions(table: Table, origin: Origin) -> Table:
+def flatten_questions(table: Table) -> Table:
     """`table` as it is, unless its first row is such a question."""
     if {"question", *_OPTIONS}.isdisjoint(map(plain_name, table.header)):
         return table
 
     def flat(row: TableRow) -> TableRow:
-        check_limits(row.cells, origin, row.place)
         cells = dict(row.cells)
         if isinstance(question := structure(cells.get("question")), dict) and "stem" in question:
             cells |= question
@@ -27,7 +26,7 @@ def flatten_questions(table: Table, origin: Origin) -> Table:
                 for name, cell in cells.items():
                     if plain_name(name) in _LABELS and isinstance(cell, str | int):
                         cells[name] = options.get(as_text(cell), cell)
-        return TableRow(row.place, cells)
+        return row._replace(cells=cells)
 
     start, table = peeked(table, 1)
     if not start or (first := flat(start[0])) == start[0]:

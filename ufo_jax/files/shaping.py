@@ -1,10 +1,7 @@
-"""One record's cells → a task's item, and its label."""
-
-from collections.abc import Collection
+"""One record's cells → a task's item."""
 
 from ufo_jax.files.cells import CellError, as_list, as_offset, as_text, tidy
 from ufo_jax.files.columns import ColumnRoles
-from ufo_jax.files.label_cells import Labels, marked, one_label, several_labels
 from ufo_jax.files.limits import MAX_OPTIONS
 from ufo_jax.files.names import LIST_STEMS, OPTIONAL_ROLES
 from ufo_jax.files.nested import cell_at
@@ -14,7 +11,7 @@ Field = str | int | list[str]
 Item = str | tuple[str, str] | dict[str, Field]
 
 
-def _offered_answers(item: Item | None) -> list[str]:
+def offered_answers(item: Item) -> list[str]:
     """The answers that an item brings with it, as a question does."""
     answers = item.get("options") or item.get("candidates") if isinstance(item, dict) else None
     return answers if isinstance(answers, list) else []
@@ -45,25 +42,6 @@ def item_of(record: TableRow, layout: ColumnRoles, origin: Origin) -> Item:
     if layout.kind == "entailment":
         return str(fields["premise"]), str(fields["hypothesis"])
     return fields
-
-
-def label_of(
-    record: TableRow,
-    columns: list[str],
-    item: Item | None,
-    origin: Origin,
-    known: Collection[str],
-    *,
-    multi_label: bool,
-) -> Labels | None:
-    try:
-        cells = {column: checked_cell(record, column, origin) for column in columns}
-        value = marked(cells) if len(cells) > 1 else cells[columns[0]]
-        if multi_label:
-            return several_labels(value, known, origin, record.place)
-        return one_label(value, _offered_answers(item))
-    except CellError as error:
-        raise origin.error(f"the label {error}", record.place) from None
 
 
 def checked_cell(record: TableRow, column: str, origin: Origin) -> object:

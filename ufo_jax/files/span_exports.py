@@ -12,7 +12,7 @@ from ufo_jax.files.exports import BOOKKEEPING
 from ufo_jax.files.limits import SAMPLE_ROWS
 from ufo_jax.files.nested import field, members
 from ufo_jax.files.span_cells import from_offsets, span_list
-from ufo_jax.files.table import Origin, Table, TableRow, check_limits, peeked
+from ufo_jax.files.table import Origin, Table, TableRow, peeked
 
 _Cells = Mapping[str, object]
 
@@ -47,8 +47,7 @@ def unpack_spans(table: Table, origin: Origin) -> Table:
         return table
 
     def unpacked(row: TableRow) -> TableRow:
-        check_limits(row.cells, origin, row.place)
-        return TableRow(row.place, unpack(row, origin))
+        return row._replace(cells=unpack(row, origin))
 
     start, table = peeked(table._replace(records=map(unpacked, table.records)), SAMPLE_ROWS)
     header = list({name: None for row in start for name in row.cells})
@@ -103,7 +102,6 @@ def unpack_links(table: Table, origin: Origin) -> Table:
 
 
 def _links(row: TableRow, origin: Origin) -> Iterator[TableRow]:
-    check_limits(row.cells, origin, row.place)
     data = row.cells.get("data")
     cells = data if isinstance(data, dict) else row.cells
     doccano = members(row.cells.get("entities")) + members(row.cells.get("relations"))

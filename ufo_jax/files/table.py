@@ -1,17 +1,19 @@
 """What every format is read into: named columns and a stream of records."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import NamedTuple, Self
 
 from ufo_jax.errors import InputError, notices
-from ufo_jax.files.limits import MAX_CELL_CHARACTERS, MAX_NESTING
+from ufo_jax.files.limits import HEADER_SEARCH_ROWS, MAX_CELL_CHARACTERS, MAX_NESTING
 
 
 class TableRow(NamedTuple):
     place: str  # as the user's editor shows it: "line 7", "row 7"
     cells: dict[str, object]
+    problem: str | None = None  # why it cannot be read, in which case it has no cells
 
 
 class Table(NamedTuple):
@@ -21,6 +23,7 @@ class Table(NamedTuple):
     keyed: bool = False  # each record names its own cells, as in JSON
     first: dict[str, object] | None = None  # the first row's cells, where `keyed`
     aside: Sequence[str] = ()  # columns that are no part of an item, whatever they hold
+    repeats: Mapping[str, list[str]] = {}  # a name that the header repeats → its columns
 
 
 def peeked(table: Table, count: int | None) -> tuple[list[TableRow], Table]:
@@ -75,24 +78,40 @@ def listed(values: Sequence[object], limit: int = 10) -> str:
 
 TOO_DEEP = f"lists and objects are nested more than {MAX_NESTING} deep; flatten them"
 TOO_LONG = f"a cell is longer than {MAX_CELL_CHARACTERS:,} characters; shorten or split it"
+NAME_THE_ENCODING = "name its encoding, as in --encoding cp1250, or save it as UTF-8"
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def check_limits(value: object, origin: Origin, place: str, depth: int = 0) -> None:
-    if isinstance(value, str):
-        if len(value) > MAX_CELL_CHARACTERS:
-            raise origin.error(TOO_LONG, place)
-        if not value.isascii():
-            _check_characters(value, origin, place)
-    elif isinstance(value, dict | list):
+def checked(table: Table, origin: Origin) -> Table:
+    """A row's fault costs that row. If none of the first rows is sound, the fault is the file's."""
+
+    def check(row: TableRow) -> TableRow:
+        problem = fault_in(row.cells)
+        return TableRow(row.place, {}, problem) if problem else row
+
+    def rows() -> Iterator[TableRow]:
+        start, rest = [], map(check, table.records)
+        for row in islice(rest, HEADER_SEARCH_ROWS):
+            start.append(row)
+            if not row.problem:
+                break
+        if start and start[-1].problem:
+            raise origin.error(str(start[0].problem), start[0].place)
+        yield from chain(start, rest)
+
+    return table._replace(records=rows())
+
+
+def fault_in(value: object, depth: int = 0) -> str | None:
+    if isinstance(value, dict | list):
         if depth > MAX_NESTING:
-            raise origin.error(TOO_DEEP, place)
-        for inner in [*value, *value.values()] if isinstance(value, dict) else value:
-            check_limits(inner, origin, place, depth + 1)
-
-
-def _check_characters(text: str, origin: Origin, place: str) -> None:
-    try:
-        text.encode()
-    except UnicodeEncodeError as error:
-        half = shown(text[error.start])
-        raise origin.error(f"{half} is half of a character; remove it", place) from None
+            return TOO_DEEP
+        inside = [*value, *value.values()] if isinstance(value, dict) else value
+        return next(filter(None, (fault_in(inner, depth + 1) for inner in inside)), None)
+    if not isinstance(value, str):
+        return None
+    if not value.isascii() and (half := _SURROGATE.search(value)):
+        if "\udc80" <= half[0] <= "\udcff":  # Python keeps a byte that it cannot decode so.
+            return f"this is not text in the file's encoding; {NAME_THE_ENCODING}"
+        return f"{shown(half[0])} is half of a character; remove it"
+    return TOO_LONG if len(value) > MAX_CELL_CHARACTERS else None

@@ -16,13 +16,7 @@ from openpyxl.utils import range_boundaries
 from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
 from ufo_jax.errors import InputError
-from ufo_jax.files.grid import (
-    GridRow,
-    IsColumnName,
-    find_header,
-    notice_title,
-    sheet_table,
-)
+from ufo_jax.files.grid import GridRow, IsColumnName, find_header, grid_table, notice_title
 from ufo_jax.files.limits import HEADER_SEARCH_ROWS, MAX_WORKBOOK_BYTES
 from ufo_jax.files.table import DoubtfulCell, Origin, Table, listed, shown
 
@@ -54,7 +48,7 @@ def read_workbook(stream: BinaryIO, origin: Origin, is_name: IsColumnName, sheet
     position = header.position if (header := headers[title]) else 0
     above, (header_row, *below) = starts[title][:position], starts[title][position:]
     notice_title([" ".join(map(str, cells)).strip() for _, cells in above], origin, header_row[0])
-    return sheet_table(header_row, chain(below, rows[title]), origin)
+    return grid_table(header_row, chain(below, rows[title]), origin)
 
 
 def _choose_sheet(with_header: list[str], with_cells: list[str], origin: Origin) -> str:

@@ -14,7 +14,7 @@ from ufo_jax.files.json_records import document_table, unique_keys
 from ufo_jax.files.limits import MAX_NESTING
 from ufo_jax.files.lines import Lines
 from ufo_jax.files.names import USUAL_NAMES, plain_name
-from ufo_jax.files.table import TOO_DEEP, Origin, Table, shown
+from ufo_jax.files.table import TOO_DEEP, Origin, Table, fault_in, shown
 
 _PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = {"", "~", "null", "Null", "NULL", ".nan", ".NaN"}
@@ -25,8 +25,10 @@ _LABEL_KEYS = {"label", "id", "version", *USUAL_NAMES["label"]} - {"answer"}
 
 
 def read_yaml(lines: Lines, origin: Origin, is_name: IsColumnName, part: str) -> Table:
+    if fault := fault_in((text := lines.whole()).splitlines()):
+        raise origin.error(fault)
     try:
-        values = [value for value in _documents(lines.whole(), origin) if value is not None]
+        values = [value for value in _documents(text, origin) if value is not None]
     except yaml.MarkedYAMLError as error:
         place = f"line {error.problem_mark.line + 1}" if error.problem_mark else ""
         message = f"not valid YAML ({error.problem}); mend it there, or put the text in quotes"
