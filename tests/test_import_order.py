@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "ufo_jax"
-WITHOUT_JAX = ["errors", "paths", "progress", "telemetry", "intervals", "text", "tasks", "files"]
-WITHOUT_JAX += ["overwriting", "task_options", "data", "inference", "pretrained"]
+WITHOUT_JAX = ["errors", "paths", "pausing", "progress", "telemetry", "intervals", "text", "tasks"]
+WITHOUT_JAX += ["files", "overwriting", "task_options", "data", "inference", "pretrained"]
 ORDER = [*WITHOUT_JAX, "store", "models", "graphs", "runtime", "training", "fitting", "export"]
 ORDER += ["estimator", "evaluation", "experiments", "serving", "cli"]
 

@@ -13,8 +13,8 @@ from numpy.testing import assert_allclose
 
 from ufo_jax.experiments import sweep, workdir
 from ufo_jax.experiments.side_by_side import run_side_by_side
-from ufo_jax.runtime import devices
-from ufo_jax.training import loop
+from ufo_jax.runtime import devices, jax_encoder, runner
+from ufo_jax.training import batches, loop
 
 CONFIG = str(Path(__file__).parents[2] / "configs" / "scitail.py")
 
@@ -27,6 +27,34 @@ def overrides(settings, seeds):
 def logged(folder, name, field):
     files = sorted(Path(folder).glob(f"*/*/{name}.jsonl"))
     return [[json.loads(line)[field] for line in file.read_text().splitlines()] for file in files]
+
+
+def note_devices():
+    """Fills a set with what was computed, the device of its run, and the device that did it."""
+    noted, prepare, plan = set(), batches.Batches.__call__, batches.Batches.__init__
+
+    def planning(self, *arguments):
+        self.own = devices.in_use()[0].id
+        plan(self, *arguments)
+
+    def preparing(self, *arguments):
+        noted.update(("batch", self.own, device.id) for device in devices.in_use())
+        return prepare(self, *arguments)
+
+    def watch(module, name):
+        compute = getattr(module, name)
+
+        def watched(*arguments, **named):
+            result = compute(*arguments, **named)
+            noted.add((name, devices.in_use()[0].id, jax.tree.leaves(result)[0].device.id))
+            return result
+
+        setattr(module, name, watched)
+
+    batches.Batches.__init__, batches.Batches.__call__ = planning, preparing
+    watch(runner, "forward")
+    watch(jax_encoder, "_apply_head")
+    return noted
 
 
 def compare_with_alone(settings, folder):
@@ -42,8 +70,12 @@ def compare_with_alone(settings, folder):
     with devices.only(jax.devices()[0]):
         sweep.run_sweep(CONFIG, f"{folder}/alone", overrides=flags)
     loop.compiled_step = noting
+    computed = note_devices()
     sweep.run_sweep(CONFIG, f"{folder}/beside", overrides=flags, side_by_side=2)
     assert sorted(trained_on) == [[0], [0], [1], [1]]
+    assert computed == {
+        (name, n, n) for name in ("batch", "forward", "_apply_head") for n in (0, 1)
+    }
     alone, beside = (logged(f"{folder}/{one}", "metrics", "l_T") for one in ("alone", "beside"))
     assert alone == beside, (alone, beside)
     assert len(set(map(tuple, alone))) == 4

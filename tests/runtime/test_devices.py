@@ -85,3 +85,36 @@ def test_a_bad_coordinator_is_refused(initialize, coordinator):
     with pytest.raises(InputError, match="give .*host 0"):
         devices.join_hosts(coordinator, 2, 0, 60)
     initialize.assert_not_called()
+
+
+# As in a container that may use one core of sixteen.
+UNDER_QUOTA = """
+import builtins, io, os, threadpoolctl
+from unittest import mock
+
+QUOTA, real_open, exists = "/sys/fs/cgroup/cpu.max", open, os.path.exists
+os.cpu_count = lambda: 16
+os.path.exists = lambda path: path == QUOTA or exists(path)
+builtins.open = lambda path, *rest, **named: (
+    io.StringIO("100000 100000") if path == QUOTA else real_open(path, *rest, **named)
+)
+import jax, onnxruntime
+from ufo_jax.inference.sessions import open_session
+from ufo_jax.runtime import devices
+
+with mock.patch("onnxruntime.InferenceSession", lambda _, options, **__: options):
+    print(open_session(b"").intra_op_num_threads)
+print(max((pool["num_threads"] for pool in threadpoolctl.threadpool_info()), default=1))
+jax.devices()
+names = [open(f"/proc/self/task/{task}/comm").read() for task in os.listdir("/proc/self/task")]
+print(sum("XLAEigen" in name for name in names))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has such quotas")
+def test_thread_counts_follow_a_container_s_cpu_quota():
+    unset = ("NPROC", "NUM_THREADS", "CPU_DEVICES", "XLA_FLAGS")
+    environment = {name: value for name, value in os.environ.items() if not name.endswith(unset)}
+    command = [sys.executable, "-c", UNDER_QUOTA]
+    counts = subprocess.check_output(command, env=environment | {"JAX_PLATFORMS": "cpu"}, text=True)
+    assert counts.split() == ["1", "1", "1"]

@@ -10,7 +10,7 @@ from ufo_jax.tasks import Task
 PACKAGE = "ufo_runtime"
 _SOURCE = Path(__file__).parents[1]
 _COPIED = (
-    *("errors.py", "paths.py", "progress.py", "telemetry.py"),
+    *("errors.py", "paths.py", "pausing.py", "progress.py", "telemetry.py"),
     *(f"{part}/**/*.py" for part in ("text", "tasks", "files", "inference")),
     *(f"data/{name}.py" for name in ("__init__", "packing", "search", "tokens", "windows")),
     *(f"store/{name}.py" for name in ("__init__", "arrays", "examples", "exported", "folder")),
@@ -19,7 +19,7 @@ _COPIED = (
 _IMPORT = re.compile(r"^(\s*from )ufo_jax\b", re.MULTILINE)
 _REQUIREMENTS = (
     *("numpy>=2.0", "onnxruntime>=1.22", "PyStemmer>=2.2", "regex>=2024.4", "safetensors>=0.6"),
-    *("tokenizers>=0.22,<1", "tqdm>=4.66", "py3langid>=0.4"),
+    *("tokenizers>=0.22,<1", "tqdm>=4.66", "py3langid>=0.4", "joblib>=1.4"),
 )
 _GRAMMAR = "lemminflect>=0.2.3"
 _INIT = f'''from {PACKAGE} import telemetry

@@ -24,7 +24,10 @@ def require_onnx(purpose: str, *, to_write: bool = True) -> None:
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Within the process's affinity and a container's CPU quota."""
+    import joblib  # Here, since it takes a while and few commands need it.
+
+    return int(joblib.cpu_count())
 
 
 def open_session(model: Path | bytes, one_core: bool = False) -> Session:

@@ -15,9 +15,11 @@ from typing import TypeVar
 import jax
 import jax.numpy as jnp
 import numpy as np
+import threadpoolctl
 from jax.experimental.compilation_cache import compilation_cache
 
 from ufo_jax.errors import InputError, notices
+from ufo_jax.inference.sessions import usable_cores
 from ufo_jax.paths import cache_root
 
 Tree = TypeVar("Tree")
@@ -26,12 +28,26 @@ _UNREADABLE_ENTRY = re.compile(r"Error reading persistent compilation cache entr
 _only: contextvars.ContextVar[jax.Device | None] = contextvars.ContextVar("only", default=None)
 
 
+def _keep_to_usable_cores() -> None:
+    """XLA and BLAS start a thread for each core, though a container's quota may allow few."""
+    if (cores := usable_cores()) == os.cpu_count():
+        return
+    os.environ.setdefault("PJRT_NPROC", os.environ.get("NPROC", str(cores)))
+    os.environ.setdefault("OMP_NUM_THREADS", str(cores))  # For a BLAS that is yet to load
+    for library in threadpoolctl.ThreadpoolController().lib_controllers:
+        library.set_num_threads(min(library.num_threads, cores))
+
+
+_keep_to_usable_cores()  # At import, since XLA reads its count once, when JAX first computes.
+
+
 @contextlib.contextmanager
 def only(device: jax.Device) -> Iterator[None]:
     """Keep this thread's training and scoring to one device, so that others can run beside it."""
     token = _only.set(device)
     try:
-        yield
+        with jax.default_device(device):
+            yield
     finally:
         _only.reset(token)
 
@@ -39,6 +55,11 @@ def only(device: jax.Device) -> Iterator[None]:
 def in_use() -> list[jax.Device]:
     """Those of all hosts, unless this thread keeps to one."""
     return [device] if (device := _only.get()) else list(jax.devices())
+
+
+def local_numbers() -> list[int]:
+    """The places of the devices in use among this host's."""
+    return [number for number, device in enumerate(jax.local_devices()) if device in in_use()]
 
 
 @functools.cache

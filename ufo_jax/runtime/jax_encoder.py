@@ -15,6 +15,7 @@ from ufo_jax.models.backbone import Backbone
 from ufo_jax.models.family import Params
 from ufo_jax.models.heads import Head, HeadOutput
 from ufo_jax.pretrained.sharing import shared
+from ufo_jax.runtime import devices
 from ufo_jax.runtime.activation_cache import Cache, MemoryCache
 from ufo_jax.runtime.runner import Runner, Summaries, Weights
 
@@ -125,7 +126,8 @@ class JaxEncoder:
                 np.pad(rows, ((0, -count % size), (0, 0))).reshape(-1, size, rows.shape[1])
                 for rows in (vectors, logits)
             )
-            bfloat16, block = self.runner.architecture.bfloat16, self._weights[0].get("block")
+            bfloat16 = self.runner.architecture.bfloat16
+            block = self._weights[devices.local_numbers()[0]].get("block")
             outputs = [
                 _apply_head(head, bfloat16, block, self.adaptation.prototypes, *batch)
                 for batch in zip(*batches, strict=True)

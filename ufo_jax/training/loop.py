@@ -14,6 +14,7 @@ from ufo_jax.data.episodes import Episodes
 from ufo_jax.errors import InputError
 from ufo_jax.models.family import Params
 from ufo_jax.models.heads import Head
+from ufo_jax.pausing import in_this_context
 from ufo_jax.progress import progress_bar
 from ufo_jax.runtime import devices
 from ufo_jax.runtime.activation_cache import Cache
@@ -155,12 +156,13 @@ def descend(
             if recorder:
                 recorder.log(step, metrics)
 
+    prepare = in_this_context(batches)  # It runs the frozen layers, on this run's devices.
     with bar, ThreadPoolExecutor(1) as host:
-        upcoming = host.submit(batches, done, local)
+        upcoming = host.submit(prepare, done, local)
         for step in range(done + 1, steps + 1):
             batch = upcoming.result()
             if step < steps:
-                upcoming = host.submit(batches, step, local)
+                upcoming = host.submit(prepare, step, local)
             state, metrics = step_function(state, batch, np.uint32(seed), np.uint32(step))
             unread.append((step, metrics))
             read_metrics(leave=_STEPS_IN_FLIGHT - 1)
