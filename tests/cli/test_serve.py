@@ -1,33 +1,34 @@
 """`ufo-jax serve`, on real servers of the tests' own."""
 
-import asyncio
 import json
 import re
 import socket
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-import uvicorn
 
 import ufo_jax
+from ufo_jax import InputError
+from ufo_jax.pausing import at_each_pause, pause
+from ufo_jax.serving import schemas, server
 from ufo_jax.serving.app import build_app
-from ufo_jax.serving.batching import Batcher
 from ufo_jax.serving.served import Served
 
 TEXTS = [f"the cat purrs {n} times" for n in range(8)]
 
 
-def ask(port, path, body=None):
+def ask(port, path, body=None, **headers):
     with closing(HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
         sent = json.dumps(body) if isinstance(body, list | dict) else body
-        connection.request("GET" if body is None else "POST", path, sent)
+        connection.request("GET" if body is None else "POST", path, sent, headers)
         response = connection.getresponse()
         return response.status, json.load(response)
 
@@ -39,21 +40,57 @@ def gate():
 
 
 @pytest.fixture(scope="module")
-def port(fitted, gate):
+def serve():
+    with ExitStack() as stack:
+
+        def start(models, max_body=1 << 20, max_queue=1024, trusted=()):
+            listener = stack.enter_context(server.reserve("127.0.0.1", 0))
+            server.listen(listener)
+            running = server.Server(build_app(models, max_body, max_queue), listener, "", trusted)
+            thread = threading.Thread(target=running.run_until_stopped, daemon=True)
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(setattr, running, "should_exit", True)
+            return listener.getsockname()[1]
+
+        yield start
+
+
+@pytest.fixture(scope="module")
+def port(serve, fitted, gate):
     def slowly(items):
         gate.begun.set()
         gate.opened.wait(60)
         raise RuntimeError(items)
 
-    models = {"tickets": Served(ufo_jax.load(fitted))}
-    models["slow"] = SimpleNamespace(answer=slowly, describe=dict)
-    server = uvicorn.Server(uvicorn.Config(build_app(models, 1000, 8), log_config=None))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        thread.start()
-        yield listener.getsockname()[1]
-        server.should_exit = True
-        thread.join()
+    described = Served(ufo_jax.load(fitted))
+    slow = SimpleNamespace(answer=slowly, describe=described.describe)
+    return serve({"tickets": described, "slow": slow}, 1000, 8, ["Tickets.example"])
+
+
+class Endless:
+    """A model that answers "hi" at once, and works on anything else until it is stopped."""
+
+    def __init__(self):
+        self.begun, self.ended, self.batches = threading.Event(), threading.Event(), []
+
+    def answer(self, items):
+        self.batches.append(items)
+        if set(items) != {"hi"}:
+            self.begun.set()
+            try:
+                for _ in range(6000):
+                    pause()
+                    time.sleep(0.01)
+            finally:
+                self.ended.set()
+        return [{"label": "greeting"} for _ in items]
+
+
+def post_and_leave_open(port, model, items):
+    connection = HTTPConnection("127.0.0.1", port, timeout=60)
+    connection.request("POST", f"/models/{model}/predict", json.dumps(items))
+    return closing(connection)
 
 
 def test_clients_at_once_each_get_what_predict_prints(port, cli, fitted):
@@ -64,7 +101,6 @@ def test_clients_at_once_each_get_what_predict_prints(port, cli, fitted):
         assert one.pop("scores") == pytest.approx(own.pop("scores"), abs=1e-4)
         assert status == 200 and one == pytest.approx(own | {"row": 1}, abs=1e-4)
     assert [one["name"] for one in ask(port, "/models")[1]] == ["tickets", "slow"]
-    assert "/models/{name}/predict" in ask(port, "/openapi.json")[1]["paths"]
     assert ask(port, "/predict", [])[0] == ask(port, "/models/x/predict", [])[0] == 404
 
 
@@ -91,47 +127,152 @@ def test_a_full_queue_refuses_at_once_and_a_failure_logs_no_text(port, gate, cap
     with ThreadPoolExecutor(1) as pool:
         first = pool.submit(ask, port, "/models/slow/predict", ["secret"] * 8)
         assert gate.begun.wait(60)
-        statuses = ask(port, "/models/slow/predict", ["a"])[0], ask(port, "/health")[0]
+        statuses = ask(port, "/models/slow/predict", ["hidden"] * 8)[0], ask(port, "/health")[0]
         gate.opened.set()
     assert (*statuses, first.result()[0]) == (503, 200, 500)
     assert "RuntimeError" in caplog.text and "secret" not in caplog.text
 
 
-def test_requests_are_joined_and_a_fault_stays_with_its_own():
-    batches = []
+@pytest.mark.parametrize("items", [["word " * 198_000], ["word"] * 1024], ids=["long", "many"])
+def test_a_large_request_holds_up_no_other_and_ends_when_its_client_leaves(serve, items):
+    port = serve({"busy": (busy := Endless()), "idle": Endless()})
+    with post_and_leave_open(port, "busy", items):
+        assert busy.begun.wait(60)
+        for model in ("busy", "idle"):
+            reply = ask(port, f"/models/{model}/predict", ["hi"])
+            assert reply == (200, [{"row": 1, "label": "greeting"}])
+        assert not busy.ended.is_set()
+    assert busy.ended.wait(20)
+    assert ask(port, "/models/busy/predict", ["hi"] * 1024)[0] == 200
 
-    def answer(items):
-        batches.append(items)
-        return [1 / item for item in items]
 
-    async def send():
-        batcher = Batcher(answer, worker)
-        return await asyncio.gather(*map(batcher, ([1, 2], [0], [4])), return_exceptions=True)
+@pytest.mark.parametrize("precision", ["float32", "int8"])
+def test_a_model_pauses_all_through_one_long_text(fitted, precision, monkeypatch):
+    monkeypatch.setattr("ufo_jax.inference.onnx_encoder.usable_cores", lambda: 2)
+    model, pausers = Served(ufo_jax.load(fitted, precision=precision)), []
+    text = " ".join(f"The cat purrs {n} times." for n in range(300))
+    with at_each_pause(lambda: pausers.append(sys._getframe(2).f_globals["__name__"])):
+        (paused,) = model.answer([text])
+    assert paused["scores"] == pytest.approx(model.answer([text])[0]["scores"])
+    back_end = "runtime.runner" if precision == "float32" else "inference.onnx_encoder"
+    assert pausers.count(f"ufo_jax.{back_end}") > 20
 
-    with ThreadPoolExecutor(1) as worker:
-        first, second, third = asyncio.run(send())
-    assert batches[0] == [1, 2, 0, 4]
-    assert (first, type(second), third) == ([1, 0.5], ZeroDivisionError, [0.25])
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "other.example:8000"}, 403),
+        ({"Host": "other.example", "Origin": "http://other.example"}, 403),
+        ({"Host": "127.0.0.1.other.example"}, 403),
+        ({"Host": "other.example@localhost"}, 403),
+        ({"Host": "[::1"}, 403),
+        ({"Origin": "https://other.example"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Host": "localhost:8000", "Origin": "http://localhost:3000"}, 403),
+        ({"Host": "localhost:8000", "Origin": "http://localhost:8000"}, 200),
+        ({"Host": "[::1]:9000", "Origin": "http://[::1]:9000"}, 200),
+        ({"Host": "LOCALHOST"}, 200),
+        ({"Host": "tickets.example", "Origin": "https://tickets.example"}, 200),
+        ({"Origin": "https://tickets.example"}, 200),
+    ],
+)
+def test_another_site_is_refused(port, headers, status):
+    assert ask(port, "/models/tickets/predict", [], **headers)[0] == status
+    assert ask(port, "/models", **headers)[0] == status
+
+
+@pytest.mark.parametrize(("address", "guarded"), [("127.0.0.1", True), ("0.0.0.0", False)])
+def test_only_a_local_server_is_guarded_unasked(address, guarded):
+    app, unbound = object(), SimpleNamespace(getsockname=lambda: (address, 8000))
+    assert (server.Server(app, unbound).config.app is not app) == guarded
+
+
+def test_the_openapi_page_describes_the_replies(port):
+    page = ask(port, "/openapi.json")[1]
+    for path, method, (reply, *_), model in [
+        ("/models", "get", ask(port, "/models")[1], schemas.ModelDescription),
+        (
+            "/models/{name}/predict",
+            "post",
+            ask(port, "/models/tickets/predict", TEXTS[:1])[1],
+            schemas.Answer,
+        ),
+    ]:
+        assert f"schemas/{model.__name__}" in str(page["paths"][path][method]["responses"]["200"])
+        assert model(**reply).model_dump(exclude_unset=True) == reply
+    assert "spans" in page["components"]["schemas"]["Spans"]["required"]
+
+
+def test_a_port_is_held_while_models_open_and_is_free_after_a_stop():
+    with server.reserve("127.0.0.1", 0) as listener:
+        port = listener.getsockname()[1]
+        with pytest.raises(InputError, match="another --host or --port"):
+            server.reserve("127.0.0.1", port)
+        server.listen(listener)
+        with socket.create_connection(("127.0.0.1", port)):
+            listener.accept()[0].close()  # The side that closes first lingers on its port.
+    with server.reserve("127.0.0.1", port) as listener:
+        assert server.listen(listener) == f"http://127.0.0.1:{port}"
+
+
+def test_a_port_is_not_shared_on_windows(monkeypatch):
+    monkeypatch.setattr(server, "sys", SimpleNamespace(platform="win32"))
+    with server.reserve("127.0.0.1", 0) as listener:
+        server.listen(listener)
+        assert not listener.getsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR)
+
+
+STUCK = """
+import time, types
+from ufo_jax.serving import server
+from ufo_jax.serving.app import build_app
+
+def answer(items):
+    print(flush=True)
+    time.sleep(600 * (items == ["stuck"]))
+    return [{"label": "x" * 20_000_000}]
+
+server.GRACE_SECONDS, server.EXIT_SECONDS = 0.1, 3
+listener = server.reserve("127.0.0.1", 0)
+app = build_app({"m": types.SimpleNamespace(answer=answer)}, 100, 8)
+print(server.listen(listener), flush=True)
+server.Server(app, listener).run_until_stopped()
+"""
+
+
+def test_sigterm_ends_it_despite_an_unread_reply_and_a_stuck_model():
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", STUCK], **pipes) as process, ExitStack() as stack:
+        stack.callback(process.kill)
+        port = int(process.stdout.readline().rpartition(":")[2])
+        for text in ("unread", "stuck"):
+            last = stack.enter_context(post_and_leave_open(port, "m", [text]))
+            process.stdout.readline()
+        process.terminate()
+        assert process.wait(30) == 0
+        assert last.getresponse().status == 503
+        assert "Traceback" not in process.stderr.read()
 
 
 def test_the_command_follows_its_flags_and_finishes_a_request_after_sigterm(fitted):
     command = [sys.executable, "-m", "ufo_jax", "serve", fitted, "--port", "0", "--other", "none"]
     body = json.dumps(["%%%%%%"]).encode()
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            line = next(line for line in server.stderr if line.startswith("Serving"))
+            line = next(line for line in process.stderr if line.startswith("Serving"))
             port = int(re.search(r"//127\.0\.0\.1:(\d+)", line)[1])
             connection = HTTPConnection("127.0.0.1", port, timeout=60)
             connection.request("POST", "/predict", body[:2], {"Content-Length": len(body)})
             assert ask(port, "/health") == (200, {"status": "ok"})
-            server.terminate()
+            assert ask(port, "/health", Host="other.example")[0] == 403
+            process.terminate()
             with pytest.raises(subprocess.TimeoutExpired):
-                server.wait(0.5)
+                process.wait(0.5)
             connection.send(body[2:])
             assert json.load(connection.getresponse())[0]["label"] == "none"
-            assert (server.wait(60), server.stderr.read()) == (0, "")
+            assert (process.wait(60), process.stderr.read()) == (0, "")
         finally:
-            server.kill()
+            process.kill()
 
 
 def test_mistakes_are_found_before_a_model_opens(cli, fitted, port, no_model):

@@ -131,6 +131,7 @@ def _serve(parser: argparse.ArgumentParser) -> None:
     add("models", nargs="+", metavar="DIR", help="folders that fit saved, or exports")
     add("--host", default="127.0.0.1", help="default: 127.0.0.1, which only this machine reaches")
     add("--port", type=_at_least(0), default=8000, help="default: 8000; 0 takes a free one")
+    add("--allow-host", action="append", metavar="NAME", help="a proxy's name; may be repeated")
     add("--max-body", type=number, default=1 << 20, metavar="N", help="bytes (default: 1 MiB)")
     add("--max-queue", type=number, default=1024, metavar="N", help="open items (default: 1024)")
     _add_precision(parser)

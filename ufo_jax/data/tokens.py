@@ -11,6 +11,7 @@ import numpy as np
 import tokenizers
 
 from ufo_jax.errors import InputError
+from ufo_jax.pausing import pause
 
 _FOREIGN_WORDS = ("который", "είναι", "लेकिन", "التي")
 _AWKWARD_TEXT = "  The Café's naïve CEO paid $1,250.75 (ﬁne!)\tfor 北京 unbelievably…\n"
@@ -59,6 +60,7 @@ class Tokenizer:
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """Each text's ids, without start and end markers."""
+        pause()
         distinct = list(dict.fromkeys(texts))
         encodings = self._backend.encode_batch_fast(
             [_LONE_SURROGATE.sub("\ufffd", text) for text in distinct], add_special_tokens=False

@@ -14,6 +14,7 @@ from ufo_jax.data.tokens import Tokenizer
 from ufo_jax.errors import InputError
 from ufo_jax.inference.encoder import Adaptation, Checkpoint, PairOutputs, Traits
 from ufo_jax.inference.sessions import Session, feed, open_session, usable_cores
+from ufo_jax.pausing import in_this_context, pause
 
 GRAPH, HEAD, DESCRIPTION = "model.onnx", "head.onnx", "encoder.json"
 # A tuned sentence encoder's GRAPH stops below its trained layers, and these go on from there.
@@ -86,13 +87,14 @@ class OnnxEncoder:
         session, *above = (self._session(graph, side_by_side) for graph in (GRAPH, *tops))
 
         def run(layout: packing.Layout) -> tuple[packing.Layout, dict[str, np.ndarray]]:
+            pause()
             found = _run(session, inputs := feed(layout, sequences, sides))
             if ends := [_run(top, inputs | {"tokens": found["states"]})["states"] for top in above]:
                 found["states"] = ends[0] if len(ends) == 1 else np.stack(ends, 2)
             return layout, found
 
         with ThreadPoolExecutor(usable_cores()) as pool:
-            yield from (pool.map if side_by_side else map)(run, layouts)
+            yield from (pool.map if side_by_side else map)(in_this_context(run), layouts)
 
     def _session(self, graph: str, one_core: bool = False) -> Session:
         with self._opening:

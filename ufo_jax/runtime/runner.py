@@ -16,8 +16,9 @@ from ufo_jax.data import packing
 from ufo_jax.data.episodes import TRAINABLE_LAYERS
 from ufo_jax.models.backbone import Backbone
 from ufo_jax.models.family import Packed, Params, layer_name
-from ufo_jax.models.forward import Outputs, compiled, forward
+from ufo_jax.models.forward import Outputs, Stage, compiled, forward
 from ufo_jax.models.layers import as_bfloat16_kernel
+from ufo_jax.pausing import may_pause, pause
 from ufo_jax.runtime import devices
 from ufo_jax.runtime.activation_cache import Cache, through, through_together
 
@@ -224,7 +225,8 @@ class Runner:
         """Each batch, with its `Outputs` on the host."""
         pending: deque[tuple[packing.Layout, Outputs]] = deque()
         layouts = packing.batches([len(one) for one in sides], self._batch_tokens)
-        turns = [n for n, device in enumerate(jax.local_devices()) if device in devices.in_use()]
+        turns = devices.local_numbers()
+        wrap = _pausing if may_pause() else compiled
         for layout, turn in zip(layouts, itertools.cycle(turns)):
             device = jax.local_devices()[turn]
             packed, params = _packed(layout, inputs, sides), weights[turn]
@@ -234,14 +236,22 @@ class Runner:
                 params = Placed({"embeddings": words}, device, set(), params)
                 packed = packed._replace(values=np.arange(ids.size).reshape(ids.shape))
             packed = jax.device_put(packed, device)
-            outputs = forward(
-                self.architecture, params, packed, first, stop, taps=taps, wrap=compiled
-            )
+            outputs = forward(self.architecture, params, packed, first, stop, taps=taps, wrap=wrap)
             pending.append((layout, outputs))
             if len(pending) >= _BATCHES_IN_FLIGHT * len(turns):
                 layout, outputs = pending.popleft()
                 yield layout, jax.device_get(outputs)
         yield from ((layout, jax.device_get(outputs)) for layout, outputs in pending)
+
+
+def _pausing(stage: Stage) -> Stage:
+    def run(*arguments: Any) -> Any:
+        pause()
+        result = compiled(stage)(*arguments)
+        # Layers that were queued on a CPU would hold up the next job for seconds.
+        return jax.block_until_ready(result) if jax.default_backend() == "cpu" else result
+
+    return run
 
 
 def _packed(layout: packing.Layout, inputs: Sequences, sides: Sequences) -> Packed:

@@ -2,8 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Coroutine, Mapping
 from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response
@@ -15,38 +14,51 @@ from ufo_jax.evaluation.display import printable
 from ufo_jax.files.json_records import DECODER
 from ufo_jax.inference.answers import for_printing
 from ufo_jax.inference.encoder import Json
-from ufo_jax.serving.batching import Batcher
+from ufo_jax.serving.batching import Batcher, QueueFull
+from ufo_jax.serving.schemas import Answer, ModelDescription, Refusal, Spans
 from ufo_jax.serving.served import Served
+from ufo_jax.serving.turns import Turns
 from ufo_jax.tasks.labels import listing
 
-_UPLOAD_SECONDS = 30  # A client that stalls must not hold up a shutdown.
+_UPLOAD_SECONDS = 30
+_RETRY = {"Retry-After": "1"}
 _ITEMS = {"schema": {"type": "array", "items": {}}, "example": [{"text": "Where is my order?"}]}
+_REFUSALS = {
+    400: "The body is not a JSON list",
+    403: "The request comes from another site",
+    404: "There is no such model",
+    408: "The body did not arrive whole",
+    413: "The body is too large",
+    422: "An item cannot be used",
+    500: "The model failed",
+    503: "The queue is full, or the server is stopping",
+}
 _PREDICTS: Json = {
     # The body is read by hand, so that its size is bounded and its numbers stay as written.
     "openapi_extra": {"requestBody": {"required": True, "content": {"application/json": _ITEMS}}},
+    "response_model": list[Answer] | list[Spans],
+    "response_description": "For each item, the record that `ufo-jax predict` prints",
     "responses": {
-        200: {"description": "For each item, the record that `ufo-jax predict` prints"},
-        400: {"description": "The body is not a JSON list"},
-        413: {"description": "The body is too large"},
-        422: {"description": "An item cannot be used"},
-        503: {"description": "The queue is full"},
+        status: {"model": Refusal, "description": cause} for status, cause in _REFUSALS.items()
     },
 }
 
 
 def build_app(models: Mapping[str, Served], max_body: int, max_queue: int) -> FastAPI:
-    """`max_body` is in bytes, and `max_queue` in the items that may be open for each model."""
+    """`max_body` is in bytes, and `max_queue` in the items that may be open in each lane."""
     # FastAPI's own telemetry could record a request.
     silent: Any = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
     app = FastAPI(title="ufo-jax", version=__version__, redoc_url=None, telemetry=silent)
-    worker = ThreadPoolExecutor(1)  # One call uses every core.
-    batchers = {name: Batcher(model.answer, worker) for name, model in models.items()}
+    turns = Turns()
+    batchers = {
+        name: Batcher(name, model.answer, turns, max_queue) for name, model in models.items()
+    }
 
     @app.get("/health")
     async def health() -> dict[str, str]:
         return {"status": "ok"}
 
-    @app.get("/models")
+    @app.get("/models", response_model=None, responses={200: {"model": list[ModelDescription]}})
     async def list_models() -> list[dict[str, Any]]:
         return [{"name": name, **model.describe()} for name, model in models.items()]
 
@@ -54,12 +66,17 @@ def build_app(models: Mapping[str, Served], max_body: int, max_queue: int) -> Fa
     async def predict(name: str, request: Request) -> Response:
         if not (batcher := batchers.get(name)):
             raise HTTPException(404, f"there is no model {name!r}; use one of {listing(models)}")
-        items = _parsed(await _body(request, max_body))
-        if len(items) > max_queue:
-            raise HTTPException(413, f"there are over {max_queue:,} items; send fewer at a time")
-        if batcher.open_items + len(items) > max_queue:
-            raise HTTPException(503, "the queue is full; try again soon", {"Retry-After": "1"})
-        records = await _answered(batcher, items) if items else []
+        try:
+            items = _parsed(body := await _body(request, max_body))
+            if len(items) > max_queue:
+                raise HTTPException(
+                    413, f"there are over {max_queue:,} items; send fewer at a time"
+                )
+            records = []
+            if items:
+                records = await _while_connected(request, _answered(batcher, items, len(body)))
+        except asyncio.CancelledError:  # uvicorn would log a traceback, and reply 500.
+            raise HTTPException(503, "the server is stopping; try again soon", _RETRY) from None
         reply = [for_printing(row, record) for row, record in enumerate(records, 1)]
         return Response(json.dumps(reply), media_type="application/json")
 
@@ -98,9 +115,24 @@ def _parsed(body: bytes) -> list[Any]:
     return items
 
 
-async def _answered(batcher: Batcher, items: list[Any]) -> list[Json]:
+async def _while_connected(request: Request, work: Coroutine[Any, Any, list[Json]]) -> list[Json]:
+    """Once the body has been read, the next message says that the client has gone."""
+    answering, leaving = asyncio.create_task(work), asyncio.ensure_future(request.receive())
     try:
-        records = await batcher(items)
+        await asyncio.wait([answering, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not answering.done():
+            raise HTTPException(408, "the client has gone")
+        return answering.result()
+    finally:
+        answering.cancel()
+        leaving.cancel()
+
+
+async def _answered(batcher: Batcher, items: list[Any], body_bytes: int) -> list[Json]:
+    try:
+        records = await batcher(items, body_bytes)
+    except QueueFull:
+        raise HTTPException(503, "the queue is full; try again soon", _RETRY) from None
     except InputError as error:
         raise HTTPException(422, printable(error)) from None
     except Exception as error:  # Its message may quote a user's text, so only its type is told.

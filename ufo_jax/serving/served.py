@@ -57,9 +57,9 @@ class Served:
     def answer(self, values: Sequence[Any]) -> list[Json]:
         reader = RecordReader(self._model.task, self._columns)
         items = [
-            reader.item(one)
-            if isinstance(one, str | list | dict)
+            reader.item(value)
+            if isinstance(value, str | list | dict)
             else InputError("it is not a text or an object; give one of those")
-            for one in values
+            for value in values
         ]
         return list(answer_items(self._model, items, self._rule))

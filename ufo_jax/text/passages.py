@@ -8,6 +8,8 @@ import numpy as np
 import regex
 from Stemmer import Stemmer
 
+from ufo_jax.pausing import pause
+
 # The look-behind and the possessive repeats keep a long run of dots or spaces linear.
 _BOUNDARY = regex.compile(
     r"""(?V1)(?<![.!?…])(?P<stop>[.!?…]++)(?P<close>["'\p{Pe}\p{Pf}\p{Pi}]*+)\s++"""
@@ -49,6 +51,7 @@ def split_sentences(text: str) -> list[str]:
 
 def relevance(passages: Sequence[str], query: str) -> np.ndarray:
     """For each passage, the summed rarity among `passages` of the words it shares with `query`."""
+    pause()
     wanted = stems(query)
     holders: dict[str, list[int]] = {}
     for index, passage in enumerate(passages):
