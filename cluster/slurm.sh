@@ -33,7 +33,9 @@ fi
 # a preemption, which Slurm requeues itself. Bash runs the trap once the tasks have saved and ended.
 trap 'exit 143' TERM
 status=0
-srun "$python" "${command[@]}" || status=$?
+# In Slurm 22.05 to 23.11, srun does not inherit --cpus-per-task.
+srun ${SLURM_CPUS_PER_TASK:+"--cpus-per-task=$SLURM_CPUS_PER_TASK"} "$python" "${command[@]}" ||
+    status=$?
 if ((status == 143)); then
     if ((${SLURM_RESTART_COUNT:-0} < max_requeues)); then
         scontrol requeue "$job"

@@ -16,12 +16,17 @@ export SLURM_ARRAY_JOB_ID=70 SLURM_ARRAY_TASK_COUNT=${#ids[@]}
 export SLURM_ARRAY_TASK_MIN=${ids[0]} SLURM_ARRAY_TASK_MAX=${ids[${#ids[@]} - 1]}
 for id in "${ids[@]}"; do SLURM_ARRAY_TASK_ID=$id bash "${@:2}"; done
 """
+SRUN = """
+export CPUS=1
+[[ $1 == --cpus-per-task=* ]] && CPUS=${1#*=} && shift
+exec "$@"
+"""
 
 
 @pytest.fixture
 def submit(program, tmp_path):
     program("sbatch", SBATCH)
-    program("srun", 'exec "$@"')
+    program("srun", SRUN)
     program("scontrol", 'echo "$*" >>requests')
 
     def run(*options, ending="exit 0", **variables):
@@ -56,6 +61,10 @@ def test_a_finished_or_failed_job_is_not_requeued(submit, status):
 @pytest.mark.parametrize("ending", ["exit 143", "kill -TERM $$"], ids=["saved", "not training"])
 def test_the_time_limit_requeues(submit, ending):
     assert submit(ending=ending).requests == ["requeue 70"]
+
+
+def test_each_task_gets_the_cores_that_the_job_asked_for(submit):
+    assert submit(ending='echo "$CPUS" >&2', SLURM_CPUS_PER_TASK="6").errors == "6\n"
 
 
 def test_an_array_task_requeues_only_itself(submit):
