@@ -60,7 +60,7 @@ def test_a_run_that_only_another_host_has_is_not_started_afresh(tmp_path, monkey
 
     monkeypatch.setattr(devices, "gather_from_hosts", gather)
     with pytest.raises(InputError, match="another host than the lead.*copy that folder"):
-        workdir.require_same(tmp_path, identity(default_config()), {})
+        workdir.require_same(tmp_path, identity(default_config()))
 
 
 @pytest.mark.parametrize(
@@ -74,9 +74,9 @@ def test_hosts_may_differ_in_their_folders_alone(tmp_path, monkeypatch, change, 
         return np.array([leads.setdefault(value.dtype, value), value])
 
     monkeypatch.setattr(devices, "gather_from_hosts", gather)
-    workdir.require_same(tmp_path, identity(default_config()), {})
+    workdir.require_same(tmp_path, identity(default_config()))
     with contextlib.nullcontext() if agree else pytest.raises(InputError, match="hosts differ"):
-        workdir.require_same(tmp_path, identity(default_config(**change)), {})
+        workdir.require_same(tmp_path, identity(default_config(**change)))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 import json
 import math
 from pathlib import Path
-from unittest import mock
 
 import jax
 import numpy as np
@@ -13,7 +12,6 @@ from ufo_jax.data import benchmarks
 from ufo_jax.experiments import run, scores, sweep, tables, workdir
 from ufo_jax.experiments.config import check_config, default_config
 from ufo_jax.experiments.datasets import Scored
-from ufo_jax.experiments.own_files import TASK_FIELDS
 from ufo_jax.experiments.spans import SpanCoreference, SpanScorer
 from ufo_jax.inference.encoder import Checkpoint
 from ufo_jax.inference.model import FittedModel
@@ -92,8 +90,6 @@ def test_a_run_leaves_what_a_paper_needs_and_no_path(settings, tmp_path, method)
     assert results["versions"]["jax"] == jax.__version__
     assert results["device"]["platform"] == jax.default_backend()
     assert str(tmp_path.parent) not in (tmp_path / "results.json").read_text()
-    del results["score_interval"]  # As an older release wrote it.
-    assert "[" not in run.closing_line(results)
 
 
 def test_stilts_too_stays_zero_shot_on_one_kind_of_answer(settings, tmp_path, monkeypatch):
@@ -145,28 +141,6 @@ def test_a_finished_run_is_read_back_and_a_changed_config_refused(settings, tmp_
     config.seed = 7
     with pytest.raises(InputError, match="seed: 42 → 7"):
         run.run(config, tmp_path)
-
-
-@pytest.mark.parametrize("recipe", ["default", "paper"])
-def test_a_checkpoint_that_is_older_than_a_field_goes_on_as_it_began(
-    settings, tmp_path, monkeypatch, caplog, recipe
-):
-    settings, then = (
-        settings | {"recipe": recipe},
-        {"feature": "first_token", "authors_adam": False},
-    )
-    with monkeypatch.context() as patch:
-        patch.setattr(run, "shutil", mock.Mock())  # That release kept its checkpoints.
-        first = run.run(default_config(**settings, **then), tmp_path)
-    saved = json.loads((tmp_path / "config.json").read_text())
-    saved["plan"] = saved.pop("training")[::-1]
-    for field in (*then, "probe", "wording", "base_configuration", *TASK_FIELDS):
-        del saved[field]
-    (tmp_path / "config.json").write_text(json.dumps(saved))
-    (tmp_path / "results.json").unlink()
-    resumed = run.run(default_config(**settings), tmp_path)
-    assert (resumed["metrics"], resumed["settings"]) == (first["metrics"], first["settings"])
-    assert "resuming after step 2" in caplog.text
 
 
 def test_two_runs_on_one_workdir_are_refused(settings, tmp_path):

@@ -77,8 +77,7 @@ def _check_base_model(args: Namespace) -> None:
     if path.is_dir() and name not in ALIASES and not (path / "config.json").exists():
         raise InputError(
             f"{name} holds no model: it has neither the manifest that `ufo-jax fit` saves nor a "
-            "checkpoint's config.json; name another folder, or fit again. An export of an earlier "
-            "release runs only by its own predict.py"
+            "checkpoint's config.json; name another folder, or fit again"
         )
     if args.base:
         raise InputError(f"--base is for a saved model, and {name} is not one; leave it out")

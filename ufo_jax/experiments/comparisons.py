@@ -21,7 +21,7 @@ _NOTES = (
 
 
 def render(runs: Iterable[tuple[Json, Sequence[Json]]]) -> str:
-    """From each run's results and its predictions, which an older run lacks. Empty if no pairs."""
+    """From each run's results and any predictions that it kept. Empty if no pairs."""
     groups: dict[tuple[str, str], dict[Setting, list[np.ndarray]]] = defaultdict(dict)
     lacking = 0
     for results, rows in runs:

@@ -1,6 +1,5 @@
 """One experiment: a config in, `results.json`, `predictions.jsonl` and `model/` out."""
 
-import copy
 import dataclasses
 import functools
 import json
@@ -11,8 +10,8 @@ from pathlib import Path
 import numpy as np
 from ml_collections import ConfigDict
 
-from ufo_jax.experiments import extraction, own_files, provenance, scores, workdir
-from ufo_jax.experiments.config import UNFITTED, check_config, default_config, identity
+from ufo_jax.experiments import extraction, migration, own_files, provenance, scores, workdir
+from ufo_jax.experiments.config import UNFITTED, check_config, identity
 from ufo_jax.experiments.datasets import Dataset, conversion_of, digest, load_dataset
 from ufo_jax.experiments.methods import preset, zero_shot_preset
 from ufo_jax.experiments.significance import score_interval
@@ -37,9 +36,7 @@ def run(config: ConfigDict, folder: Path, *, keep_model: bool = True) -> Results
     """Run, resume, or read back a finished run. Hosts other than the lead get None."""
     check_config(config)
     with workdir.claim(folder):
-        config = copy.deepcopy(config)
-        for field, value in workdir.predated_fields(folder).items():
-            config[field] = config[field] or value
+        config = migration.as_it_began(config, workdir.begun_config(folder))
         cache_folder = local_path(config.cache_dir or folder / "activations", "cache_dir")
         cache = ActivationCache(cache_folder, int(config.cache_gb * 2**30))
         dataset = load_dataset(config)
@@ -51,7 +48,7 @@ def run(config: ConfigDict, folder: Path, *, keep_model: bool = True) -> Results
             "base_configuration": backbone.checkpoint.configuration,
             "training": digest(method.plan),
         }
-        workdir.require_same(folder, identity(config) | known, identity(default_config()))
+        workdir.require_same(folder, identity(config) | known)
         file = folder / workdir.RESULTS
         has_model = not _leaves_model(config, keep_model) or is_saved_model(folder / "model")
         if not devices.gather_from_hosts(np.array(file.exists() and has_model))[0]:
@@ -61,7 +58,7 @@ def run(config: ConfigDict, folder: Path, *, keep_model: bool = True) -> Results
                 write_atomically(file, json.dumps(results, indent=2) + "\n")
         if not devices.is_lead_host():
             return None
-        results = workdir.read_json(file)
+        results = migration.upgrade_results(workdir.read_json(file))
         shutil.rmtree(folder / "checkpoints", ignore_errors=True)
         if not config.cache_dir:
             cache.clear()
@@ -164,7 +161,7 @@ def _save(config: ConfigDict, model: FittedModel, folder: Path) -> None:
 
 def closing_line(results: Results) -> str:
     line = "{task} {split}, {n} items, {method}: {metric} {score:.2f}".format(**results)
-    if interval := results.get("score_interval"):
+    if interval := results["score_interval"]:
         line += " [{:.2f}, {:.2f}]".format(*interval)
     if (zero_shot := results["zero_shot_score"]) is not None:
         line += f" (zero-shot {zero_shot:.2f}, {results['score'] - zero_shot:+.2f})"

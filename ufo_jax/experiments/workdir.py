@@ -1,14 +1,13 @@
 """A run's folder: its config, checkpoints, logs and results. Only the lead host touches it."""
 
 import contextlib
-import itertools
 import json
 import os
 import signal
 import threading
 import time
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +16,7 @@ import jax
 import numpy as np
 
 from ufo_jax.errors import InputError, notices
+from ufo_jax.experiments.migration import upgrade_config
 from ufo_jax.inference.encoder import Json
 from ufo_jax.overwriting import refuse_foreign_names
 from ufo_jax.paths import local_path, write_atomically
@@ -32,8 +32,6 @@ PREDICTIONS = "predictions.jsonl"
 _WRITTEN = (RESULTS, PREDICTIONS, "metrics.jsonl", "checkpoints", "model")
 PATH_FIELDS = {"data_dir", "train_file", "eval_file", "descriptions", "source"}
 PATH_FIELDS |= {"model", "language_model", "encoder"}
-# How releases trained before they had these fields.
-_BEFORE_THE_FIELD = {"feature": "first_token", "authors_adam": False}
 
 
 class Busy(InputError):
@@ -79,7 +77,7 @@ def write_lines(file: Path, records: Iterable[Json]) -> None:
 
 
 def read_predictions(folder: Path) -> list[Json]:
-    """Empty for a run of a release that kept none."""
+    """Empty if the run kept none."""
     file = folder / PREDICTIONS
     try:
         return [json.loads(line) for line in file.read_bytes().splitlines()]
@@ -89,26 +87,23 @@ def read_predictions(folder: Path) -> list[Json]:
         raise InputError(f"{file} is damaged ({error}); delete its folder and run again") from error
 
 
-def predated_fields(folder: Path) -> Json:
-    """The fields that its checkpoints are older than, with the values that they were trained by."""
+def _has_begun(folder: Path) -> bool:
+    return (folder / RESULTS).exists() or any(folder.glob("checkpoints/*"))
+
+
+def begun_config(folder: Path) -> Json | None:
     file = folder / "config.json"
-    resumes = file.exists() and any(folder.glob("checkpoints/*"))
-    lacking = [resumes and field not in read_json(file) for field in _BEFORE_THE_FIELD]
-    on_lead = devices.gather_from_hosts(np.array(lacking))[0]
-    return dict(itertools.compress(_BEFORE_THE_FIELD.items(), on_lead))
+    return read_json(file) if file.exists() and _has_begun(folder) else None
 
 
-def require_same(folder: Path, identity: Json, defaults: Mapping[str, object]) -> None:
-    """Record what the run is, or refuse a workdir that holds another.
-
-    `defaults` stand in for the fields that an older release did not have.
-    """
+def require_same(folder: Path, identity: Json) -> None:
+    """Record what the run is, or refuse a workdir that holds another."""
     file = folder / "config.json"
     # The folders' names may differ from host to host; what is in them may not.
     content = json.dumps([identity[field] for field in sorted(identity.keys() - PATH_FIELDS)])
     if len(set(devices.gather_from_hosts(np.array(zlib.crc32(content.encode()), np.uint32)))) > 1:
         raise InputError("the hosts differ in their config, data or model; give all the same")
-    begun = (folder / RESULTS).exists() or any(folder.glob("checkpoints/*"))
+    begun = _has_begun(folder)
     # On a TPU the lead follows from the wiring, so it need not be the worker that has the run.
     begun_by_host = devices.gather_from_hosts(np.array(begun))
     if begun_by_host.any() and not begun_by_host[0]:
@@ -123,10 +118,7 @@ def require_same(folder: Path, identity: Json, defaults: Mapping[str, object]) -
         write_atomically(file, json.dumps(identity, indent=2) + "\n")
         return
     saved = read_json(file)
-    before = {**defaults, **saved}
-    for field, value in _BEFORE_THE_FIELD.items():
-        if field not in saved and identity[field] == value:
-            del before[field]
+    before = upgrade_config(saved)
     changes = [
         f"{field}: {before[field]!r} → {value!r}"
         for field, value in identity.items()
