@@ -80,3 +80,57 @@ def test_add_leaves_another_programs_manifest(cli, fitted):
     Path("site").mkdir()
     Path("site/manifest.json").write_text('{"name": "my web app"}')
     assert_refused(cli, ["add", fitted, "tickets/test.csv", "--out", "site"], "will not replace")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "predict m tickets/new.csv --out m/answers.csv",
+        "predict m tickets/new.csv --out CONTENT/examples.json",
+        "suggest m tickets/new.csv --out CONTENT/arrays.safetensors",
+        "evaluate m tickets/test.csv --report m/page.html",
+        "predict base entailment/test.csv --out base/config.json",
+        "predict base entailment/test.csv --out m/manifest.json",
+        "predict base entailment/test.csv --out CONTENT/examples.json",
+    ],
+)
+def test_no_file_is_written_into_a_model(cli, fitted, tiny_model, no_model, command):
+    shutil.copytree(fitted, "m")
+    shutil.copytree(tiny_model, "base")
+    words = command.replace("CONTENT", str(next(Path("m").glob("ufo-*")))).split()
+    assert_refused(cli, [*words, "--overwrite"], "name another place")
+
+
+def test_a_model_gives_way_only_to_one_with_all_its_examples(cli, tiny_model):
+    def fit(rows, *flags):
+        Path("rows.csv").write_text("text,label\n" + "\n".join(rows))
+        return ["fit", "rows.csv", "--model", tiny_model, "--out", "m", *flags]
+
+    rows = ["late box,post", "lost box,post", "too dear,pay", "paid twice,pay"]
+    assert cli(*fit(rows[:3])).status == 0
+    assert cli(*fit(rows[::-1])).status == 0
+    assert_refused(cli, fit(rows[1:]), "1 example(s) that the new one lacks")
+    assert_refused(cli, fit(["late box,pay", *rows[1:]]), "--overwrite")
+    assert_refused(cli, ["fit", "choice/train.jsonl", "--out", "m"], "4 example(s)")
+
+    for name in ("first", "second"):
+        Path(f"{name}.csv").write_text(f"text,label\nthe {name} bill,pay\n")
+    assert cli("add", "m", "first.csv", "--out", "n").status == 0
+    assert cli("add", "m", "first.csv", "--out", "n").status == 0
+    assert_refused(cli, ["add", "m", "second.csv", "--out", "n"], "1 example(s)")
+    assert_refused(cli, ["add", "m", "second.csv", "--overwrite"], "--overwrite needs --out")
+    assert cli("add", "m", "second.csv", "--out", "n", "--overwrite").status == 0
+
+    assert cli(*fit(rows, "--no-examples")).status == 0
+    assert_refused(cli, fit(rows), "without its examples")
+    assert cli(*fit(rows[1:], "--overwrite")).status == 0
+    assert "late box" not in next(Path("m").glob("*/examples.json")).read_text()
+
+
+def test_a_calibrated_model_is_kept(cli, fitted):
+    calibrate = ["calibrate", fitted, "tickets/test.csv", "--out", "m"]
+    assert cli(*calibrate).status == cli(*calibrate).status == 0
+    assert_refused(cli, ["fit", "tickets/train.csv", "--out", "m"], "was calibrated")
+    assert_refused(cli, ["add", fitted, "tickets/more.csv", "--out", "m"], "was calibrated")
+    other = cli("calibrate", fitted, "tickets/train.csv", "--out", "m")
+    assert other.status == 2 and "was calibrated" in other.err

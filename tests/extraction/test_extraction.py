@@ -48,7 +48,7 @@ def test_spans_are_the_text_as_given(model, marked):
     text = f" 🎉\xa0北京 \ud83d {marked[0][3]}".replace("â", "a\u0302")
     (spans,) = model.predict([{"text": text}])
     assert spans and all(text[one["start"] : one["end"]] == one["text"] for one in spans)
-    assert model.predict(["", "\u200b"]) == [[], []]
+    assert model.predict(["", "\u200b", text]) == [[], [], spans]
 
 
 def test_min_confidence_cuts_spans(model, marked):

@@ -4,7 +4,8 @@ from argparse import Namespace
 
 import ufo_jax
 from ufo_jax.cli import models
-from ufo_jax.cli.fit import check_model_output, read_unlabelled, save_and_report
+from ufo_jax.cli.fit import read_unlabelled, save_and_report
+from ufo_jax.cli.model_output import check_model_output, refuse_loss, replaces_another
 from ufo_jax.errors import InputError
 from ufo_jax.files import read_examples
 from ufo_jax.inference.rule import FLAGS
@@ -20,9 +21,12 @@ def run(args: Namespace) -> None:
         )
     examples, out = read_examples(args.file, **options.reading()), args.out or args.model
     unlabelled = read_unlabelled(args, options, options.saved)
-    model = ufo_jax.load(args.model, base=args.base or ())
+    model = ufo_jax.load(args.model, **given(vars(args), ("precision", "base")))
     model._writable_origin("add to")
     check_model_output(out, [args.file, args.unlabelled])
+    if replaces_another(args.model, args.out, args.overwrite):
+        own = [(example.item, example.label) for example in model._model.examples]
+        refuse_loss(out, [*own, *zip(examples.items, examples.labels, strict=True)], model._rule)
     model._rows_checked, before = True, model._loaded
     with options.naming_rows(examples):
         model.partial_fit(examples.items, examples.labels, unlabelled=unlabelled)

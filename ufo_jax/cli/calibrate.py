@@ -4,7 +4,8 @@ import dataclasses
 from argparse import Namespace
 
 from ufo_jax.cli import models, terminal
-from ufo_jax.cli.fit import check_model_output, save
+from ufo_jax.cli.fit import save
+from ufo_jax.cli.model_output import check_model_output, refuse_loss, replaces_another
 from ufo_jax.cli.repeats import report_seen
 from ufo_jax.errors import InputError
 from ufo_jax.fitting.traffic import Expectation, Rate, Targets
@@ -15,7 +16,14 @@ def run(args: Namespace) -> None:
     if not (task := options.saved):
         raise InputError(f"{args.model} is not a saved model; give the folder that fit saved")
     rule, out = models.rule_of(args), args.out or args.model
-    Targets(args.target_precision, args.target_recall).placed(task, rule)
+    targets = Targets(args.target_precision, args.target_recall).placed(task, rule)
+    stated = rule.placed(task, args.thresholds, "--threshold")
+    if both := [place for own in targets.values() for place in own if place in stated]:
+        raise InputError(
+            f"a target sets the threshold of {rule.labels(task)[both[0]]!r}, and so does "
+            "--threshold; keep one"
+        )
+    is_another = replaces_another(args.model, args.out, args.overwrite)
     examples, _, truths = dataclasses.replace(options, saved=rule.answering(task)).read_labelled()
     model = models.open_model(args)
     model._writable_origin("calibrate")
@@ -25,6 +33,9 @@ def run(args: Namespace) -> None:
         model.calibrate(
             examples.items, truths, precision=args.target_precision, recall=args.target_recall
         )
+    if is_another:
+        own = [(example.item, example.label) for example in model._model.examples]
+        refuse_loss(out, own, model._rule)
     save(model, out, keep_examples=True)
     found = model.expected_
     if args.json:

@@ -33,7 +33,7 @@ def run(args: Namespace) -> None:
     if args.report is not None:
         if Path(args.report).suffix.lower() not in (".html", ".htm"):
             raise InputError(f"--report {args.report}: the report is a page; end it in .html")
-        check_output("--report", args.report, [args.file, args.descriptions], args.overwrite)
+        check_output("--report", args.report, models.inputs(args), args.overwrite)
     elif args.overwrite:
         raise InputError("--overwrite needs --report FILE; leave it out")
     options = models.task_options(args)

@@ -3,20 +3,18 @@
 import dataclasses
 import shlex
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import ufo_jax
-from ufo_jax.cli import terminal
+from ufo_jax.cli import models, terminal
+from ufo_jax.cli.model_output import check_model_output, refuse_loss
 from ufo_jax.cli.repeats import report_repeats
 from ufo_jax.cli.row_notices import RowNotices
 from ufo_jax.errors import InputError, notices
 from ufo_jax.files import Item, open_items
 from ufo_jax.inference.records import Review, StoredExample
 from ufo_jax.inference.rule import FLAGS
-from ufo_jax.overwriting import refuse_inputs
-from ufo_jax.store.folder import check_destination
 from ufo_jax.store.privacy import SAVE_THEM, refuse_exposure
 from ufo_jax.task_options import TaskOptions, given
 from ufo_jax.tasks import Classification, Task
@@ -30,8 +28,13 @@ def run(args: Namespace) -> None:
     examples, task, truths = options.read_labelled()
     report_repeats(examples, truths, options.file_name)
     unlabelled = read_unlabelled(args, options, task)
-    base = args.model if Path(args.model, "config.json").expanduser().exists() else None
-    check_model_output(args.out, [args.file, args.unlabelled, base])
+    check_model_output(args.out, [args.file, args.unlabelled, models.own_folder(args.model)])
+
+    def refuse_to_lose_work() -> None:
+        if not args.overwrite:
+            refuse_loss(args.out, zip(examples.items, truths, strict=True))
+
+    refuse_to_lose_work()
     if args.no_examples:  # Saving would refuse them too, but only after the fit.
         kept = [StoredExample("", "", *one) for one in zip(truths, examples.items, strict=True)]
         refuse_exposure(task, kept, SAVE_THEM)
@@ -40,14 +43,10 @@ def run(args: Namespace) -> None:
     model._rows_checked = True
     with options.naming_rows(examples):
         model.fit(examples.items, truths, unlabelled=unlabelled)
+    refuse_to_lose_work()  # Again: examples may have been added while the model was at work.
     model._columns = options.columns
     rows = examples.row_numbers
     save_and_report(args, options, model, args.out, rows, keep_examples=not args.no_examples)
-
-
-def check_model_output(out: str, inputs: Iterable[str | None]) -> None:
-    check_destination(out)
-    refuse_inputs("--out", out, inputs)
 
 
 def read_unlabelled(args: Namespace, options: TaskOptions, task: Task) -> list[Item] | None:

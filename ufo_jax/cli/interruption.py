@@ -1,6 +1,7 @@
-"""Ctrl-C as one KeyboardInterrupt, whatever library it lands in."""
+"""Ctrl-C or SIGTERM as one KeyboardInterrupt, whatever library it lands in."""
 
 import _thread
+import functools
 import logging
 import signal
 import sys
@@ -11,39 +12,44 @@ from contextlib import contextmanager
 _RETRY_SECONDS = 0.05
 
 
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, which must tidy up as Ctrl-C does."""
+
+
 @contextmanager
 def as_one_interruption() -> Iterator[None]:
     """After Ctrl-C, any failure is its result, and libraries do not report their unfinished work.
 
     An interrupted import fails with ImportError, and a save's threads print their own tracebacks.
     """
+    usual = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
     in_main_thread = threading.current_thread() is threading.main_thread()
-    if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield
-        return
-    pressed = False
+    heeded = [sent for sent in usual if in_main_thread and signal.getsignal(sent) is usual[sent]]
+    stop: type[KeyboardInterrupt] | None = None
 
-    def interrupt(*_: object) -> None:
-        nonlocal pressed
-        pressed = True
+    def interrupt(sent: int, _: object) -> None:
+        nonlocal stop
+        stop = stop or (Terminated if sent == signal.SIGTERM else KeyboardInterrupt)
         logging.disable()
         threading.excepthook = lambda _: None
-        sys.unraisablehook = _raise_again
-        raise KeyboardInterrupt
+        sys.unraisablehook = functools.partial(_raise_again, signal.Signals(sent))
+        raise stop
 
-    signal.signal(signal.SIGINT, interrupt)
+    for sent in heeded:
+        signal.signal(sent, interrupt)
     try:
         yield
     except Exception:
-        if pressed:
-            raise KeyboardInterrupt from None
+        if stop:
+            raise stop from None
         raise
     finally:
-        # The process is about to end, and a second Ctrl-C may end it at once.
-        signal.signal(signal.SIGINT, signal.SIG_DFL if pressed else signal.default_int_handler)
+        # The process is about to end, and a second signal may end it at once.
+        for sent in heeded:
+            signal.signal(sent, signal.SIG_DFL if stop else usual[sent])
 
 
-def _raise_again(lost: "sys.UnraisableHookArgs") -> None:
+def _raise_again(sent: signal.Signals, lost: "sys.UnraisableHookArgs") -> None:
     """Python drops an exception in a finaliser or in jax's garbage-collection callback."""
-    if lost.exc_type is KeyboardInterrupt:
-        threading.Timer(_RETRY_SECONDS, _thread.interrupt_main).start()
+    if issubclass(lost.exc_type, KeyboardInterrupt):
+        threading.Timer(_RETRY_SECONDS, _thread.interrupt_main, [sent]).start()

@@ -4,10 +4,10 @@ import importlib
 from collections.abc import Sequence
 
 from ufo_jax.cli import terminal
-from ufo_jax.cli.interruption import as_one_interruption
+from ufo_jax.cli.interruption import Terminated, as_one_interruption
 from ufo_jax.errors import InputError
 
-FAILURE, MISTAKE, INTERRUPTED = 1, 2, 130
+FAILURE, MISTAKE, INTERRUPTED, TERMINATED = 1, 2, 130, 143
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,6 +20,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             importlib.import_module(f"ufo_jax.cli.{args.command}").run(args)
     except InputError as error:
         return _fail(str(error), MISTAKE)
+    except Terminated:
+        return _fail("stopped by SIGTERM", TERMINATED)
     except KeyboardInterrupt:
         return _fail("interrupted", INTERRUPTED)
     except terminal.PipeClosed:

@@ -11,10 +11,10 @@ import ufo_jax
 from ufo_jax.errors import InputError
 from ufo_jax.inference.model import CHUNK_ITEMS
 from ufo_jax.inference.rule import FLAGS, DecisionRule
-from ufo_jax.pretrained.hub import ALIASES
+from ufo_jax.pretrained.hub import ALIASES, refuse_missing_folder
 from ufo_jax.store.manifest import is_saved_model, read_manifest, saved_task
-from ufo_jax.task_options import TASK_FLAGS, TaskOptions, given, spelled
-from ufo_jax.tasks import Task
+from ufo_jax.task_options import TASK_FLAGS, TaskOptions, given, lacks_labels, spelled
+from ufo_jax.tasks import Extraction, Task
 
 if TYPE_CHECKING:
     from ufo_jax import UFOEntail
@@ -54,12 +54,38 @@ def open_model(args: Namespace, task: Task | None = None) -> "UFOEntail":
     return model.set_params(**given(vars(args), FLAGS))
 
 
+def refuse_idle_in_suggest(args: Namespace, task: Task) -> None:
+    """With no labels to score, or no examples of spans, rows are chosen by their texts alone."""
+    idle = ["ordinal"]
+    if lacks_labels(task) or isinstance(task, Extraction):
+        idle += ["template", "describe", "descriptions", "multi_label", "none_label"]
+        idle += ["encoder"] if (args.encoder or "").lower() == "none" else []
+    for name in given(vars(args), idle):
+        raise InputError(
+            f"{spelled(name)} would not change which rows are chosen; leave it out, and give it to "
+            "`ufo-jax fit`"
+        )
+
+
 def rule_of(args: Namespace) -> DecisionRule:
     """What `open_model`'s model will follow, read without its weights."""
-    saved = (
-        read_manifest(args.model)["settings"].get("rule") if is_saved_model(args.model) else None
-    )
-    return DecisionRule.from_json(saved).but(**given(vars(args), FLAGS))
+    rule = DecisionRule()
+    if is_saved_model(args.model):
+        manifest = read_manifest(args.model)
+        task = saved_task(args.model, manifest)
+        rule = DecisionRule.from_json(manifest["settings"].get("rule"), task)
+    return rule.but(**given(vars(args), FLAGS))
+
+
+def inputs(args: Namespace) -> list[str | None]:
+    """The files and folders that a command with MODEL and FILE reads."""
+    return [args.file, args.descriptions, own_folder(args.model), *(args.base or ())]
+
+
+def own_folder(model: str) -> str | None:
+    """None for a published model, even if some other folder has its name."""
+    is_base = Path(model, "config.json").expanduser().exists()
+    return model if is_base or is_saved_model(model) else None
 
 
 def chunks(values: Iterable[T]) -> Iterator[list[T]]:
@@ -69,7 +95,8 @@ def chunks(values: Iterable[T]) -> Iterator[list[T]]:
 
 
 def _check_base_model(args: Namespace) -> None:
-    name, path = args.model, Path(args.model)
+    name, path = args.model, Path(args.model).expanduser()
+    refuse_missing_folder(name)
     if is_saved_model(path / "model"):
         raise InputError(f"{name} is a run's folder; give the model in it, {path / 'model'}")
     if path.is_file():

@@ -1,7 +1,9 @@
 """An output file that appears whole or not at all."""
 
+import glob
 import os
 import shutil
+import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,6 +12,7 @@ from typing import TextIO
 
 from ufo_jax.errors import InputError
 from ufo_jax.overwriting import refuse_changed_file, refuse_inputs, remember_file
+from ufo_jax.store.manifest import MANIFEST, contents, is_saved_model
 
 
 def check_output(
@@ -19,33 +22,46 @@ def check_output(
     folder = path.resolve().parent
     if path.is_dir() or name.endswith(os.sep):
         raise InputError(f"{flag} {name!r} is a folder; name a file")
-    if _is_device(path):
+    if is_device(path):
         return
     if not folder.is_dir():
         raise InputError(f"{flag} {name}: there is no folder {path.parent}; create it first")
     if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
         raise InputError(f"{flag} {name} may not be written; name another place")
     refuse_inputs(flag, name, inputs)
+    if (
+        path.resolve().name == MANIFEST
+        and is_saved_model(folder)
+        or folder in contents(folder.parent)
+    ):
+        raise InputError(f"{flag} {name} is part of a saved model; name another place")
     if not overwrite:
         refuse_changed_file(flag, name)
 
 
 @contextmanager
 def replacing(flag: str, name: str, overwrite: bool) -> Iterator[TextIO]:
+    """The content gathers in a file that has no name, so not even a kill leaves it lying about."""
     path = Path(name).expanduser()
-    if _is_device(path):
+    if is_device(path):
         with path.open("w", encoding="utf-8", newline="") as file:
             yield file
         return
     path = path.resolve()
-    draft = path.with_name(f".ufo-jax-{uuid.uuid4().hex}.tmp")
+    drafts = beside(path, ".ufo-jax-draft-")
+    draft = drafts.with_name(f"{drafts.name}{uuid.uuid4().hex}")
     try:
-        with draft.open("x", encoding="utf-8", newline="") as file:
-            if path.exists():
-                shutil.copymode(path, draft)
+        with tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=path.parent) as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            file.seek(0)
+            for stale in path.parent.glob(f"{glob.escape(drafts.name)}*"):  # Of a kill just here
+                stale.unlink(missing_ok=True)
+            with draft.open("xb") as copy:
+                if path.exists():
+                    shutil.copymode(path, draft)
+                shutil.copyfileobj(file.buffer, copy)
+                copy.flush()
+                os.fsync(copy.fileno())
         if not overwrite:  # Again: it may have been edited while the model was at work.
             refuse_changed_file(flag, name)
         draft.replace(path)
@@ -58,6 +74,11 @@ def replacing(flag: str, name: str, overwrite: bool) -> Iterator[TextIO]:
         draft.unlink(missing_ok=True)
 
 
-def _is_device(path: Path) -> bool:
+def beside(path: Path, suffix: str) -> Path:
+    """The name is kept short enough for any file system."""
+    return path.with_name(os.fsencode(path.name)[-200:].decode(errors="ignore") + suffix)
+
+
+def is_device(path: Path) -> bool:
     """/dev/null or a named pipe is written to, not replaced."""
     return path.exists() and not path.is_file()

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import os
 import re
 from collections.abc import Callable
 from typing import NoReturn
@@ -13,6 +14,8 @@ from ufo_jax.tasks.registry import KINDS
 
 _BASE_MODELS = "small, large, deberta, deberta-large, multilingual, a Hugging Face name or a folder"
 _FILE = "CSV, TSV, JSON, JSON Lines, YAML, xlsx, Parquet, text or a folder; - reads standard input"
+_OTHER_FILE = "a file that ufo-jax did not write, or that was changed since"
+_OTHER_MODEL = "a model that has other examples, or a calibrated rule"
 _EPILOG = """\
 example:
   ufo-jax fit train.csv --out my-model --model small
@@ -64,6 +67,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     _add_file(parser)
     add = parser.add_argument
     add("--out", required=True, metavar="DIR", help="the folder to save the model in")
+    _add_overwrite(parser, _OTHER_MODEL)
     add("--model", default="large", metavar="M", help=f"{_BASE_MODELS} (default: large)")
     add("--k", type=_example_count, metavar="N", help="examples to use for each label; -1 is all")
     add("--seed", type=_at_least(0), metavar="N", help="default: 0")
@@ -78,10 +82,12 @@ def _fit(parser: argparse.ArgumentParser) -> None:
 
 
 def _add(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="DIR", help="a folder that fit saved")
+    parser.add_argument("model", type=_folder, metavar="DIR", help="a folder that fit saved")
     _add_file(parser)
     add = parser.add_argument
     add("--out", metavar="DIR", help="the folder to save the model in (default: the same)")
+    _add_overwrite(parser, _OTHER_MODEL)
+    _add_precision(parser)
     add("--json", action="store_true", help="print one JSON object")
     add("--unlabelled", metavar="FILE", help="texts like those to come, in place of earlier ones")
     add_rule_flags(parser)
@@ -115,12 +121,14 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
 
 def _calibrate(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="DIR", help="a folder that fit saved")
+    add("model", type=_folder, metavar="DIR", help="a folder that fit saved")
     _add_file(parser)
     for name in ("precision", "recall"):
         summary = f"set the label's threshold for this {name}"
         add_by_label(parser, f"--target-{name}", f"target_{name}", summary)
     add("--out", metavar="DIR", help="the folder to save the model in (default: the same)")
+    _add_overwrite(parser, _OTHER_MODEL)
+    _add_precision(parser)
     add("--json", action="store_true", help="print one JSON object")
     _add_base(parser)
     add_rule_flags(parser, shares=False)
@@ -128,7 +136,7 @@ def _calibrate(parser: argparse.ArgumentParser) -> None:
 
 def _serve(parser: argparse.ArgumentParser) -> None:
     add, number = parser.add_argument, _at_least(1)
-    add("models", nargs="+", metavar="DIR", help="folders that fit saved, or exports")
+    add("models", nargs="+", type=_folder, metavar="DIR", help="folders that fit saved, or exports")
     add("--host", default="127.0.0.1", help="default: 127.0.0.1, which only this machine reaches")
     add("--port", type=_at_least(0), default=8000, help="default: 8000; 0 takes a free one")
     add("--allow-host", action="append", metavar="NAME", help="a proxy's name; may be repeated")
@@ -141,7 +149,7 @@ def _serve(parser: argparse.ArgumentParser) -> None:
 
 def _export(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="DIR", help="a folder that fit saved")
+    add("model", type=_folder, metavar="DIR", help="a folder that fit saved")
     add("--out", required=True, metavar="DIR", help="a new folder, or an earlier export")
     add("--precision", choices=("float32", "int8"), default="float32", help="default: float32")
     add("--with-examples", action="store_true", help="put the training texts in it too")
@@ -172,12 +180,11 @@ def _add_model_and_file(parser: argparse.ArgumentParser) -> None:
 
 def _add_base(parser: argparse.ArgumentParser) -> None:
     summary = "where a saved model's base model now lies, or a folder of them; may be repeated"
-    parser.add_argument("--base", action="append", metavar="FOLDER", help=summary)
+    parser.add_argument("--base", action="append", type=_folder, metavar="FOLDER", help=summary)
 
 
-def _add_overwrite(parser: argparse.ArgumentParser) -> None:
-    summary = "replace a file that ufo-jax did not write, or that was changed since"
-    parser.add_argument("--overwrite", action="store_true", help=summary)
+def _add_overwrite(parser: argparse.ArgumentParser, what: str = _OTHER_FILE) -> None:
+    parser.add_argument("--overwrite", action="store_true", help=f"replace {what}")
 
 
 def _add_file(parser: argparse.ArgumentParser) -> None:
@@ -248,6 +255,12 @@ def _at_least(lowest: int) -> Callable[[str], int]:
 
 def _example_count(text: str) -> int:
     return -1 if text == "-1" else _at_least(1)(text)
+
+
+def _folder(name: str) -> str:
+    if not os.path.exists(os.path.expanduser(name)):
+        raise argparse.ArgumentTypeError(f"there is no such folder as {name!r}")
+    return name
 
 
 def _encoding(name: str) -> str:

@@ -1,22 +1,27 @@
 """`ufo-jax predict`: one answer for each row, a chunk of rows at a time."""
 
+import functools
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
+from ufo_jax import __version__
 from ufo_jax.cli import models, terminal
-from ufo_jax.cli.output_file import check_output, replacing
+from ufo_jax.cli.journal import Journal
+from ufo_jax.cli.output_file import check_output, is_device, replacing
 from ufo_jax.cli.row_notices import RowNotices
 from ufo_jax.cli.spreadsheet import DELIMITERS, SPAN_KEYS, Spreadsheet, span_columns, with_values
 from ufo_jax.errors import InputError, notices
 from ufo_jax.files import ItemRow, open_items
+from ufo_jax.files.formats import split_part
 from ufo_jax.inference.answers import answer_items, for_printing
-from ufo_jax.store.manifest import MANIFEST
+from ufo_jax.overwriting import digest_of
+from ufo_jax.pretrained.hub import ALIASES
 from ufo_jax.task_options import TaskOptions, lacks_labels
 from ufo_jax.tasks import Classification, Extraction, Task
 
@@ -35,26 +40,54 @@ def run(args: Namespace) -> None:
     with open_items(args.file, labelled=False, **options.reading()) as stream:
         task = options.saved or _zero_shot_task(args, options, stream.kind)
         models.rule_of(args).check(task)
+        if args.explain and isinstance(task, Extraction):
+            raise InputError("--explain does not apply to extraction; leave it out")
         # A bar would break up answers that go to the same terminal.
         quiet = not sys.stderr.isatty() or (out is None and sys.stdout.isatty())
-        model, count = None, 0
+        model, job, count = None, "", 0
         with (
+            Journal(out) if out and not is_device(Path(out)) else nullcontext() as journal,
             _writing(out, args.overwrite, stream.header, task, _extra_keys(args, task)) as write,
             RowNotices(options.file_name) as unusable,
             tqdm(desc="predicting", unit=" rows", disable=quiet, leave=False) as bar,
         ):
             for chunk in models.chunks(stream):
-                model = model or models.open_model(args, None if options.saved else task)
-                for row, answer in zip(chunk, _answers(model, chunk, args), strict=True):
+                if model is None:
+                    model = models.open_model(args, None if options.saved else task)
+                    job = _job(args, model) if journal else ""
+                work_out = functools.partial(_answers, model, chunk, args)
+                if journal and len(chunk) == models.CHUNK_ITEMS:
+                    answers = journal.answers(job, chunk, work_out)
+                else:  # A short chunk is the last, and no long job is left to go on with.
+                    answers = work_out()
+                for row, answer in zip(chunk, answers, strict=True):
                     if answer.get("notice"):
                         unusable.add(row.number, str(answer["notice"]))
                     write(row, answer)
                 count += len(chunk)
                 bar.update(len(chunk))
+            if unusable.count == count > 1:
+                if journal:
+                    journal.discard()
+                raise InputError(
+                    f"{options.file_name}: none of its {count} rows can be answered; mend them as "
+                    "the notices say, or choose other columns with --column"
+                )
     if not count:
         notices.warning("%s has no rows, so there are no answers", options.file_name)
     elif out is not None:
         notices.info("Wrote %d %s to %s", count, "row" if count == 1 else "rows", out)
+
+
+def _job(args: Namespace, model: "UFOEntail") -> str:
+    """The release, the model as it was opened, the flags and the input."""
+    readers = filter(None, (model._model.scorer, model._model.embedder))
+    bases = [reader.encoder.checkpoint for reader in readers]
+    saved = model._origin and model._origin.content
+    flags = {name: value for name, value in vars(args).items() if name not in ("out", "overwrite")}
+    file = Path(split_part(args.file)[0]).expanduser()
+    content = digest_of(file) if args.file != "-" and file.is_file() else None
+    return repr((__version__, saved, bases, model.task_, flags, content))
 
 
 def output_path(args: Namespace) -> str | None:
@@ -65,25 +98,28 @@ def output_path(args: Namespace) -> str | None:
         return None
     if Path(args.out).suffix.lower() in _UNWRITABLE_FORMATS:
         raise InputError(f"--out {args.out}: answers are written as .csv, .tsv or .jsonl; use one")
-    inputs = [args.file, args.descriptions, Path(args.model) / MANIFEST]
-    check_output("--out", args.out, inputs, args.overwrite)
+    check_output("--out", args.out, models.inputs(args), args.overwrite)
     return str(args.out)
 
 
 def _zero_shot_task(args: Namespace, options: TaskOptions, kind: str) -> Task:
     task = options.zero_shot_task(kind)
     if lacks_labels(task):
+        if args.model in ALIASES or Path(args.model).expanduser().exists():
+            fault = f"{args.model} is not a saved model, and zero-shot {kind} needs the labels"
+        else:
+            fault = f"there is no such folder as {args.model}"
         raise InputError(
-            f"{args.model} is not a saved model, and zero-shot {kind} needs the labels; give the "
-            "folder that `ufo-jax fit` saved, or --label A --label B, or --descriptions FILE"
+            f"{fault}; give the folder that `ufo-jax fit` saved or, to ask a base model, --label A "
+            "--label B, or --descriptions FILE"
         )
     return task
 
 
-def _answers(model: "UFOEntail", chunk: list[ItemRow], args: Namespace) -> Iterator[Answer]:
+def _answers(model: "UFOEntail", chunk: list[ItemRow], args: Namespace) -> list[Answer]:
     items = [InputError(row.problem) if row.problem else row.item for row in chunk]
     records = answer_items(model._model, items, model._rule, explained=args.explain)
-    return map(for_printing, [row.number for row in chunk], records)
+    return list(map(for_printing, [row.number for row in chunk], records))
 
 
 def _extra_keys(args: Namespace, task: Task) -> list[str]:

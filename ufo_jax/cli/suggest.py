@@ -18,6 +18,7 @@ def run(args: Namespace) -> None:
     out, options = output_path(args), models.task_options(args)
     with open_items(args.file, labelled=False, **options.reading()) as stream:
         task = options.saved or options.zero_shot_task(stream.kind)
+        models.refuse_idle_in_suggest(args, task)
         rows = list(stream)
     with RowNotices(options.file_name) as unusable:
         for row in rows:

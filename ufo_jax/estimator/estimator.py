@@ -12,6 +12,7 @@ from ufo_jax.errors import InputError, ItemError, notices
 from ufo_jax.estimator import classes as class_rules
 from ufo_jax.estimator.indicators import read_indicators
 from ufo_jax.estimator.settings import Origin, Settings, with_fields
+from ufo_jax.estimator.unusable import report_unusable
 from ufo_jax.estimator.weights import read_weights, repeated
 from ufo_jax.fitting import examples as example_rules
 from ufo_jax.fitting import start, suggesting
@@ -221,15 +222,15 @@ class UFOEntail(Settings):
         return list(answer_items(self._model, rows, rule, explained=explain)) if rows else []
 
     def _labels(self, items: Any, other: Any = None) -> Iterator[Any]:
-        for index, record in enumerate(self.predict_details(items, other=other)):
-            if "notice" in record:
-                notices.warning("item %d has no answer: %s", index + 1, record["notice"])
-            yield record[self.task_.answer_field]
+        records = self.predict_details(rows := example_rules.as_rows(items), other=other)
+        report_unusable(rows, [record.get("notice") for record in records])
+        return (record[self.task_.answer_field] for record in records)
 
     def predict(self, X: Any, *, other: Any = None) -> Any:
         """A list of each item's label, or a matrix of 0 and 1 if `fit` was given one.
 
         An unusable item, such as an empty text, gives a notice, and None or a row of 0.
+        If no item is usable, that is an error.
         In classification, a text that is unlike the examples gets the label `other`, if given.
 
         >>> clf.predict(["Where is my order?", "Nice weather."], other="other")
@@ -254,12 +255,14 @@ class UFOEntail(Settings):
             raise InputError("extraction has no predict_proba; each span has its confidence")
         items, classes, rows = example_rules.as_rows(X), self.task_.fixed_answers(), []
         width, decide = len(classes or ()), self._decider() if items else None
-        for index, one in enumerate(self._model.predict(items, lean=True) if items else ()):
+        faults = []
+        for one in self._model.predict(items, lean=True) if items else ():
+            faults.append(str(one) if isinstance(one, InputError) else None)
             if isinstance(one, InputError):
-                notices.warning("item %d has no answer: %s", index + 1, one)
                 rows.append(np.ones(width) / (2 if self.task_.multi_label else width or 1))
             elif decide:
                 rows.append(self._model.probabilities(decide.logits(one)))
+        report_unusable(items, faults)
         if classes is None:
             return rows
         return np.array(rows).reshape(len(rows), width).take(self._order(classes), axis=1)

@@ -52,7 +52,7 @@ def load(
     if bases:
         _refuse_unused(opener, model, bool(export))
     columns, indicator = settings.pop("columns"), settings.pop("indicator")
-    task, rule = model.task, DecisionRule.from_json(settings.pop("rule", None))
+    task, rule = model.task, DecisionRule.from_json(settings.pop("rule", None), model.task)
     if settings.pop("chooses_template"):
         task = with_fields(task, {"template": Classification.template})
     if model.scorer:

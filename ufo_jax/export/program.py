@@ -31,7 +31,7 @@ class Model:
         """`columns` are as the command's --column, such as {"text": "subject,body"}."""
         self._model, settings, _ = saved.load(folder, None, GraphOpener(Path(folder).absolute()))
         self._reader = RecordReader(self._model.task, settings["columns"], columns)
-        self._rule = DecisionRule.from_json(settings.get("rule"))
+        self._rule = DecisionRule.from_json(settings.get("rule"), self._model.task)
 
     def predict(self, items: Sequence[Any], *, explain: bool = False, **rule: Any) -> list[Json]:
         """A record for each item, as from `ufo-jax predict`. An unusable one has a "notice".

@@ -41,6 +41,9 @@ class LabelledItems(NamedTuple):
 
 def as_rows(values: Any, what: str = "items") -> list[Any]:
     """A list, an array, a series or a data frame → a list with one entry a row."""
+    if hasattr(values, "to_pylist"):  # Arrow's own entries are wrappers, not Python's values.
+        is_one_column = getattr(values, "num_columns", None) == 1
+        return list((values.column(0) if is_one_column else values).to_pylist())
     if hasattr(values, "columns") and hasattr(values, "to_dict"):
         if len(values.columns) == 1:
             return list(values[values.columns[0]])

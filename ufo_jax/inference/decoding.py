@@ -89,13 +89,13 @@ def candidates(logits: np.ndarray, cuts: np.ndarray | bool = False) -> list[Cand
     return found
 
 
-def decode(found: Iterable[Candidate]) -> list[Candidate]:
+def decode(found: Iterable[Candidate], least: float = WORTH_ANSWERING) -> list[Candidate]:
     """The spans to answer, in the order of the text. Of two that share a word, the likelier."""
     taken: set[int] = set()
     kept = []
     for one in sorted(found, key=lambda one: -one.probability):
         words = range(one.first, one.stop)
-        if one.probability >= WORTH_ANSWERING and taken.isdisjoint(words):
+        if one.probability >= least and taken.isdisjoint(words):
             taken.update(words)
             kept.append(one)
     return sorted(kept)

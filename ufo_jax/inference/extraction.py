@@ -13,7 +13,7 @@ import numpy as np
 from ufo_jax.data.windows import cut_pairs
 from ufo_jax.errors import InputError
 from ufo_jax.inference.arithmetic import probabilities
-from ufo_jax.inference.decoding import Candidate, decode, doubtful, log_odds, moved
+from ufo_jax.inference.decoding import WORTH_ANSWERING, Candidate, decode, doubtful, log_odds, moved
 from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.features import Features
 from ufo_jax.inference.model import CHUNK_ITEMS, FittedModel
@@ -166,7 +166,9 @@ def span_records(
         if isinstance(found, InputError):
             yield {"spans": [], "truncated": False, "notice": str(found)}
             continue
-        spans = (_record(model, found, one) for one in decode(found.candidates))
+        # The user's line takes the place of ours, whether it is higher or lower.
+        chosen = decode(found.candidates, 0 if rule.min_confidence else WORTH_ANSWERING)
+        spans = (_record(model, found, span) for span in chosen)
         kept = [span for span in spans if span["confidence"] >= rule.min_confidence]
         yield {"spans": kept, "truncated": False}
 

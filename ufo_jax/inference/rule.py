@@ -73,10 +73,18 @@ class DecisionRule:
         }
 
     @classmethod
-    def from_json(cls, fields: Json | None) -> Self:
+    def from_json(cls, fields: Json | None, task: Task) -> Self:
         fields = fields or {}
         by_label: Json = {name: dict(fields[name]) for name in _BY_LABEL if fields.get(name)}
-        return cls(**fields | by_label)
+        rule = cls(**fields | by_label)
+        # An earlier save may give `other` a share, which only ever scaled those of the classes.
+        stated, classes = rule.placed(task, rule.shares, "shares"), task.fixed_answers() or []
+        if (other := stated.pop(len(classes), None)) is None:
+            return rule
+        if not task.multi_label:
+            rest = (1 - other - sum(stated.values())) / max(len(classes) - len(stated), 1)
+            stated = {place: stated.get(place, rest) / (1 - other) for place in range(len(classes))}
+        return dataclasses.replace(rule, shares={classes[n]: stated[n] for n in stated} or None)
 
     def labels(self, task: Task) -> list[Any]:
         """The task's fixed answers, and then `other` if it is not among them."""
@@ -118,8 +126,11 @@ class DecisionRule:
         """A share for each of the task's answers. With several labels a text, NaN if not stated."""
         if not (stated := self.placed(task, self.shares, named("shares"))):
             return None
-        # A new label for `other` has a share only if it is given one.
-        labels = self.labels(task)[: max(len(task.answers(None)), 1 + max(stated))]
+        if len(labels := task.answers(None)) in stated:
+            raise InputError(
+                f"{named('shares')} does not apply to {self.other!r}, of which the model has no "
+                f"examples; to answer it more often, give it a {named('thresholds')} below 0.5"
+            )
         total = sum(stated.values())
         shares = np.array([stated.get(place, np.nan) for place in range(len(labels))])
         if not task.multi_label:
@@ -135,7 +146,7 @@ class DecisionRule:
                     f"the shares of all labels add up to {total:.3g}; make that 1, or leave one "
                     "label out to take the rest"
                 )
-        return shares[: len(task.answers(None))]
+        return shares
 
     def carried(self, before: Task, after: Task) -> Self:
         """For a model that has gained or lost labels."""
@@ -146,11 +157,15 @@ class DecisionRule:
         for name in _BY_LABEL:
             found = self.placed(before, getattr(self, name), name)
             kept[name] = {old[n]: one for n, one in found.items() if old[n] in new} or None
-        shares, classes = kept["shares"] or {}, set(after.answers(None))
+        classes = set(after.answers(None))
+        shares = {
+            label: share for label, share in (kept["shares"] or {}).items() if label in classes
+        }
+        kept["shares"] = shares or None
         lasting = classes & set(before.answers(None))
         # Shares that were all stated must make room for a new label, or take up a lost one's.
         if shares and not after.multi_label and lasting <= shares.keys():
-            factor = len(shares) / len(classes | shares.keys()) / sum(shares.values())
+            factor = len(shares) / len(classes) / sum(shares.values())
             kept["shares"] = {label: share * factor for label, share in shares.items()}
             notices.warning("the labels changed, so the shares were scaled to fit; state them anew")
         return dataclasses.replace(self, **kept)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -51,13 +52,22 @@ def locate(model: str | os.PathLike[str], revision: str | None = None) -> Locati
     folder = Path(name).expanduser()
     if name and revision is None and folder.is_dir():
         return Location(str(folder.resolve()), None, folder.resolve())
-    if not name or name.startswith((".", "/", "~")) or name.count("/") > 1 or folder.is_file():
-        raise InputError(
-            f"there is no model folder {name!r}; give {', '.join(ALIASES)}, a Hugging Face name, "
-            "or a folder with config.json and model.safetensors"
-        )
+    refuse_missing_folder(name)
+    if folder.is_file():
+        raise InputError(f"{name} is a file; give the model's folder, which holds config.json")
     folder = _cached(name, revision) or _download(name, revision)
     return Location(name, folder.name, folder)
+
+
+def refuse_missing_folder(name: str) -> None:
+    """A name that no published model could have must be a folder's, so the hub is not asked."""
+    if not (
+        re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name) or os.path.exists(os.path.expanduser(name))
+    ):
+        raise InputError(
+            f"there is no such folder as {name!r}; give a model's folder, {', '.join(ALIASES)}, "
+            "or a Hugging Face name"
+        )
 
 
 def fetch(location: Location, file: str) -> Path | None:
@@ -124,10 +134,12 @@ def _naming(name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # The hub client raises many unrelated types.
+        fault = f"there is no such folder as {name!r}, and a model of that name"
+        if name in ALIASES.values():
+            fault = f"the model {name!r}"
         raise InputError(
-            f"the model {name!r} is not a folder, is not cached and could not be downloaded "
-            f"({_cause(error)}); check the name and the network, or give {', '.join(ALIASES)}, "
-            "or a folder that holds it"
+            f"{fault} is not cached and could not be downloaded ({_cause(error)}); check the name "
+            f"and the network, or give {', '.join(ALIASES)}, or a folder that holds it"
         ) from error
 
 

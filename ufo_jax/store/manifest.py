@@ -47,6 +47,8 @@ def new_manifest(task: Task, settings: Json) -> Json:
 def read_manifest(path: StrPath) -> Json:
     """Its task and settings are in today's form, whatever its version."""
     file = Path(path).expanduser().absolute() / MANIFEST
+    if not file.parent.exists():
+        raise InputError(f"there is no such folder as {path}; give the one that fit or save wrote")
     if not file.is_file():
         raise InputError(
             f"{file} is missing, so {file.parent} is not a saved model; give the whole folder "

@@ -13,9 +13,11 @@ Fields = dict[str, object]
 
 
 def plain(value: object) -> object:
-    """numpy's scalars as Python's, and bytes as text."""
+    """numpy's and Arrow's scalars as Python's, and bytes as text."""
     if isinstance(value, np.generic):
         value = value.item()
+    elif hasattr(value, "as_py"):
+        value = value.as_py()
     if not isinstance(value, bytes):
         return value
     try:
