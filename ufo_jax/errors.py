@@ -3,11 +3,19 @@
 import contextlib
 import contextvars
 import logging
+import re
 from collections.abc import Iterator
 
 notices = logging.getLogger("ufo_jax")
 _speaking = contextvars.ContextVar("speaking", default=True)
 notices.addFilter(lambda _: _speaking.get())
+_VALUE = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|['"][^…]*+…)|[0-9]++"""
+_VALUES = re.compile(f"(?:{_VALUE})(?:,? ?(?:{_VALUE}))*+")
+
+
+def kind_of_notice(message: str) -> str:
+    """The message without its numbers and quoted values, which is what its repeats share."""
+    return _VALUES.sub("…", message)
 
 
 @contextlib.contextmanager

@@ -90,7 +90,7 @@ def test_offsets_count_the_text_as_it_is_written(read):
 
 def test_offsets_of_other_countings_are_mended_aloud(read, caplog):
     assert read([{"text": "🎉 in Leeds now", "spans": [[6, 11, "x"]]}])[0][1] == [("Leeds", "x")]
-    assert "row 1: the offsets count an emoji as two" in caplog.text
+    assert "the offsets fit best, and are read, as UTF-16" in caplog.text
     content = 'text,spans\r\n"Go\r\nto Leeds now","[[7, 12, ""x""]]"\r\n'
     assert read(content, "a.csv")[0][1] == [("Leeds", "x")]
 
@@ -98,16 +98,16 @@ def test_offsets_of_other_countings_are_mended_aloud(read, caplog):
 @pytest.mark.parametrize(
     ("spans", "message"),
     [
-        ([[9, 40, "LOC"]], "row 2: the span from 9 to 40 is not within the text"),
-        ([[9, 17, "LOC"], [13, 17, "PER"]], "row 2: the spans 'New York' .* overlap"),
-        ([VALUES[0] | {"text": "Bo"}], "row 2: .* says 'Bo', but the text has 'Ann'"),
-        ([{"start": 0, "end": 3}], "row 2: .* a start, an end and a label"),
-        ("Ann", "row 2: .* give a list"),
+        ([[9, 40, "LOC"]], "a span is not within the text"),
+        ([VALUES[0] | {"text": "Bo"}], "a span says 'Bo', but the text has 'Ann'"),
+        ([{"start": 0, "end": 3}], "{'start': 0, 'end': 3} is no span"),
+        ("Ann", "the spans are 'Ann'"),
     ],
 )
-def test_a_faulty_span_is_named_with_its_row(read, spans, message):
-    with pytest.raises(InputError, match=f"a.jsonl, {message}"):
-        read([{"text": TEXT, "spans": OFFSETS}, {"text": TEXT, "spans": spans}])
+def test_a_faulty_span_costs_its_row(read, caplog, spans, message):
+    rows = [{"text": TEXT, "spans": OFFSETS}, {"text": TEXT, "spans": spans}]
+    assert read(rows) == [(TEXT, SPANS)]
+    assert f"a.jsonl, row 2: skipped: {message}" in caplog.text
 
 
 def test_only_what_a_person_settled_counts(read, caplog):

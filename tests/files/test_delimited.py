@@ -109,7 +109,7 @@ def test_windows_1252_that_starts_late_is_read(save, caplog):
 
 
 def test_a_late_byte_in_another_encoding_costs_its_row(save, monkeypatch):
-    monkeypatch.setattr("ufo_jax.files.formats.FILE_SAMPLE_BYTES", 1000)
+    monkeypatch.setattr("ufo_jax.files.limits.FILE_SAMPLE_BYTES", 1000)
     start = ("text,label\n" + "plain,a\n" * 3000 + "café,a\n").encode()
     assert pairs(save(start))[-1] == ("café", "a")
     last = list(open_items(save(start + "café,b\n".encode("cp1252"))))[-1]

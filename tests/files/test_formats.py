@@ -162,7 +162,7 @@ def test_a_missing_file_and_a_folder_are_refused(tmp_path):
 )
 def test_a_pipe_streams_in_flat_memory(monkeypatch, header, line):
     content = (header + line.format("word " * 800) * 2000).encode()
-    pipe_in(monkeypatch, b"text")
+    pipe_in(monkeypatch, b"text,label\nt,a")
     list(open_items("-"))  # The first read loads tables that stay.
     pipe_in(monkeypatch, content)
     tracemalloc.start()
@@ -193,6 +193,6 @@ def test_reading_text_imports_nothing_slow():
 
 
 def test_an_oversized_line_of_json_is_told_to_become_json_lines(save, monkeypatch):
-    monkeypatch.setattr("ufo_jax.files.formats.MAX_JSON_CHARACTERS", 50)
+    monkeypatch.setattr("ufo_jax.files.limits.MAX_JSON_CHARACTERS", 50)
     with pytest.raises(InputError, match="longer than 50 characters; save it as JSON Lines"):
         open_items(save(json.dumps(ROWS), "rows.json"))

@@ -67,7 +67,7 @@ def test_samples(check, name, flags, kind, labels, skipped):
     found = check(name, *flags.split())
     assert (found["task"], found["skipped"]) == (kind or "classification", skipped)
     assert labels in (None, found["labels"])
-    assert "typo" not in found["notices"] and "unread" not in found["notices"]
+    assert "typo" not in found["notices"] and "unused" not in found["notices"]
 
 
 @pytest.mark.parametrize("labelled", [True, False])
@@ -103,7 +103,7 @@ def test_prose_under_any_name_stops_and_both_mends_work(save, caplog, item, pros
 def test_a_rare_or_late_remark_gets_a_notice(save, caplog):
     path = save("text,label,note\n" + "t,a,\n" * 500 + f"t,b,{LATE}\n")
     assert len(read_examples(path).items) == 501
-    assert "line 502: the prose in 'note' is unread" in caplog.text
+    assert "line 502: 'note' is unused" in caplog.text
 
 
 @pytest.mark.parametrize(

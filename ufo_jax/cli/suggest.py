@@ -11,7 +11,6 @@ from ufo_jax.cli.row_notices import RowNotices
 from ufo_jax.cli.spreadsheet import DELIMITERS, Spreadsheet
 from ufo_jax.errors import notices
 from ufo_jax.files import ItemRow, open_items
-from ufo_jax.files.exports import holds_answers
 
 
 def run(args: Namespace) -> None:
@@ -32,7 +31,11 @@ def run(args: Namespace) -> None:
         named = roles.get("fields", roles.get(task.answer_field, task.answer_field)).split(",")
         marks = [name for name in stream.header if name in (task.fixed_answers() or ())]
         labels = stream.columns.get("label") or (marks if task.multi_label and marks else named)
-        _write(out, args.overwrite, chosen, stream.header, labels)
+        read = [name for names in stream.columns.values() for name in names]
+        left_out = {*stream.answer_columns} - {*read}  # They would be read in place of the labels.
+        # An untouched row must differ from one that holds nothing, and that column says which.
+        labels = [*labels, "spans"] if task.kind == "extraction" else labels
+        _write(out, args.overwrite, chosen, stream.header, labels, left_out)
         command = "add" if options.saved else "fit"
         notices.info("Wrote %d rows to %s; label them for `ufo-jax %s`", len(chosen), out, command)
     for row in chosen:
@@ -41,10 +44,15 @@ def run(args: Namespace) -> None:
 
 
 def _write(
-    out: str, overwrite: bool, rows: Sequence[ItemRow], header: list[str], labels: Sequence[str]
+    out: str,
+    overwrite: bool,
+    rows: Sequence[ItemRow],
+    header: list[str],
+    labels: Sequence[str],
+    left_out: set[str],
 ) -> None:
     names = dict.fromkeys([*header, *(name for row in rows for name in row.cells), *labels])
-    header = [name for name in names if name in labels or not holds_answers(name)]
+    header = [name for name in names if name in labels or name not in left_out]
     records = [
         {name: "" if name in labels else row.cells.get(name) for name in header} for row in rows
     ]

@@ -4,14 +4,16 @@ import json
 import logging
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from ufo_jax.errors import notices
+from ufo_jax.errors import kind_of_notice, notices
 from ufo_jax.evaluation.display import UNPRINTABLE, printable
 
 _CELL_LENGTH = 60
-_NOTICES_REMEMBERED = 1000
+_NOTICES_REMEMBERED = 10_000
+_SHOWN_OF_A_KIND = 3
 
 
 class PipeClosed(Exception):
@@ -63,18 +65,34 @@ def aligned(table: Sequence[Sequence[object]], alignment: str = "<") -> list[str
 
 
 class _NoticePrinter(logging.Handler):
-    """Prints a notice once: rows are checked before the model loads, and again by the model."""
+    """Prints the first notices of each kind, and counts the rest, so that a rare one stands out."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._seen: set[str] = set()
+        self._seen: set[int] = set()  # Rows are checked before the model loads, and again by it.
+        self._counts: Counter[str] = Counter()
+        self._last: dict[str, str] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
         message = record.getMessage()
-        if message not in self._seen:
-            tell(f"notice: {message}" if record.levelno >= logging.WARNING else message)
+        if hash(message) in self._seen:
+            return
         if len(self._seen) < _NOTICES_REMEMBERED:
-            self._seen.add(message)
+            self._seen.add(hash(message))
+        if record.levelno < logging.WARNING:
+            return tell(message)
+        kind = kind_of_notice(message)
+        if kind in self._counts or len(self._counts) < _NOTICES_REMEMBERED:
+            self._counts[kind] += 1
+        if self._counts[kind] > _SHOWN_OF_A_KIND:
+            self._last[kind] = message
+        else:
+            tell(f"notice: {message}")
+
+    def sum_up(self) -> None:
+        for kind, message in self._last.items():
+            more = self._counts[kind] - _SHOWN_OF_A_KIND - 1
+            tell(f"notice: {message}" + (f" (and {more:,} more like it)" if more else ""))
 
 
 @contextmanager
@@ -86,6 +104,7 @@ def showing_notices() -> Iterator[None]:
     try:
         yield
     finally:
+        printer.sum_up()
         notices.removeHandler(printer)
         notices.setLevel(level)
         notices.propagate = propagate

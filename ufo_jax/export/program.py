@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ufo_jax.errors import InputError, notices
-from ufo_jax.files.json_records import DECODER
+from ufo_jax.files.nested import DECODER
 from ufo_jax.files.records import RecordReader
 from ufo_jax.inference.answers import answer_items, for_printing
 from ufo_jax.inference.encoder import Json

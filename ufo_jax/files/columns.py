@@ -10,13 +10,13 @@ from ufo_jax.files.names import (
     LIST_STEMS,
     REQUIRED_ROLES,
     SPAN_ROLES,
-    TEXT_PARTS,
     USUAL_NAMES,
     is_usual_name,
     list_position,
     plain_name,
     roles_of,
 )
+from ufo_jax.files.prose import mostly_prose
 from ufo_jax.files.table import Origin, TableRow, listed, shown
 from ufo_jax.text.english import AUXILIARIES
 
@@ -52,7 +52,7 @@ class ColumnChooser:
         self._remembered = {role.strip().lower(): name for role, name in remembered.items()}
         self._origin = origin
         self._slots = [slot for slot in slots if slot != "text"]
-        kinds = [kind] if kind else [one for one in REQUIRED_ROLES if one != "extraction"]
+        kinds = [kind] if kind else [name for name in REQUIRED_ROLES if name != "extraction"]
         self._kinds = [kind for kind in kinds if set(self._chosen) <= {*roles_of(kind), *slots}]
         if not self._kinds:
             offer = "; ".join(f"{kind} has {', '.join(roles_of(kind))}" for kind in kinds)
@@ -88,15 +88,13 @@ class ColumnChooser:
         matches = {kind: _match_roles(kind, header, chosen) for kind in self._kinds}
         if len(matches) > 1 and "hypothesis" not in chosen and _asks_openly(matches, start):
             del matches["entailment"]
-        kind = self._infer_kind(matches, header)
+        kind = self._infer_kind(matches, header, start)
         self._kinds = [kind]
         for role, match in matches[kind].items():
             self._report_rivals(role, match)
         columns = {role: match.columns for role, match in matches[kind].items()}
         if list(columns) == ["text"] and not chosen:
             self._refuse_data_as_header(columns["text"][0], header)
-        if kind == "classification" and "text" not in chosen:
-            self._report_unused_text(columns, header)
         return ColumnRoles(kind, columns, named and named | {*self._slots})
 
     def _add_remembered(self, chosen: dict[str, list[str]], header: list[str]) -> None:
@@ -122,15 +120,6 @@ class ColumnChooser:
             )
         return self._find(slot, slot, header)
 
-    def _report_unused_text(self, columns: dict[str, list[str]], header: list[str]) -> None:
-        used = {name for names in columns.values() for name in names}
-        if parts := [
-            name for name in header if plain_name(name) in TEXT_PARTS and name not in used
-        ]:
-            flag = shlex.quote(f"text={','.join([*parts, *columns['text']])}")
-            message = f"{listed(parts)} is unused; to read it with the text, give --column {flag}"
-            self._origin.notice(f"unused {parts[0]}", message)
-
     def _find(self, role: str, name: str, header: list[str]) -> list[str]:
         if found := _named(name, header):
             if len(found) > 1:
@@ -145,7 +134,9 @@ class ColumnChooser:
             f"there is no column {shown(name)} for --column {role}; choose from {listed(header)}"
         )
 
-    def _infer_kind(self, matches: dict[str, dict[str, _Match]], header: list[str]) -> str:
+    def _infer_kind(
+        self, matches: dict[str, dict[str, _Match]], header: list[str], start: Sequence[TableRow]
+    ) -> str:
         missing = {
             kind: [role for role in REQUIRED_ROLES[kind] if role not in found]
             for kind, found in matches.items()
@@ -171,6 +162,10 @@ class ColumnChooser:
         )
         if complete:
             message += ", or pass --task classification"
+        prose = [name for name in header if mostly_prose(row.cells.get(name) for row in start)]
+        if "entailment" in matches and len(prose) > 1:
+            pair = (shlex.quote(f"premise={prose[0]}"), shlex.quote(f"hypothesis={prose[1]}"))
+            message += ". For pairs of texts, give --column {} --column {}".format(*pair)
         if not any(map(self.is_name, header)):
             example = ",".join([*REQUIRED_ROLES[kind], "label"])
             message += f". If that row is data, the file has no header: add one, such as {example}"
@@ -183,11 +178,8 @@ class ColumnChooser:
                 f"choose with --column {role}=NAME"
             )
         if match.rivals:
-            self._origin.notice(
-                f"rivals for {role}",
-                f"the {role} is read from {listed(match.columns)}, not {listed(match.rivals)}; "
-                f"--column {role}=NAME changes that",
-            )
+            read = f"the {role} is read from {listed(match.columns)}, not {listed(match.rivals)}"
+            self._origin.notice(f"rivals for {role}", f"{read}; --column {role}=NAME changes that")
 
     def _refuse_data_as_header(self, column: str, header: list[str]) -> None:
         """In a file with no header, a first label such as "question" passes for a column name."""

@@ -39,10 +39,9 @@ def read_table_or_texts(lines: Lines, origin: Origin, is_name: IsColumnName) -> 
             origin.notice("header", "read as a header, not as a text", dialect.header.place)
             return _read_table(lines, sample, dialect, origin, tabs=False)
     elif dialect and not _is_prose(dialect, is_name):
-        if dialect.known_names > 1:
-            return _read_table(lines, sample, dialect, origin, tabs=False)
-        if _next_row_fits(lines, dialect):
-            if not _has_sure_name(dialect):
+        is_sure = dialect.known_names > 1
+        if is_sure or _next_row_fits(lines, dialect):
+            if not (is_sure or _has_sure_name(dialect)):
                 message = f"{shown(dialect.header.text)} is read as a header, not as a text"
                 origin.notice("header", message, dialect.header.place)
             return _read_table(lines, sample, dialect, origin, tabs=False)
@@ -144,7 +143,7 @@ def _read_table(
         pass
     if dialect.known_names:
         try:
-            names = _take_quoted_row(header, lines, dialect.delimiter)
+            names = _take_row(header, lines, dialect.delimiter, 0, origin)
         except QuoteError as error:
             raise origin.error(f"{error}; {_HOW_TO_QUOTE}", header.place) from None
     else:
@@ -158,14 +157,11 @@ def _rows(lines: Lines, delimiter: str, width: int, origin: Origin) -> Iterator[
     for line in lines:
         if not line.text.strip():
             continue
-        if delimiter == "\t":
-            cells = _take_tab_row(line, lines, usual_width or width, origin)
-        else:
-            try:
-                cells = _take_quoted_row(line, lines, delimiter)
-            except QuoteError as error:
-                yield TableRow(line.place, {}, f"{error}; {_HOW_TO_QUOTE}")
-                continue
+        try:
+            cells = _take_row(line, lines, delimiter, usual_width or width, origin)
+        except QuoteError as error:
+            yield TableRow(line.place, {}, f"{error}; {_HOW_TO_QUOTE}")
+            continue
         if delimiter == ONE_COLUMN and "," in line.text and not line.text.lstrip().startswith('"'):
             message = "the header has one column, so each line is one text, commas included"
             origin.notice("one column", message, line.place)
@@ -190,22 +186,19 @@ def _ragged(found: int, expected: int, delimiter: str) -> str:
     )
 
 
-def _take_quoted_row(line: Line, lines: Lines, delimiter: str) -> list[str]:
-    """A quote that never closes takes no later line with it."""
-    cells, extra_lines = split_row(line.text, delimiter, (later.text for later in lines.ahead()))
-    for _ in range(extra_lines):
-        next(lines)
-    return cells
+def _take_row(line: Line, lines: Lines, delimiter: str, width: int, origin: Origin) -> list[str]:
+    """Spreadsheets quote TSV cells and other programs do not, so see which reading fits.
 
-
-def _take_tab_row(line: Line, lines: Lines, width: int, origin: Origin) -> list[str]:
-    """Spreadsheets quote TSV cells and other programs do not, so see which reading fits."""
+    A quote that never closes takes no later line with it.
+    """
     literal = line.text.split("\t")
     try:
-        cells, extra_lines = split_row(line.text, "\t", (later.text for later in lines.ahead()))
+        cells, extra_lines = split_row(line.text, delimiter, (own.text for own in lines.ahead()))
     except QuoteError:
+        if delimiter != "\t":
+            raise
         return literal
-    if len(literal) == width:
+    if delimiter == "\t" and len(literal) == width:
         if len(cells) != width:
             return literal
         spanned = [later.text for later in islice(lines.ahead(), extra_lines)]

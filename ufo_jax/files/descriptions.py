@@ -49,8 +49,8 @@ def _entries(table: Table, origin: Origin) -> Iterator[tuple[str, object, object
     label = _column("label", _LABEL_NAMES, table.header)
     description = _column("description", _DESCRIPTION_NAMES, table.header)
     start, table = peeked(table, 2)
-    one_entry = label and description and plain_name(label) == "label"
-    if table.keyed and len(start) == 1 and not one_entry:
+    is_entry = label and description and plain_name(label) == "label"
+    if table.keyed and len(start) == 1 and not is_entry:
         for key, value in start[0].cells.items():
             yield f"key {shown(key)}", key, value
     elif label and description:

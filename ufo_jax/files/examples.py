@@ -1,21 +1,25 @@
 """A file's labelled rows, ready to learn from or to score against."""
 
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Unpack
 
-from ufo_jax.errors import InputError
+from ufo_jax.errors import InputError, kind_of_notice
 from ufo_jax.files.cells import as_text
 from ufo_jax.files.formats import FilePath
 from ufo_jax.files.items import ItemRow, ItemStream, ReadingOptions, open_items
 from ufo_jax.files.label_cells import Labels
 from ufo_jax.files.label_checks import notice_lookalikes
+from ufo_jax.files.names import ANNOTATOR_NAME, ROW_NUMBERS, plain_name
+from ufo_jax.files.nested import members
 from ufo_jax.files.shaping import Item
 from ufo_jax.files.table import Origin, listed
-from ufo_jax.tasks.labels import MAX_LABELS, Label, is_minus_one, minus_one_is_label
+from ufo_jax.tasks.labels import MAX_LABELS, is_minus_one, minus_one_is_label
 
 # Their labels are answers to one row, where "Polish" and "polish" may both be right.
 _KINDS_WITHOUT_CLASSES = ("choice", "coreference", "extraction")
-_PROBLEMS_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -34,106 +38,122 @@ def read_examples(path: FilePath, **options: Unpack[ReadingOptions]) -> FileExam
 
 
 def examples_of(stream: ItemStream) -> FileExamples:
-    rows: list[tuple[int, Item, Labels]] = []
+    rows: list[ItemRow] = []
+    skipped: list[ItemRow] = []
     classes: set[str] = set()
-    skipped = _Skipped(stream)
-    has_classes = stream.kind not in _KINDS_WITHOUT_CLASSES
-    for row in stream:
-        if row.item is None or row.label is None:
-            skipped.add(row)
-            continue
-        rows.append((row.number, row.item, row.label))
-        if has_classes:
-            classes.update(as_text(label) for label in _members(row.label))
-            _check_class_count(classes, stream, row)
-    minus_ones = [number for number, _, label in rows if has_classes and is_minus_one(label)]
+    for row in _without_unread_end(_once_a_text(stream), stream):
+        (skipped if row.item is None or row.label is None else rows).append(row._replace(cells={}))
+        if stream.kind not in _KINDS_WITHOUT_CLASSES:
+            classes.update(map(as_text, members(row.label)))
+        if len(classes) > MAX_LABELS:
+            raise stream.origin.error(
+                f"{listed(stream.columns['label'])} holds more than {MAX_LABELS:,} different "
+                "labels; if it is the wrong column, name the right one with --column label=NAME"
+            )
+    minus_ones = [row for row in rows if classes and is_minus_one(row.label)]
     try:
         if minus_ones and not minus_one_is_label(classes, stream.known_labels, stream.ordinal):
-            skipped.minus_ones = minus_ones
-            rows = [row for row in rows if not is_minus_one(row[2])]
-            classes = {name for name in classes if not is_minus_one(name)}
+            rows, skipped = [r for r in rows if not is_minus_one(r.label)], skipped + minus_ones
     except InputError as error:
-        raise stream.origin.error(str(error), f"row {minus_ones[0]}") from None
-    skipped.report(len(rows))
-    numbers, items, labels = map(list, zip(*rows, strict=True))
-    if has_classes:
+        raise stream.origin.error(str(error), f"row {minus_ones[0].number}") from None
+    if not rows:
+        raise stream.origin.error(_why_nothing_is_left(stream, skipped))
+    _report_skipped(skipped, stream.origin)
+    numbers, items, labels, *_ = map(list, zip(*rows, strict=True))
+    if classes:
         notice_lookalikes(sorted(classes), stream.origin)
         labels = _of_one_type(labels, stream.origin)
-    return FileExamples(stream.kind, items, labels, numbers, skipped.count)
+    return FileExamples(stream.kind, items, labels, numbers, len(skipped))
 
 
-class _Skipped:
-    """Counts the rows that are left out, and says why."""
-
-    def __init__(self, stream: ItemStream) -> None:
-        self._stream = stream
-        self._unlabelled: list[int] = []
-        self._problems: list[tuple[int, str]] = []
-        self.minus_ones: list[int] = []
-
-    @property
-    def count(self) -> int:
-        return len(self._unlabelled) + len(self._problems) + len(self.minus_ones)
-
-    def add(self, row: ItemRow) -> None:
-        if row.problem:
-            self._problems.append((row.number, row.problem))
+def _once_a_text(stream: ItemStream) -> Iterator[ItemRow]:
+    """Where each annotator has a row, a text counts once, and only if they agree."""
+    columns = [name for name in stream.header if ANNOTATOR_NAME.fullmatch(plain_name(name))]
+    if not columns:
+        yield from stream
+        return
+    texts: dict[str, list[ItemRow]] = defaultdict(list)
+    for row in stream:
+        texts[str(row.number) if row.item is None else repr(row.item)].append(row)
+    for rows in texts.values():
+        people: dict[str, list[ItemRow]] = defaultdict(list)
+        for row in rows:
+            if row.label is not None:
+                people[str(row.cells.get(columns[0]))].append(row)
+        if len({_gist(own) for own in people.values()}) > 1:
+            message = "the annotators disagree, so the text has no label"
+            yield rows[0]._replace(item=None, label=None, problem=message)
         else:
-            self._unlabelled.append(row.number)
-
-    def report(self, kept: int) -> None:
-        origin = self._stream.origin
-        if not kept:
-            raise origin.error(self._why_nothing_is_left())
-        for number, problem in self._problems[:_PROBLEMS_SHOWN]:
-            origin.notice(f"row {number}", f"skipped: {problem}", f"row {number}")
-        if rest := [number for number, _ in self._problems[_PROBLEMS_SHOWN:]]:
-            origin.notice("problems", f"skipped more unusable rows: {listed(rest)}")
-        if numbers := sorted(self._unlabelled + self.minus_ones):
-            rows = "row" if len(numbers) == 1 else "rows"
-            message = f"skipped {len(numbers)} {rows} with no label ({rows} {listed(numbers)})"
-            if self.minus_ones:
-                message += (
-                    f"; -1 counts as no label, in {len(self.minus_ones)}: if it is a class, "
-                    "declare the labels with --label"
-                )
-            origin.notice("unlabelled", message)
-
-    def _why_nothing_is_left(self) -> str:
-        if self._stream.kind == "extraction" and not self._stream.has_labels:
-            return (
-                "no span is marked; write them in the texts, as in [Leeds](city), or name their "
-                "column with --column spans=NAME, or those of their values with --column fields=A,B"
-            )
-        if self._stream.plain_text:
-            return "there is no header, so there are no labels; add a first line such as text,label"
-        if self._stream.header and not self._stream.has_labels:
-            return (
-                f"there is no label column among {listed(self._stream.header)}; add one, or name "
-                "it with --column label=NAME. If each label has a 0/1 column, pass --multi-label"
-            )
-        if self._problems:
-            return "no row can be used; in row {}, {}".format(*self._problems[0])
-        if self._unlabelled or self.minus_ones:
-            return "no usable row has a label (empty, - and -1 count as none); label some rows"
-        return "there are no rows; add some examples"
+            yield from next(iter(people.values()), rows[:1])
 
 
-def _members(label: Labels) -> list[Label]:
-    return label if isinstance(label, list) else [label]
+def _gist(rows: list[ItemRow]) -> frozenset[str]:
+    return frozenset(str(part).casefold() for row in rows for part in members(row.label))
 
 
-def _check_class_count(classes: set[str], stream: ItemStream, row: ItemRow) -> None:
-    if len(classes) > MAX_LABELS:
-        raise stream.origin.error(
-            f"{listed(stream.columns['label'])} holds more than {MAX_LABELS:,} different labels; "
-            "if it is the wrong column, name the right one with --column label=NAME",
-            f"row {row.number}",
+def _without_unread_end(rows: Iterator[ItemRow], stream: ItemStream) -> Iterator[ItemRow]:
+    """Some tools export a row that nobody has reached just as one in which nothing was found."""
+    empty: list[ItemRow] = []
+    for row in rows:
+        says_none = "none" in (str(cell).strip().lower() for cell in row.cells.values() if cell)
+        if stream.keeps_unread and not (row.label or row.problem or says_none):
+            empty.append(row)
+        else:
+            yield from (*empty, row)
+            empty = []
+    unread = (
+        "nothing is marked from here to the end, so nobody may have read it; if there is nothing "
+        "to find, move it above a marked row, or give its spans as none"
+    )
+    yield from (r if r.label is None else r._replace(label=None, problem=unread) for r in empty)
+
+
+def _report_skipped(skipped: list[ItemRow], origin: Origin) -> None:
+    kinds = defaultdict(list)
+    for row in skipped:
+        kinds[kind_of_notice(row.problem or "")].append(row)
+    unlabelled = kinds.pop("", [])
+    for first, *rest in kinds.values():
+        likewise = f". Likewise row(s) {listed([row.number for row in rest])}" if rest else ""
+        place = f"row {first.number}"
+        origin.notice(place, f"skipped: {first.problem}{likewise}", place)
+    if numbers := sorted(row.number for row in unlabelled):
+        rows = "row" if len(numbers) == 1 else "rows"
+        message = f"skipped {len(numbers)} {rows} with no label ({rows} {listed(numbers)})"
+        if any(row.label is not None for row in unlabelled):
+            message += "; -1 counts as no label: if it is a class, declare the labels with --label"
+        origin.notice("unlabelled", message)
+
+
+def _why_nothing_is_left(stream: ItemStream, skipped: list[ItemRow]) -> str:
+    faulty = next((row for row in skipped if row.problem), None)
+    if faulty and (stream.has_labels or all(row.problem for row in skipped)):
+        return f"no row can be used; in row {faulty.number}, {faulty.problem}"
+    if stream.kind == "extraction" and not stream.has_labels:
+        return (
+            "no span is marked; write them in the texts, as in [Leeds](city), or name their "
+            "column with --column spans=NAME, or those of their values with --column fields=A,B"
         )
+    if stream.plain_text:
+        return "there is no header, so there are no labels; add a first line such as text,label"
+    if stream.header and not stream.has_labels:
+        message = (
+            f"there is no label column among {listed(stream.header)}; add one, or name it "
+            "with --column label=NAME. If each label has a 0/1 column, pass --multi-label"
+        )
+        free = [name for name in stream.header if name not in stream.columns.get("text", ())]
+        free = [name for name in free if plain_name(name) not in ROW_NUMBERS]
+        if free and stream.kind == "classification":
+            flag = shlex.quote(f"fields={','.join(free[:10])}")
+            message += f". If the columns hold values to find in the text, give --column {flag}"
+        return message
+    if skipped:
+        return "no usable row has a label (empty, - and -1 count as none); label some rows"
+    return "there are no rows; add some examples"
 
 
 def _of_one_type(labels: list[Labels], origin: Origin) -> list[Labels]:
-    if len({type(member) for label in labels for member in _members(label)}) < 2:
+    if len({type(member) for label in labels for member in members(label)}) < 2:
         return labels
     origin.notice("types", "the labels are of mixed types, so all are read as text")
-    return [[*map(as_text, one)] if isinstance(one, list) else as_text(one) for one in labels]
+    return [[*map(as_text, own)] if isinstance(own, list) else as_text(own) for own in labels]

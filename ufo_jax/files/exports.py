@@ -1,154 +1,170 @@
-"""The exports of labelling tools → tables with a plain column for the label.
+"""A tool's export → a table with plain columns for the text, the label and the spans.
 
-Only what a person submitted counts, never a model's suggestion. The tool's own columns stay, so
-that --column can still name them.
+The tool's own columns stay, so that --column can still name them.
 """
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
-from ufo_jax.files.cells import as_text, tidy
-from ufo_jax.files.limits import SAMPLE_ROWS
-from ufo_jax.files.nested import field, members, structure
-from ufo_jax.files.table import Origin, Table, TableRow, peeked
+from ufo_jax.files.cells import as_text
+from ufo_jax.files.layouts import CHATS, LAYOUTS, PRODIGY_VERDICTS, Layout
+from ufo_jax.files.limits import HEADER_SEARCH_ROWS, SAMPLE_ROWS
+from ufo_jax.files.nested import members, named_values, select, structure
+from ufo_jax.files.offsets import holds_spans, span_parts
+from ufo_jax.files.prose import mostly_prose
+from ufo_jax.files.table import Origin, Table, TableRow, peeked, shown
 from ufo_jax.tasks.labels import label_key
 
 _Cells = Mapping[str, object]
-_Answers = Iterator[tuple[str, object]]  # a question, and one person's answer to it
-_VERDICTS = ("accept", "reject", "ignore")
-BOOKKEEPING = {"predictions", "prediction", "suggestions", "drafts", "Comments", "spans", "config"}
+_GUESSES = "predictions?|suggestions|drafts"
+_ENTITY_KEYS = ("slot_name", "alias", "parameterId", "entity", "entityType")
+_RECEIPTS = ("annotation_id", "_view_id")  # Label Studio and Prodigy note so that someone answered.
+_ANNOTATIONS = re.compile("annot|entit|span|label|^ner|^tags|slot|respons|class|output|_view_id")
 
 
-class _Tool(NamedTuple):
-    answers: Callable[[_Cells], _Answers]
-    texts_in: str = ""  # the object that holds the item's fields
-    left_out: str = ""  # a column that would pass for a role
-
-
-def unpack_export(table: Table, origin: Origin, *, labelled: bool, multi_label: bool) -> Table:
-    """`table` as it is, unless its columns are those of a known tool."""
-    if "cats" in table.header and not table.keyed:
-        start, table = peeked(table, 1)
-        table = table._replace(first={"cats": structure(start[0].cells["cats"])} if start else None)
-    if (tool := _recognise(table)) is None:
+def recognised(table: Table) -> Table:
+    if len(table.header) < 2 and not table.keyed:  # A pipe of plain lines must not be kept waiting.
         return table
-    if tool.answers is _prodigy and labelled and "accept" not in table.header:
-        rows, table = peeked(table, None)  # A second label may come on any line.
-        asked = {label_key(tidy(str(row.cells.get("label")))) for row in rows}
-        if len(asked) == 1 and isinstance(label := rows[0].cells.get("label"), str):
-            tool = tool._replace(answers=_prodigy_binary(as_text(label), origin, multi_label))
+    start, table = peeked(table, HEADER_SEARCH_ROWS)
+
+    def shows(sign: str) -> bool:
+        return any(select(row.cells, sign.lstrip("!")) for row in start) != sign.startswith("!")
+
+    fitting = (layout for layout in LAYOUTS if all(map(shows, layout.signs.split())))
+    return table._replace(layout=next(fitting, table.layout))
+
+
+def tool_columns(layout: Layout, header: Sequence[str]) -> list[str]:
+    """Those in which a tool keeps its answers and its books."""
+    paths = [*layout.signs.split(), layout.people, layout.aside, _GUESSES] if layout.signs else []
+    steps = [re.split("[/@]", path)[0] for path in paths if not path.startswith("!")]
+    own = "|".join(step for step in steps if step.strip("(.*)"))
+    return [name for name in header if re.fullmatch(own, name) and name not in ("id", "text")]
+
+
+def unpack_export(
+    table: Table, origin: Origin, kind: str | None, *, labelled: bool, multi_label: bool
+) -> Table:
+    if not (layout := table.layout).signs:
+        return table
+    if layout is PRODIGY_VERDICTS and labelled and kind != "extraction":
+        table = _verdicts_on_one_label(table, origin, multi_label)
+        layout = table.layout
     start, table = peeked(table, SAMPLE_ROWS)
-    questions = list({question: None for row in start for question, _ in tool.answers(row.cells)})
+    answers = [vote for row in start for vote in _votes(row.cells, layout)]
+    of_spans = {question for question, answer in answers if holds_spans(answer)}
+    questions = [*dict.fromkeys(question for question, _ in answers if question not in of_spans)]
+    replies = [answer for _, answer in answers if labelled and layout in CHATS]
+    if mostly_prose(replies) and len({*map(str, replies)}) == len(replies):
+        raise origin.error(f"replies such as {shown(replies[0])} are prose; give each as a label")
     # Several questions keep their names, for the user to choose from.
     columns = {name: name if len(questions) > 1 else "label" for name in questions}
+    marked = "spans" in table.header or any(any(_spans(r.cells, layout, questions)) for r in start)
+    with_spans = kind == "extraction" or (kind is None and marked and not questions)
+    table = table._replace(layout=layout if with_spans else layout._replace(spans=""))
 
     def unpacked(row: TableRow) -> TableRow:
-        texts = row.cells.get(tool.texts_in)
-        cells = {**row.cells, **(texts if isinstance(texts, dict) else {})}
-        cells.pop(tool.left_out, None)
-        if questions:  # A label that was imported with the text is not an answer.
+        if row.problem:
+            return row
+        cells = row.cells | _item_cells(row.cells, layout)
+        if "options" in layout.aside:  # They would make it a multiple-choice question.
+            cells.pop("options", None)
+        if questions or layout.label == "label":  # One that came with the text is not an answer.
             cells.pop("label", None)
         votes: dict[str, list[object]] = defaultdict(list)
-        for question, answer in tool.answers(row.cells):
-            votes[columns.setdefault(question, question if columns else "label")].append(answer)
-        cells |= dict.fromkeys(columns.values())
-        for column, answers in votes.items():
-            if len({frozenset(map(str, members(answer))) for answer in answers}) == 1:
-                cells[column] = answers[0]
-            else:
+        if with_spans and layout.spans:
+            votes["spans"] = [*_spans(row.cells, layout, questions)]
+        for question, answer in () if with_spans else _votes(row.cells, layout):
+            if question not in of_spans and not holds_spans(answer):
+                column = columns.setdefault(question, question if columns else "label")
+                votes[column].append(answer)
+        cells |= dict.fromkeys([*votes, *(() if with_spans else columns.values())])
+        for column, given in votes.items():
+            if len({frozenset(map(_gist, members(answer))) for answer in given}) == 1:
+                cells[column] = given[0]
+            elif given and labelled:
                 message = f"the answers for {column!r} disagree; each such row has no label there"
                 origin.notice(f"disagreement in {column}", message, row.place)
         return row._replace(cells=cells)
 
-    header = list({name: None for row in start for name in unpacked(row).cells})
-    aside = [tool.texts_in, *columns.values(), *BOOKKEEPING]
-    aside += [name for name in header if holds_answers(name) or ".suggestion" in name]
-    records = map(unpacked, table.records)
-    return table._replace(header=header or table.header, records=records, aside=aside)
+    header = list({name: None for row in start for name in unpacked(row).cells}) or table.header
+    aside = [*table.aside, *tool_columns(layout, header), *columns.values(), "spans", layout.fields]
+    return table._replace(header=header, records=map(unpacked, table.records), aside=aside)
 
 
-def holds_answers(column: str) -> bool:
-    """Whether a tool keeps its answers there, which would be read in place of a typed label."""
-    own = ("annotations", "completions", "responses", "accept", "_task_hash", "annotation_agent")
-    return column in own or column.endswith(".responses")
+def _gist(answer: object) -> str:
+    return str(span_parts(answer)[:3] if holds_spans([answer]) else answer)
 
 
-def _recognise(table: Table) -> _Tool | None:
-    names = set(table.header)
-    first = table.first or {}
-    if isinstance(first.get("data"), dict) and (
-        names & {"annotations", "completions", "predictions"} or names <= {"id", "data", "meta"}
-    ):
-        return _Tool(_label_studio, texts_in="data")
-    if {"annotation_id", "lead_time", "choice"} <= names and "label" not in names:
-        return _Tool(_column("choice"))  # Label Studio's CSV and JSON-MIN
-    if first.get("answer") in _VERDICTS and names & {"accept", "_task_hash"}:
-        return _Tool(_prodigy, left_out="options")
-    if isinstance(first.get("fields"), dict) and "responses" in names:
-        return _Tool(_argilla, texts_in="fields")
-    if any(name.endswith(".responses") for name in names):
-        return _Tool(_flat_argilla)
-    if {"annotation", "annotation_agent"} <= names:
-        return _Tool(_column("annotation"), texts_in="inputs")  # Argilla 1
-    if isinstance(first.get("cats"), dict | list) and "text" in names and "label" not in names:
-        return _Tool(_column("cats"))  # spaCy
-    if {"id", "label", "Comments"} <= names and not table.keyed:
-        return _Tool(_doccano_csv)
-    return None
+def _item_cells(cells: _Cells, layout: Layout) -> dict[str, object]:
+    if layout.text:
+        parts = [part for part in select(cells, layout.text) if isinstance(part, str)]
+        return {"text": "\n".join(parts)}
+    if layout.pieces:
+        text, spans = "", []
+        for piece in select(cells, f"{layout.pieces}@text=.+"):
+            start, text = len(text), text + str(select(piece, "text")[0])
+            if names := [name for key in _ENTITY_KEYS for name in select(piece, key) if name]:
+                spans.append([start, len(text), names[0]])
+        return {"text": text, "spans": spans}
+    return {name: cell for name, cell in named_values(cells, f"{layout.fields}/(.*)") if name}
 
 
-def _column(name: str) -> Callable[[_Cells], _Answers]:
-    return lambda cells: iter([(name, cells.get(name))])
+def _submissions(cells: _Cells, layout: Layout) -> list[tuple[str, object]]:
+    return [found for found in named_values(cells, layout.people) if found[1] not in (None, "")]
 
 
-def _label_studio(cells: _Cells) -> _Answers:
-    for annotation in members(cells.get("annotations", cells.get("completions"))):
-        if not field(annotation, "was_cancelled"):
-            for result in members(field(annotation, "result")):
-                value = field(result, "value")
-                if field(value, "choices") is not None or field(value, "taxonomy") is not None:
-                    yield str(field(result, "from_name")), field(value, "choices") or value
+def _votes(cells: _Cells, layout: Layout) -> list[tuple[str, object]]:
+    """Each person's answer to each question."""
+    votes: list[tuple[str, object]] = []
+    for name, submission in _submissions(cells, layout) if layout.label else ():
+        answers = defaultdict(list)
+        for question, answer in named_values(submission, layout.label, name or "label"):
+            parts = str(answer).split(layout.joiner) if layout.joiner else []
+            is_joined = isinstance(answer, str) and len(parts) > 1 and all(parts)  # unlike "C#"
+            answers[question].append(parts if is_joined else answer)
+        votes += [(question, own if len(own) > 1 else own[0]) for question, own in answers.items()]
+    return votes
 
 
-def _prodigy(cells: _Cells) -> _Answers:
-    """A rejected label says what the text is not, which leaves open what it is."""
-    if (chosen := cells.get("accept", cells.get("label"))) is not None:
-        yield "label", chosen if cells.get("answer") == "accept" else None
+def _spans(cells: _Cells, layout: Layout, questions: Sequence[str]) -> list[object]:
+    """Each person's list. One who submitted a row and marked nothing has found nothing."""
+    return [
+        [span for found in select(submission, layout.spans) for span in members(structure(found))]
+        for name, submission in _submissions(cells, layout)
+        if layout.spans and name not in questions
+    ]
 
 
-def _prodigy_binary(label: str, origin: Origin, multi_label: bool) -> Callable[[_Cells], _Answers]:
-    """Where every row asks about one label, to reject it is a whole answer."""
-    without = [] if multi_label else f"not {label}"
-
-    def answers(cells: _Cells) -> _Answers:
-        verdict = str(cells.get("answer"))
-        if verdict == "reject" and without:
-            message = f"rejected rows are labelled {without!r}; with --multi-label they have none"
+def _verdicts_on_one_label(table: Table, origin: Origin, multi_label: bool) -> Table:
+    """A rejected label leaves open what the text is, unless every row asks about that label."""
+    rows, table = peeked(table, None)  # A second label may come on any line.
+    asked = [row.cells.get("label") for row in rows if not row.problem]
+    if not all(isinstance(label, str) for label in asked):
+        return table
+    if len({label_key(as_text(label)) for label in asked}) > 1:
+        return table
+    label = as_text(asked[0])
+    verdicts = {"accept": [label], "reject": [] if multi_label else f"not {label}"}
+    for row in rows:
+        row.cells["label"] = verdicts.get(str(row.cells.get("answer")))
+        if row.cells["label"] == f"not {label}":
+            message = f"rejected rows are labelled 'not {label}'; with --multi-label they have none"
             origin.notice("rejected", message)
-        yield "label", {"accept": [label], "reject": without}.get(verdict)
-
-    return answers
+    return table._replace(layout=table.layout._replace(people=".", spans=""))
 
 
-def _argilla(cells: _Cells) -> _Answers:
-    responses = cells.get("responses")
-    for question, given in responses.items() if isinstance(responses, dict) else ():
-        for response in members(given):
-            if field(response, "status") in (None, "submitted"):
-                yield question, field(response, "value")
-
-
-def _flat_argilla(cells: _Cells) -> _Answers:
-    for name in cells:
-        if name.endswith(".responses"):
-            statuses = members(structure(cells.get(f"{name}.status")))
-            for place, answer in enumerate(members(structure(cells[name] or None))):
-                if statuses[place : place + 1] in ([], ["submitted"]):
-                    yield name.removesuffix(".responses"), answer
-
-
-def _doccano_csv(cells: _Cells) -> _Answers:
-    """doccano joins labels with #. One at either end, as in "C#", belongs to the label."""
-    parts = str(cells["label"]).split("#")
-    yield "label", parts if len(parts) > 1 and all(parts) else cells["label"]
+def refuse_unread_annotations(start: Sequence[TableRow], origin: Origin) -> None:
+    """For a file in which no label was found, so that it does not pass for an unlabelled one."""
+    for row in start:
+        for name, cell in row.cells.items():
+            nested = isinstance(value := structure(cell), list | dict) or name in _RECEIPTS
+            named = _ANNOTATIONS.search(name.lower()) and not re.search("predict|suggest", name)
+            if value and nested and named:
+                raise origin.error(
+                    f"{shown(name)} shows that this is annotated, but no label or span could be "
+                    "read; name their place with --column label=NAME or --column spans=NAME "
+                    "(NAME.FIELD for a nested one). `predict` can read the file as it is",
+                    row.place,
+                )

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ufo_jax.files.limits import FILE_SAMPLE_BYTES, MAX_CELL_CHARACTERS
 from ufo_jax.files.lines import Line, Lines
+from ufo_jax.files.nested import select, structure
 from ufo_jax.files.sections import holds_examples
 from ufo_jax.files.table import TOO_LONG, Origin, Table, TableRow, listed, shown
 
@@ -19,6 +20,10 @@ _PAPERWORK = re.compile(
     r"|(LICEN[CS]E|NOTICE|AUTHORS|CITATION|CONTRIBUTING|CHANGES|MANIFEST|TODO|VERSION)([.-].*)?"
 )
 _LICENCE = re.compile(rb"copyright|creative commons|permission is|licensed under|cc[ -]by", re.I)
+_BRAT_SPAN = re.compile(
+    r"^(?P<id>T\w+)\s(?P<label>\S+) (?P<start>\d+) (?:\d+;\d+ )*(?P<end>\d+)\s(?P<text>.*)", re.M
+)
+_BRAT_LINK = re.compile(r"^R\w+\s(?P<type>\S+) \w+:(?P<from_id>\w+) \w+:(?P<to_id>\w+)", re.M)
 
 
 def read_folder(folder: Path, origin: Origin, encoding: str | None, *, labelled: bool) -> Table:
@@ -26,6 +31,11 @@ def read_folder(folder: Path, origin: Origin, encoding: str | None, *, labelled:
 
     With no subfolders, a file is one text or, if labels are wanted, a label with a text a line.
     """
+    if annotated := sorted(folder.glob("**/[!.]*.ann")):
+        documents = (_brat_row(path, folder, origin, encoding) for path in annotated)
+        return Table(["file", "text", "entities", "relations"], documents, aside=["file"])
+    if phrases := sorted(folder.glob("**/[!.]*_usersays_*.json")):
+        return Table(["intent", "data"], _dialogflow_rows(phrases, origin), keyed=True)
     parents = [path for path in _listing(folder, origin) if path.is_dir()]
     paths = [path for parent in parents or [folder] for path in _listing(parent, origin)]
     if deeper := [path.relative_to(folder) for path in paths if path.is_dir()]:
@@ -42,13 +52,16 @@ def read_folder(folder: Path, origin: Origin, encoding: str | None, *, labelled:
         names = sorted(path.relative_to(folder).as_posix() for path in others)
         origin.notice("other files", f"left out {listed(names)}")
     by_line = labelled and not parents
+    if by_line and {path.stem for path in files} <= {path.stem for path in others}:
+        mend = "of such annotations, only brat's .ann files can be read"
+        raise origin.error(f"each text has another file of its name beside it; {mend}")
     if by_line:
         origin.notice("shape", "each file's name is read as the label of its lines")
 
     def rows() -> Iterator[TableRow]:
         for path in files:
             name = path.relative_to(folder).as_posix()
-            lines = _lines(path, replace(origin, name=f"{origin.name}, {name}"), encoding)
+            lines = _lines(path, origin, encoding)
             if by_line:
                 written = [line for line in lines if line.text.strip()]
                 if holds_examples(path.stem, (line.text for line in written), origin):
@@ -56,13 +69,42 @@ def read_folder(folder: Path, origin: Origin, encoding: str | None, *, labelled:
                         cells = {"file": name, "text": line.text, "label": path.stem}
                         yield TableRow(f"{name}, {line.place}", {**cells})
             elif path.stat().st_size > 4 * MAX_CELL_CHARACTERS:  # four bytes a character at most
-                raise origin.error(TOO_LONG, name)
+                yield TableRow(name, {}, TOO_LONG)
             else:
                 label = {"label": path.parent.name} if parents else {}
                 text = "\n".join(line.text for line in lines)
                 yield TableRow(name, {"file": name, "text": text, **label})
 
     return Table(["file", "text", *["label"] * bool(parents or by_line)], rows(), aside=["file"])
+
+
+def _brat_row(path: Path, folder: Path, origin: Origin, encoding: str | None) -> TableRow:
+    """A text and its .ann file, in doccano's shape."""
+    name = path.with_suffix(".txt").relative_to(folder).as_posix()
+    if not (folder / name).is_file():
+        return TableRow(name, {}, f"{path.name} has no text; put {path.stem}.txt beside it")
+    text, notes = (
+        "\n".join(line.text for line in _lines(own, origin, encoding))
+        for own in (folder / name, path)
+    )
+    entities = [found.groupdict() for found in _BRAT_SPAN.finditer(notes)]
+    relations = [found.groupdict() for found in _BRAT_LINK.finditer(notes)]
+    if len(entities) < len(re.findall("^T", notes, re.MULTILINE)):
+        return TableRow(
+            name, {}, f"{path.name} has a broken span; write T1, LABEL 0 5, and its words"
+        )
+    return TableRow(
+        name, {"file": name, "text": text, "entities": entities, "relations": relations}
+    )
+
+
+def _dialogflow_rows(paths: list[Path], origin: Origin) -> Iterator[TableRow]:
+    for path in paths:
+        phrases = structure("\n".join(line.text for line in _lines(path, origin, "utf-8")))
+        if not isinstance(phrases, list):
+            yield TableRow(path.name, {}, "this is not a list in JSON; export the agent again")
+        for pieces in select(phrases, "data"):
+            yield TableRow(path.name, {"intent": path.name.split("_usersays_")[0], "data": pieces})
 
 
 def _is_paperwork(path: Path) -> bool:
@@ -80,6 +122,7 @@ def _listing(folder: Path, origin: Origin) -> list[Path]:
 
 
 def _lines(path: Path, origin: Origin, encoding: str | None) -> Iterator[Line]:
+    origin = replace(origin, name=str(path))
     try:
         with io.FileIO(path) as file:
             yield from Lines(io.BufferedReader(file, FILE_SAMPLE_BYTES), encoding, origin)

@@ -11,22 +11,16 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
-from ufo_jax.files import conll
+from ufo_jax.files import conll, limits
 from ufo_jax.files.delimited import read_delimited, read_table_or_texts
 from ufo_jax.files.grid import IsColumnName
 from ufo_jax.files.json_records import looks_like_json, read_json
-from ufo_jax.files.limits import (
-    FILE_SAMPLE_BYTES,
-    MAX_JSON_CHARACTERS,
-    MAX_LINE_CHARACTERS,
-    PIPE_SAMPLE_BYTES,
-)
 from ufo_jax.files.lines import Lines
 from ufo_jax.files.table import Origin, Table
 
 FilePath = str | os.PathLike[str]
 
-_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".manifest")
 _TAB_SUFFIXES = (".tsv", ".tab")
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Office file; save it as plain xlsx or CSV",
@@ -35,6 +29,13 @@ _UNREADABLE = {
     b"\xfd7zXZ": "compressed; unpack it",
     b"%PDF-": "a PDF; save its table as CSV",
     b"{\\rtf": "rich text; save it as plain text",
+    b"<?xml": "XML; export it as JSON, CSV or CoNLL columns",
+    b"#FORMAT=WebAnno": "WebAnno's TSV; export it as CoNLL 2002",
+}
+_UNREADABLE_SUFFIXES = {
+    ".ann": "brat's; name the folder that holds it and its text",
+    ".lu": "in LUIS's own format; export it as JSON",
+    ".spacy": "in spaCy's own format; write each Doc.to_json() on a line",
 }
 
 
@@ -59,9 +60,9 @@ def open_table(
     source = _open(location, origin, files)
     head = source.peek()
     suffix = Path(location).suffix.lower()
-    for signature, what in _UNREADABLE.items():
-        if head.startswith(signature):
-            raise origin.error(f"this file is {what}")
+    signed = (what for signature, what in _UNREADABLE.items() if head.startswith(signature))
+    if what := next(signed, _UNREADABLE_SUFFIXES.get(suffix)):
+        raise origin.error(f"this file is {what}")
     if encoding and head.startswith((b"PK\x03\x04", b"PAR1\x15")):
         origin.notice("encoding", "this format names its own encoding, so --encoding is not for it")
     # These libraries are slow to import, so each waits for a file that needs it.
@@ -82,13 +83,13 @@ def open_table(
         return conll.read_conll(lines, origin)
     if suffix in (".csv", *_TAB_SUFFIXES):
         return read_delimited(lines, origin, is_name, tabs=suffix in _TAB_SUFFIXES)
-    lines.max_length = MAX_JSON_CHARACTERS  # a whole document may stand on its first line
+    lines.max_length = limits.MAX_JSON_CHARACTERS  # a whole document may stand on its first line
     if suffix in (".yaml", ".yml"):
         from ufo_jax.files.yaml_records import read_yaml
 
         return read_yaml(lines, origin, is_name, part)
     first = next((line.text for line in lines.ahead() if line.text.strip()), "")
-    lines.max_length = MAX_LINE_CHARACTERS
+    lines.max_length = limits.MAX_LINE_CHARACTERS
     if suffix in _JSON_SUFFIXES or looks_like_json(first):
         return read_json(lines, origin, is_name, part)
     if conll.looks_like_conll(lines):
@@ -108,10 +109,10 @@ def _open(path: str, origin: Origin, files: ExitStack) -> io.BufferedReader:
     if path == "-":
         if sys.stdin is None:
             raise origin.error("it is closed; pipe rows in, or name a file")
-        return io.BufferedReader(_StandardInput(), PIPE_SAMPLE_BYTES)
+        return io.BufferedReader(_StandardInput(), limits.PIPE_SAMPLE_BYTES)
     try:
         return files.enter_context(
-            io.BufferedReader(io.FileIO(os.path.expanduser(path)), FILE_SAMPLE_BYTES)
+            io.BufferedReader(io.FileIO(os.path.expanduser(path)), limits.FILE_SAMPLE_BYTES)
         )
     except IsADirectoryError:
         raise origin.error("this is a folder; name a file in it") from None

@@ -48,11 +48,8 @@ def find_header(rows: Iterable[Sequence[object]], is_name: IsColumnName) -> Head
 
 def notice_title(above: Sequence[object], origin: Origin, place: str) -> None:
     if above:
-        origin.notice(
-            "title",
-            f"this is the header; left out {len(above)} row(s) above it, from {shown(above[0])}",
-            place,
-        )
+        message = f"this is the header; left out {len(above)} row(s) above it"
+        origin.notice("title", f"{message}, from {shown(above[0])}", place)
 
 
 def check_header(names: list[str], origin: Origin, place: str = "") -> None:

@@ -6,37 +6,26 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple, Self, TypedDict, Unpack
 
+from ufo_jax.files import label_cells
 from ufo_jax.files.by_hand import regroup
 from ufo_jax.files.cells import CellError, as_text
 from ufo_jax.files.columns import ColumnChooser
-from ufo_jax.files.exports import unpack_export
+from ufo_jax.files.exports import recognised, refuse_unread_annotations, tool_columns, unpack_export
 from ufo_jax.files.folders import read_folder
 from ufo_jax.files.formats import FilePath, open_table, origin_of
 from ufo_jax.files.grid import IsColumnName
-from ufo_jax.files.label_cells import (
-    Labels,
-    SeveralLabels,
-    marked,
-    mostly_marks,
-    one_label,
-    several_labels,
-)
+from ufo_jax.files.label_cells import Labels, SeveralLabels, mostly_marks
 from ufo_jax.files.limits import HEADER_SEARCH_ROWS, SAMPLE_ROWS
+from ufo_jax.files.links import unpack_links
 from ufo_jax.files.names import ROW_NUMBERS, SPAN_ROLES, plain_name
 from ufo_jax.files.nested import cell_at
+from ufo_jax.files.own_answers import checked_answers, with_answers_found
 from ufo_jax.files.questions import flatten_questions
 from ufo_jax.files.shaping import Item, checked_cell, item_of, offered_answers
 from ufo_jax.files.span_cells import MARK
-from ufo_jax.files.span_exports import unpack_links, unpack_spans
-from ufo_jax.files.span_layout import (
-    Marking,
-    find_marking,
-    joined_tokens,
-    shows_spans,
-    spans_of,
-    text_of,
-)
+from ufo_jax.files.span_layout import Marking, find_marking, shows_spans, spans_of, text_of
 from ufo_jax.files.table import Origin, Table, TableRow, checked, listed, peeked, shown
+from ufo_jax.files.tags import joined_tokens
 from ufo_jax.files.unread import UnreadProse
 from ufo_jax.tasks import Classification, Task
 from ufo_jax.tasks.labels import Label
@@ -50,31 +39,31 @@ class ItemRow(NamedTuple):
     problem: str | None
 
 
+class Wanted(NamedTuple):
+    labelled: bool
+    multi_label: bool
+    labels: Sequence[Label] | None
+    ordinal: bool
+
+
 class ItemStream:
     """The rows of one file, to be read once. It closes the file at its end, or on `close`."""
 
     def __init__(
-        self,
-        table: Table,
-        chooser: ColumnChooser,
-        origin: Origin,
-        files: ExitStack,
-        *,
-        multi_label: bool,
-        labelled: bool,
-        labels: Sequence[Label],
-        ordinal: bool,
+        self, table: Table, chooser: ColumnChooser, origin: Origin, files: ExitStack, want: Wanted
     ) -> None:
-        self.origin, self.known_labels, self.ordinal = origin, labels, ordinal
-        self._known = {str(label) for label in labels}
+        labelled, multi_label, labels, self.ordinal = want
+        self.origin, self.known_labels = origin, labels or ()
+        self._known = {str(label) for label in self.known_labels}
         self.header = table.header
-        self.plain_text = table.plain_text
+        self.plain_text, self.keeps_unread = table.plain_text, table.layout.keeps_unread
+        self.answer_columns = [*table.answers, *tool_columns(table.layout, table.header)]
         self._chooser, self._multi_label, self._labelled = chooser, multi_label, labelled
         # The first rows show what the columns hold. One column leaves nothing in doubt.
         start, table = peeked(table, HEADER_SEARCH_ROWS if len(table.header) > 1 else 0)
         self._layout = chooser.layout(table.header, start)
         self._marks: dict[str, list[str]] = {}
-        self._label_cells: list[str] = []
+        self._label_columns: list[str] = []
         self._known_columns = dict.fromkeys(table.header)
         if multi_label and self.kind != "classification":
             raise origin.error(
@@ -83,6 +72,8 @@ class ItemStream:
             )
         table = self._check_paths(table)
         table = self._gather_repeats(self._find_labels(table))
+        if labelled and not self.has_labels:
+            refuse_unread_annotations(start, origin)
         self._unread = UnreadProse(table.aside, origin)
         self._unread.refuse(start[:HEADER_SEARCH_ROWS], self._layout)
         self._files = files.pop_all()
@@ -132,19 +123,15 @@ class ItemStream:
                     message = f"{len(table.repeats[name])} columns are named {shown(name)}; {mend}"
                     if self._labelled or role != "label":
                         raise self.origin.error(f"{message}rename or remove all but one")
-                self._label_cells = table.repeats[name]
+                self._label_columns = table.repeats[name]
         return table
 
     def _find_labels(self, table: Table) -> Table:
-        """Those that the header alone does not show."""
-        is_settled = self._chooser.is_chosen("label") or len(self.columns.get("label", ())) > 1
-        if self._multi_label and self._labelled and not is_settled:
-            start, table = peeked(table, SAMPLE_ROWS)
-            self._find_marks(start)
-        return table
-
-    def _find_marks(self, start: list[TableRow]) -> None:
         """Without a column of labels, each column of 0 and 1 is a label."""
+        is_settled = self._chooser.is_chosen("label") or len(self.columns.get("label", ())) > 1
+        if is_settled or not (self._multi_label and self._labelled):
+            return table
+        start, table = peeked(table, SAMPLE_ROWS)
         named = self.columns.get("label", [])
         read = [name for role, names in self.columns.items() if role != "label" for name in names]
         free = [name for name in self.header if name not in read]
@@ -154,12 +141,10 @@ class ItemStream:
         if len(marks) > 1 and all(name in marks and plain_name(name) != "label" for name in named):
             self._marks = {"label": marks}
             others = [name for name in free if name not in marks]
-            self.origin.notice(
-                "marks",
-                f"the labels are the 0/1 columns {listed(marks)}"
-                + (f", not {listed(others)}" if others else "")
-                + "; --column label=A,B changes that",
-            )
+            but = f", not {listed(others)}" if others else ""
+            message = f"the labels are the 0/1 columns {listed(marks)}{but}"
+            self.origin.notice("marks", f"{message}; --column label=A,B changes that")
+        return table
 
     def _read(self, records: Iterator[TableRow]) -> Iterator[ItemRow]:
         with self._files:
@@ -179,11 +164,8 @@ class ItemStream:
         self._known_columns |= dict.fromkeys(new)
         if any(map(self._chooser.is_name, new)):
             self._layout = self._chooser.layout(list(self._known_columns))
-        self.origin.notice(
-            "late key",
-            f"{listed(new)} first appears here, too late to be a column of a CSV or TSV output",
-            record.place,
-        )
+        message = f"{listed(new)} first appears here, too late for a column of a CSV or TSV output"
+        self.origin.notice("late key", message, record.place)
 
     def _row(self, number: int, record: TableRow) -> ItemRow:
         item = label = problem = None
@@ -198,15 +180,14 @@ class ItemStream:
         return ItemRow(number, item, label, dict.fromkeys(self.header) | record.cells, problem)
 
     def _label(self, record: TableRow, item: Item) -> Labels | None:
-        columns = self._label_cells or self.columns["label"]
+        columns = self._label_columns or self.columns["label"]
         cells = {column: checked_cell(record, column, self.origin) for column in columns}
-        if self._label_cells:
-            value: object = [*filter(as_text, cells.values())] or None
-        else:
-            value = marked(cells) if len(cells) > 1 else cells[columns[0]]
+        value = label_cells.marked(cells) if len(self.columns["label"]) > 1 else cells[columns[0]]
+        if self._label_columns:
+            value = [*filter(as_text, cells.values())] or None
         if self._multi_label:
-            return several_labels(value, self._known, self.origin, record.place)
-        return one_label(value, offered_answers(item))
+            return label_cells.several_labels(value, self._known, self.origin, record.place)
+        return label_cells.one_label(value, offered_answers(item))
 
 
 class SpanStream(ItemStream):
@@ -217,8 +198,8 @@ class SpanStream(ItemStream):
     @property
     def columns(self) -> dict[str, list[str]]:
         own = {role: names for role, names in self._layout.columns.items() if role == "text"}
-        way, names = self.marking or ("marks", [])
-        return own | ({} if way == "marks" else {way: names})
+        ways = {"spans": self.marking.spans, "fields": self.marking.fields} if self.marking else {}
+        return own | {role: names for role, names in ways.items() if names}
 
     @property
     def has_labels(self) -> bool:
@@ -228,8 +209,12 @@ class SpanStream(ItemStream):
         if not self._labelled:  # The columns of values are not prose that goes unread.
             return table._replace(aside=table.header)
         rows, table = peeked(table, None)  # The first mark may come in any row.
-        self.marking = find_marking(table.header, self._layout, rows, self.origin)
-        return table._replace(aside=[*table.aside, *(self.marking or ((), ()))[1]])
+        if all(map(self._chooser.is_chosen, SPAN_ROLES)):
+            raise self.origin.error("--column names both spans and fields; keep one")
+        if rows:
+            self.marking = find_marking(table, self._layout, rows, self._known, self.origin)
+        read = [name for names in self.columns.values() for name in names]
+        return table._replace(aside=[*table.aside, *read])
 
     def _row(self, number: int, record: TableRow) -> ItemRow:
         cells, spans = dict.fromkeys(self.header) | record.cells, None
@@ -239,7 +224,7 @@ class SpanStream(ItemStream):
                 text, spans = spans_of(record, number, text, self.marking, self.origin)
         except CellError as error:
             return ItemRow(number, None, None, cells, str(error))
-        if not self.marking and any(one["label"] in self._known for one in MARK.finditer(text)):
+        if not self.marking and any(mark["label"] in self._known for mark in MARK.finditer(text)):
             message = "marks such as [Leeds](city) are read as text here; `evaluate` reads them"
             self.origin.notice("marks", message, record.place)
         return ItemRow(number, text, spans, cells, None)
@@ -287,7 +272,7 @@ def open_items(
                 return read_folder(folder, origin, encoding, labelled=labelled)
             return open_table(path, origin, is_name, files, encoding=encoding, may_be_plain=plain)
 
-        return stream_of(read, origin, files, labelled, options, as_it_is=is_folder)
+        return stream_of(read, origin, files, labelled, options)
 
 
 def stream_of(
@@ -296,8 +281,6 @@ def stream_of(
     files: ExitStack,
     labelled: bool,
     options: ReadingOptions,
-    *,
-    as_it_is: bool = False,
 ) -> ItemStream:
     """`read` is told which cells name a column, and whether a line may be a whole text."""
     task, columns = options.get("task"), options.get("columns")
@@ -317,26 +300,24 @@ def stream_of(
     of_texts = kind in (None, "classification") and {*(columns or ()), *slots} <= {"label"}
     table = read(chooser.is_name, (of_texts or kind == "extraction") and not columns)
     table = checked(table, origin)
-    if kind is None and roles <= {"text"} and not (multi_label or as_it_is):
-        has_spans, table = shows_spans(table, labelled=labelled)
+    if of_texts or (kind == "extraction" and not columns):
+        table = regroup(
+            table, origin, chooser.is_name, labelled=labelled, marks=kind == "extraction"
+        )
+    table = with_answers_found(recognised(table), [*map(str, labels or ())])
+    table = unpack_links(table, origin) if kind == "relation" else table
+    may_have_spans = kind is None and roles <= {"text"} and not multi_label
+    wanted = kind or (None if may_have_spans else "classification")
+    table = unpack_export(table, origin, wanted, labelled=labelled, multi_label=multi_label)
+    if may_have_spans:
+        has_spans, table = shows_spans(table, origin, labelled=labelled)
         if has_spans:
             chooser.settle(kind := "extraction")
+    if table.answers and labelled and roles.isdisjoint(("label", *SPAN_ROLES)):
+        table = checked_answers(table, origin, remembered.get("label", "label"))
     if kind == "extraction":
-        table = joined_tokens(unpack_spans(table, origin), origin)
-    elif not as_it_is:
-        table = unpack_links(table, origin) if kind == "relation" else table
-        table = unpack_export(table, origin, labelled=labelled, multi_label=multi_label)
-        if not any("." in name for name in [*(columns or {}).values(), *remembered.values()]):
-            table = flatten_questions(table)
-        if of_texts:
-            table = regroup(table, origin, chooser.is_name, labelled=labelled)
-    return (SpanStream if kind == "extraction" else ItemStream)(
-        table,
-        chooser,
-        origin,
-        files,
-        multi_label=multi_label,
-        labelled=labelled,
-        labels=labels or (),
-        ordinal=ordinal,
-    )
+        table = checked(joined_tokens(table), origin)
+    elif not any("." in name for name in [*(columns or {}).values(), *remembered.values()]):
+        table = flatten_questions(table)
+    stream = SpanStream if kind == "extraction" else ItemStream
+    return stream(table, chooser, origin, files, Wanted(labelled, multi_label, labels, ordinal))

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 
 from ufo_jax.files.grid import GridRow, IsColumnName, check_header, grid_table
+from ufo_jax.files.layouts import DOCUMENTS
 from ufo_jax.files.limits import SAMPLE_ROWS
 from ufo_jax.files.lines import Line, Lines
 from ufo_jax.files.names import plain_name
+from ufo_jax.files.nested import DECODER, members, named_values, select
 from ufo_jax.files.prose import is_prose, mostly_prose
 from ufo_jax.files.sections import holds_examples
 from ufo_jax.files.table import TOO_DEEP, Origin, Table, TableRow, listed, shown
@@ -17,26 +19,6 @@ _WRAPPER_KEYS = {"data", "rows", "records", "examples", "items"}
 _TEST_KEYS = {"test", "val", "valid", "validation"}
 _VALUE_START = re.compile(r"\S")
 _Values = Iterable[tuple[str, object]]  # place, value
-
-
-def unique_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    result = dict(pairs)
-    if len(result) < len(pairs):
-        seen: set[str] = set()
-        for key, _ in pairs:
-            if key in seen:
-                raise ValueError(f"an object has the key {shown(key)} twice; keep one")
-            seen.add(key)
-    return result
-
-
-# A fraction stays as it was written: 1.10 is not 1.1. Not strict: tabs may stand in strings.
-DECODER = json.JSONDecoder(
-    object_pairs_hook=unique_keys,
-    parse_float=str,
-    parse_constant=lambda name: None if name == "NaN" else name,
-    strict=False,
-)
 
 
 def looks_like_json(text: str) -> bool:
@@ -49,7 +31,7 @@ def read_json(lines: Lines, origin: Origin, is_name: IsColumnName, part: str) ->
     start = list(islice(written, 3))
     if not start:
         raise origin.error("the file is empty; give one with at least one row")
-    first, *later = (_is_whole_value(line.text) for line in start)
+    first, *later = (not isinstance(_decode(line)[-1][1], ValueError) for line in start)
     if later and not part and (first or all(later)):
         values = (value for line in lines for value in _decode(line))
         return _table(values, origin, is_name, SAMPLE_ROWS)
@@ -70,14 +52,6 @@ def document_table(values: list[object], origin: Origin, is_name: IsColumnName, 
     rows = _rows_of(values[0], origin, is_name) if len(values) == 1 else values
     numbered = ((f"row {number}", row) for number, row in enumerate(rows, 1))
     return _table(numbered, origin, is_name, len(rows))
-
-
-def _is_whole_value(text: str) -> bool:
-    try:
-        json.loads(text, strict=False)
-    except (ValueError, RecursionError):
-        return False
-    return True
 
 
 def _decode(source: Line) -> list[tuple[str, object]]:
@@ -104,14 +78,17 @@ def _rows_of(document: object, origin: Origin, is_name: IsColumnName) -> list[ob
         return document if isinstance(document, list) else [document]
     if all(isinstance(document.get(key), list) for key in ("columns", "data")):
         return [document["columns"], *document["data"]]
-    for key in ("rasa_nlu_data", "common_examples", "nlu"):  # Rasa keeps its examples there.
-        if isinstance(inner := document.get(key), dict) or _holds_objects(inner):
-            return _rows_of(inner, origin, is_name)
+    for sign, path in DOCUMENTS.items():
+        if select(document, sign):
+            groups = list(named_values(document, path))
+            return [
+                {"intent": name} | row if len(groups) > 1 and isinstance(row, dict) else row
+                for name, rows in groups
+                for row in members(rows)
+            ]
     named = [value for key, value in document.items() if is_name(key)]
-    lists = [key for key, value in document.items() if _holds_objects(value)]
+    lists = [key for key, value in document.items() if _holds(dict, value)]
     is_row = any(not isinstance(value, list | dict) for value in named)
-    if "annotations" in document and isinstance(document.get("data"), dict):
-        return [document]  # one task from Label Studio
     if is_row and _WRAPPER_KEYS.isdisjoint(lists):
         return [document]
     has_lists = any(isinstance(value, list) for value in document.values())
@@ -122,7 +99,7 @@ def _rows_of(document: object, origin: Origin, is_name: IsColumnName) -> list[ob
             if value is not None
             and holds_examples(key, value if isinstance(value, list) else (), origin)
         }
-    lists = [key for key in document if key in lists or (not named and _holds_lists(document[key]))]
+    lists = [key for key in document if key in lists or (not named and _holds(list, document[key]))]
     if "train" in document and _TEST_KEYS & document.keys():
         lists = list(document)
     elif _is_by_label(document, is_name) and len(lists) < sum(map(bool, document.values())):
@@ -155,12 +132,8 @@ def _is_by_label(document: dict[str, object], is_name: IsColumnName) -> bool:
     return not named or (named < len(groups) and len(set(map(len, groups))) > 1)
 
 
-def _holds_objects(value: object) -> bool:
-    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
-
-
-def _holds_lists(value: object) -> bool:
-    return isinstance(value, list) and bool(value) and isinstance(value[0], list)
+def _holds(kind: type, value: object) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], kind)
 
 
 def _transpose(
@@ -192,7 +165,7 @@ def _table(values: _Values, origin: Origin, is_name: IsColumnName, header_record
     if not header:
         empty = 'the objects are empty; give each a key such as "text"'
         raise origin.error(start[0].problem or empty, start[0].place)
-    return Table(header, chain(start, records), keyed=True, first=start[0].cells)
+    return Table(header, chain(start, records), keyed=True)
 
 
 def _pair_names(rows: list[Sequence[object]], is_name: IsColumnName) -> list[str]:
@@ -211,8 +184,8 @@ def _pair_names(rows: list[Sequence[object]], is_name: IsColumnName) -> list[str
 
 def _even_lists(values: _Values, width: int) -> Iterator[GridRow | TableRow]:
     for place, value in values:
-        is_even = isinstance(value, list) and len(value) == width
-        yield (place, value) if is_even else _broken(place, value, f"a list of {width} cells")
+        cells = value if isinstance(value, list) and len(value) == width else None
+        yield _broken(place, value, f"a list of {width} cells") if cells is None else (place, cells)
 
 
 def _broken(place: str, value: object, wanted: str) -> TableRow:

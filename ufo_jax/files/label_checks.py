@@ -20,10 +20,8 @@ _LIKE_A_LIST = re.compile(r".*[|;].*|[\[{].*,.*[\]}]|c\(.*\)", re.DOTALL)
 def notice_lookalikes(classes: Sequence[str], origin: Origin) -> None:
     """Cells are never retyped, so say when a label looks like a gap or like another label."""
     if placeholders := [name for name in classes if name.lower() in _PLACEHOLDERS]:
-        origin.notice(
-            "placeholders",
-            f"{listed(placeholders)} is read as a label; to mark a row unlabelled, leave it empty",
-        )
+        message = f"{listed(placeholders)} is read as a label"
+        origin.notice("placeholders", f"{message}; to mark a row unlabelled, leave it empty")
     keys = set(map(label_key, classes))
     for name in classes:
         if len(parts := set(_JOINER.split(label_key(name)))) > 1 and parts <= keys:

@@ -74,7 +74,9 @@ class Lines:
             if not text:
                 return
             if len(text) > self.max_length and text[-1] != "\n":
-                raise self._origin.error(self._too_long(text), f"line {number}")
+                mend = "save it as JSON Lines" if text.lstrip()[:1] in "[{" else "give a row a line"
+                message = f"the line is longer than {self.max_length:,} characters; {mend}"
+                raise self._origin.error(message, f"line {number}")
             if guessed and (sample := re.search(".{0,24}[^\0-\x7f].{0,24}", text)):
                 message = f"read as {reader.encoding}; if {shown(sample[0], 80)} looks wrong"
                 self._origin.notice("encoding", f"{message}, {NAME_THE_ENCODING}", f"line {number}")
@@ -85,11 +87,6 @@ class Lines:
             if (fenced or number == 1) and _FENCE.fullmatch(text):
                 fenced, text = True, ""
             yield Line(number, text)
-
-    def _too_long(self, text: str) -> str:
-        is_json = text.lstrip().startswith(("[", "{"))
-        mend = "save it as JSON Lines, one object a line" if is_json else "put one row on a line"
-        return f"the line is longer than {self.max_length:,} characters; {mend}"
 
 
 def _detected(stream: io.BufferedReader) -> str:

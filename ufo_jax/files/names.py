@@ -14,6 +14,10 @@ REQUIRED_ROLES = {
 }
 OPTIONAL_ROLES = {"choice": ("context", "statements"), "coreference": ("pronoun_offset",)}
 SPAN_ROLES = ("spans", "fields")  # Unless --column names them, their cells show them.
+SPAN_NAMES = ("spans", "entities", "ents")
+ANNOTATOR_NAME = re.compile(
+    "(annotator|worker|rater|coder|labell?er)(id|name)?|(annotated|labell?ed)by"
+)
 
 _USUAL_NAMES = {
     "text": "texts sentence content body message review comment utterance document tweet input "
@@ -35,7 +39,6 @@ _USUAL_NAMES = {
 }
 # Columns that may hold a part of the text.
 TITLES = ("subject", "title", "headline", "heading")
-TEXT_PARTS = (*TITLES, "summary")
 ROW_NUMBERS = ("id", "idx", "index", "row", "column1", "unnamed0")
 # A list may be spread over columns such as option_1 and option_2, or A and B.
 LIST_STEMS = {
@@ -54,6 +57,7 @@ def plain_name(name: str) -> str:
 USUAL_NAMES = {
     role: {plain_name(name) for name in names.split()} for role, names in _USUAL_NAMES.items()
 }
+TEXT_NAMES = {"text", *USUAL_NAMES["text"]}
 # Beside the label, such a column holds another label, however long its name.
 OTHER_LABEL_NAMES = USUAL_NAMES["label"] - {"answer", "target"}
 _ALL_NAMES = {plain_name(role) for role in USUAL_NAMES}.union(*USUAL_NAMES.values())

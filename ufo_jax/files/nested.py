@@ -1,14 +1,35 @@
 """Lists and objects inside a cell, whether they are real or written out as text."""
 
 import ast
+import json
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
-from ufo_jax.files.json_records import DECODER
+from ufo_jax.files.table import shown
 
 _PYTHON_STRING = re.compile(r"""(?<!\\)(?:'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")""")
 _BRACKETS = ("[]", "{}", "()")
+
+
+def unique_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    result = dict(pairs)
+    if len(result) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ValueError(f"an object has the key {shown(key)} twice; keep one")
+            seen.add(key)
+    return result
+
+
+# A fraction stays as it was written: 1.10 is not 1.1. Not strict: tabs may stand in strings.
+DECODER = json.JSONDecoder(
+    object_pairs_hook=unique_keys,
+    parse_float=str,
+    parse_constant=lambda name: None if name == "NaN" else name,
+    strict=False,
+)
 
 
 def structure(value: object) -> object:
@@ -54,7 +75,52 @@ def field(value: object, step: str) -> object:
     if re.fullmatch("[0-9]{1,9}", step):
         return value[int(step)] if int(step) < len(value) else None
     found = [inner for member in value if (inner := field(member, step)) is not None]
-    return [one for inner in found for one in members(inner)] if found else None
+    return [member for inner in found for member in members(inner)] if found else None
+
+
+def select(value: object, path: str) -> list[object]:
+    """The values at a path such as "messages@role=user/content", or at several with commas between.
+
+    A step is a pattern for keys, a list's place, or "." to stay. It goes through a list to its
+    members. "@key=pattern" keeps the members whose key fits in lower case; an absent one is empty.
+    """
+    return [found for _, found in named_values(value, path)]
+
+
+def named_values(value: object, path: str, name: str = "") -> Iterator[tuple[str, object]]:
+    """`select`, each with its question: a pattern's group, or Label Studio's `from_name`."""
+    for own in path.split(","):
+        found = [(name, value)]
+        for step in own.split("/"):
+            found = [inner for outer in found for inner in _step(*outer, *step.split("@"))]
+        yield from found
+
+
+def _step(name: str, value: object, keys: str, *tests: str) -> Iterator[tuple[str, object]]:
+    found: list[tuple[str, object, dict[str, object], str]] = []  # with its object and its key
+    if keys in ("", "."):
+        found = [(name, value, {}, "")]
+    elif keys.isdecimal():
+        listed = found_list if isinstance(found_list := structure(value), list) else []
+        found = [(name, inner, {}, "") for inner in listed[int(keys) :][:1]]
+    else:
+        for owner in (own for own in members(structure(value)) if isinstance(own, dict)):
+            for key in owner:
+                if fit := re.fullmatch(keys, str(key)):
+                    question = fit[1] if fit.re.groups else owner.get("from_name", name)
+                    found.append((str(question), owner[key], owner, key))
+    for question, inner, owner, key in found:
+        if not tests:
+            yield question, inner
+        for place, member in enumerate(members(structure(inner)) if tests else ()):
+            for tested, _, pattern in (test.partition("=") for test in tests if test):
+                # Argilla's flat export keeps a status for each answer in a list beside them.
+                beside = field(structure(owner.get(f"{key}.{tested}")), str(place))
+                own = member.get(tested) if isinstance(member, dict) else beside
+                if not re.fullmatch(pattern, "" if own is None else str(own).lower(), re.DOTALL):
+                    break
+            else:
+                yield question, member
 
 
 def members(value: object) -> list[object]:

@@ -23,10 +23,10 @@ class RecordReader:
         """An `InputError` for a mapping that holds no item. Other values are the task's to read."""
         if not isinstance(value, Mapping):
             return value
-        cells = {str(name): list(one) if type(one) is tuple else one for name, one in value.items()}
+        cells = {str(name): list(own) if type(own) is tuple else own for name, own in value.items()}
         if not cells:
             return InputError("the item has no fields; give its text")
-        table = Table(list(cells), iter([TableRow("", cells)]), keyed=True, first=cells)
+        table = Table(list(cells), iter([TableRow("", cells)]), keyed=True)
         try:
             rows = list(
                 stream_of(lambda *_: table, self._origin, ExitStack(), False, self._options)

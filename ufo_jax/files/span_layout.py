@@ -1,113 +1,96 @@
 """Whether a table marks spans, and how; and one record's text and spans."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from ufo_jax.files import offsets
 from ufo_jax.files.cells import CellError, as_text
 from ufo_jax.files.columns import ColumnRoles
-from ufo_jax.files.conll import from_tags
-from ufo_jax.files.limits import HEADER_SEARCH_ROWS
-from ufo_jax.files.names import ROW_NUMBERS, USUAL_NAMES, plain_name
-from ufo_jax.files.nested import cell_at, field, members, structure
+from ufo_jax.files.limits import HEADER_SEARCH_ROWS, SAMPLE_ROWS
+from ufo_jax.files.names import ROW_NUMBERS, SPAN_NAMES, TEXT_NAMES, USUAL_NAMES, plain_name
+from ufo_jax.files.nested import cell_at
+from ufo_jax.files.offsets import span_list
 from ufo_jax.files.shaping import checked_cell
-from ufo_jax.files.span_cells import (
-    MARK,
-    Absent,
-    from_marks,
-    from_offsets,
-    from_values,
-    holds_spans,
-    span_list,
-)
-from ufo_jax.files.span_exports import is_label_studio, regions_of, results_of
-from ufo_jax.files.table import Origin, Table, TableRow, listed, peeked
+from ufo_jax.files.span_cells import MARK, from_marks, from_values
+from ufo_jax.files.table import Origin, Table, TableRow, listed, peeked, shown
+from ufo_jax.files.tags import tag_columns, tokens_of
 from ufo_jax.tasks.items import is_absent
 from ufo_jax.tasks.spans import Span, Spans
 from ufo_jax.text.words import cuts_word, words_of
 
-_SPAN_NAMES = ("spans", "entities", "ents")
-_WORD_NAMES, _TAG_NAMES = ("tokens", "words"), ("ner_tags", "tags", "labels")
-
 
 class Marking(NamedTuple):
-    """`way` is "spans" for offsets, "fields" for values, or "marks" for those in the text."""
+    """A row's offsets are read if it has any, or else the marks in its text, or else its values."""
 
-    way: str
-    columns: list[str]
+    spans: list[str]
+    marks: bool
+    fields: list[str]
+    counting: offsets.Counting
 
 
-def shows_spans(table: Table, *, labelled: bool) -> tuple[bool, Table]:
+def shows_spans(table: Table, origin: Origin, *, labelled: bool) -> tuple[bool, Table]:
     """Whether its first rows mark spans, and have no label that would make it another task."""
     if len(table.header) == 1 and not labelled:
         return False, table
     start, table = peeked(table, HEADER_SEARCH_ROWS)
-    if is_label_studio(table):
-        results = [one for row in start for own in results_of(row.cells) for one in own]
-        classes = {"choices", "taxonomy"} & {str(field(one, "type")) for one in results}
-        return bool(regions_of(results)) and not classes, table
-    lists = _span_columns(table.header, start) or _tag_columns(start)
+    if "spans" in table.answers.values() or (table.layout.spans and "spans" in table.header):
+        return True, table
+    lists = tag_columns(start) or _span_columns(table.header, start)
     # Prodigy's "answer" is a verdict on the spans.
     others = {plain_name(name) for name in table.header if name not in lists} - {"answer"}
-    if others & {"label", "accept", "cats", "choice", "head", "pronoun", *USUAL_NAMES["label"]}:
+    texts = [name for name in table.header if plain_name(name) in TEXT_NAMES]
+    if others & {"head", "pronoun"}:
         return False, table
-    texts = [name for name in table.header if plain_name(name) in {"text", *USUAL_NAMES["text"]}]
-    return bool(lists) or (labelled and 2 * _marked_rows(texts, start) >= len(start) > 0), table
-
-
-def joined_tokens(table: Table, origin: Origin) -> Table:
-    """Lists of words and of their tags, as Hugging Face's data sets have them, become a text."""
-    if {*table.header}.isdisjoint(_WORD_NAMES) or not {*table.header}.isdisjoint(_SPAN_NAMES):
-        return table
-    start, table = peeked(table, 1)
-    if not (names := _tag_columns(start)):
-        return table
-
-    def joined(row: TableRow) -> TableRow:
-        words, tags = (members(structure(row.cells.get(name))) for name in names)
-        try:
-            if len(words) != len(tags):
-                raise CellError(f"has {len(tags)} tags for {len(words)} words; give each word one")
-            text, spans = from_tags(zip(words, tags, strict=True))
-        except CellError as error:
-            raise origin.error(f"{names[1]} {error}", row.place) from None
-        return TableRow(row.place, {"text": text, "spans": [*map(Span._asdict, spans)]})
-
-    return Table(["text", "spans"], map(joined, table.records))
+    places = ["{} {} {}".format(*offsets.span_parts(row.cells)) for row in start]
+    if labelled and start and all(re.match("[0-9]{1,5} [0-9]{1,5} (?!None)", p) for p in places):
+        raise origin.error(
+            "each row has a start, an end and a label, as a span does; give each text one row, "
+            'with a list such as [[8, 12, "number"]] under spans, or pass --task classification'
+        )
+    if others & {"label", "accept", "cats", "choice", *USUAL_NAMES["label"]}:
+        return False, table
+    marked = sum(_has_marks(row, texts) for row in start) if labelled else 0
+    is_sheet = "spans" in others  # as `suggest` writes it, to be marked in part
+    return bool(lists) or (marked > 0 and (is_sheet or 2 * marked >= len(start))), table
 
 
 def find_marking(
-    header: list[str], layout: ColumnRoles, rows: Sequence[TableRow], origin: Origin
+    table: Table,
+    roles: ColumnRoles,
+    rows: Sequence[TableRow],
+    known: Collection[str],
+    origin: Origin,
 ) -> Marking | None:
-    """None where nothing is marked."""
-    chosen = [
-        Marking(way, layout.columns[way]) for way in ("spans", "fields") if way in layout.named
-    ]
-    if len(chosen) > 1:
-        raise origin.error("--column names both spans and fields; keep one")
-    if chosen or not rows:
-        return next(iter(chosen), None)
-    texts = layout.columns["text"]
-    lists = _span_columns(header, rows)
-    if len(full := [name for name in lists if any(span_list(r.cells.get(name)) for r in rows)]) > 1:
-        raise origin.error(
-            f"{listed(full)} could each be the spans; choose with --column spans=NAME"
-        )
-    if full:
-        return Marking("spans", full)
-    if _marked_rows(texts, rows):
-        return Marking("marks", texts)
-    free = [name for name in header if name not in texts and plain_name(name) not in ROW_NUMBERS]
-    if fields := [name for name in free if _holds_values(name, texts, rows)]:
-        others = [name for name in free if name not in fields]
-        origin.notice(
-            "fields",
-            f"the values to find are in {listed(fields)}"
-            + (f", not {listed(others)}" if others else "")
-            + "; --column fields=A,B changes that",
-        )
-        return Marking("fields", fields)
-    return Marking("spans", lists[:1]) if lists else None
+    """None where nothing is marked. `known` are the task's labels."""
+    texts = roles.columns["text"]
+    spans, fields = (roles.columns.get(role, []) for role in ("spans", "fields"))
+    lists = [] if spans or fields else _span_columns(table.header, rows)
+    spans = spans or [n for n in lists if any(span_list(row.cells.get(n)) for row in rows)]
+    if lists and len(spans := ["spans"] if table.layout.spans else spans) > 1:
+        raise origin.error(f"{listed(spans)} could each be the spans; give --column spans=NAME")
+    has_offsets = any(span_list(cell_at(row.cells, name)) for row in rows for name in spans)
+    sheet = [name for name in table.header if plain_name(name) == "spans"]
+    if not fields or not any(offsets.holds_spans(row.cells.get(n)) for row in rows for n in sheet):
+        spans = spans or sheet or lists[:1]  # There, "none" tells an empty row from an unread one.
+    bare = [row for row in rows if all(is_absent(cell_at(row.cells, name)) for name in spans)]
+    marks = any(_has_marks(row, texts) for row in bare)
+    if not (fields or has_offsets or (marks and not table.answers)):
+        free = [name for name in table.header if name not in (*texts, *spans, *table.aside)]
+        free = [name for name in free if plain_name(name) not in ROW_NUMBERS]
+        named = [name for name in table.header if name in (*known, *table.answers.values())]
+        named = [name for name in named if name not in (*texts, *spans)]
+        found = [name for name in free if name not in named and _holds_values(name, texts, rows)]
+        if fields := named + found:
+            others = [name for name in free if name not in fields]
+            but = f", not {listed(others)}" if others else ""
+            message = f"the values to find are in {listed(fields)}{but}"
+            origin.notice("fields", f"{message}; --column fields=A,B changes that")
+    if not (marks or fields or (spans and len(bare) < len(rows))):
+        return None
+    given = [_marked(row, _joined(row, texts), spans) for row in rows]
+    usual = offsets.Counting(table.layout.unit, table.layout.inclusive)
+    return Marking(spans, marks, fields, offsets.settle_counting(given, usual, origin))
 
 
 def text_of(record: TableRow, columns: Sequence[str], origin: Origin) -> str:
@@ -126,37 +109,43 @@ def spans_of(
     record: TableRow, number: int, text: str, marking: Marking, origin: Origin
 ) -> tuple[str, Spans | None]:
     """The text without any marks, and its spans; None where nobody has looked for them."""
-    place = f"row {number}"
 
     def tell(topic: str, message: str) -> None:
-        origin.notice(topic, message, place)
+        origin.notice(topic, message, f"row {number}")
 
-    try:
-        if marking.way == "marks":
-            text, spans = from_marks(text, tell)
-        elif marking.way == "fields":
-            cells = {name: checked_cell(record, name, origin) for name in marking.columns}
-            spans = from_values(text, cells, tell)
-        else:
-            given = [cell_at(record.cells, name) for name in marking.columns]
-            if all(map(is_absent, given)):
-                return text, [] if span_list(record.cells.get("spans")) == [] else None
-            spans = [
-                span
-                for cell in given
-                if not is_absent(cell)
-                for span in from_offsets(text, cell, tell)
-            ]
-    except Absent:
-        raise
-    except CellError as error:
-        cell = "the text" if marking.way == "marks" else f"the cell of {marking.way}"
-        raise origin.error(f"{cell} {error}", place) from None
+    cells = [cell_at(record.cells, name) for name in marking.spans]
+    if given := [cell for cell in cells if not is_absent(cell)]:
+        if odd := [cell for cell in given if span_list(cell) is None]:
+            raise CellError(f'the spans are {shown(odd[0])}; give [[8, 12, "number"]], or none')
+        spans = offsets.from_offsets(_marked(record, text, marking.spans), marking.counting)
+    else:
+        text, spans = from_marks(text, tell) if marking.marks else (text, [])
+        if marking.fields and not spans:
+            values = {name: checked_cell(record, name, origin) for name in marking.fields}
+            spans = from_values(text, values, tell)
+        if marking.spans and not spans and span_list(record.cells.get("spans")) != []:
+            tell(
+                "unmarked", "nothing is marked; if there is nothing to find, write none under spans"
+            )
+            return text, None
+    kept: list[Span] = []
     words = words_of(text)
-    for span in spans:
-        if span.end <= len(text) and cuts_word(words, span.start, span.end):
+    for span in sorted(dict.fromkeys(spans), key=lambda span: span.start - span.end):
+        if text[span.start : span.end].isspace():
+            raise CellError(f"the span {span.shown(text)} holds only space; mend its offsets")
+        if outer := [other for other in kept if other.start < span.end and span.start < other.end]:
+            both = [f"{own.label!r} {own.shown(text)}" for own in (span, outer[0])]
+            tell(f"{number} {span}", "left out the {}, which overlaps the {}".format(*both))
+            continue
+        if cuts_word(words, span.start, span.end):
             tell(f"cut {number}", f"the span {span.shown(text)} cuts a word; check its offsets")
-    return text, [span._asdict() for span in spans]
+        kept.append(span)
+    return text, [span._asdict() for span in sorted(kept)]
+
+
+def _marked(row: TableRow, text: str, columns: Sequence[str]) -> offsets.Marked:
+    spans = [span for name in columns for span in span_list(cell_at(row.cells, name)) or ()]
+    return offsets.Marked(text, spans, tokens_of(row.cells))
 
 
 def _span_columns(header: list[str], rows: Sequence[TableRow]) -> list[str]:
@@ -164,38 +153,30 @@ def _span_columns(header: list[str], rows: Sequence[TableRow]) -> list[str]:
 
     def lists_spans(name: str) -> bool:
         cells = (row.cells.get(name) for row in rows)
-        if plain_name(name) in _SPAN_NAMES:
-            return any(holds_spans(cell) or span_list(cell) == [] for cell in cells)
-        is_other = re.match("tokens|sents|predict|suggest|draft", plain_name(name))
-        return not is_other and any(map(holds_spans, cells))
+        if plain_name(name) in SPAN_NAMES:
+            return any(offsets.holds_spans(cell) or span_list(cell) == [] for cell in cells)
+        is_other = re.match("tokens|sents|predict|suggest|draft|relations", plain_name(name))
+        return not is_other and any(map(offsets.holds_spans, cells))
 
     return list(filter(lists_spans, header))
 
 
-def _tag_columns(rows: Sequence[TableRow]) -> list[str]:
-    first = rows[0].cells if rows else {}
-    lists = [
-        next((name for name in names if isinstance(structure(first.get(name)), list)), None)
-        for names in (_WORD_NAMES, _TAG_NAMES)
-    ]
-    found = [name for name in lists if name]
-    sizes = {len(members(structure(first[name]))) for name in found}
-    return found if len(found) == 2 and len(sizes) == 1 else []
+def _joined(row: TableRow, texts: Sequence[str]) -> str:
+    return "\n".join(str(cell_at(row.cells, name) or "") for name in texts)
 
 
-def _marked_rows(texts: Sequence[str], rows: Sequence[TableRow]) -> int:
-    return sum(any(MARK.search(str(cell_at(row.cells, name))) for name in texts) for row in rows)
+def _has_marks(row: TableRow, texts: Sequence[str]) -> bool:
+    return bool(MARK.search(_joined(row, texts)))
 
 
 def _holds_values(name: str, texts: Sequence[str], rows: Sequence[TableRow]) -> bool:
     """Whether half of its values are in their texts, and are not those texts."""
     found = []
-    for row in rows[: 5 * HEADER_SEARCH_ROWS]:
-        if (cell := row.cells.get(name)) not in (None, "", []):
-            text = " ".join(str(cell_at(row.cells, one)) for one in texts)
-            try:
-                spans = from_values(text, {name: cell}, lambda *_: None)
-            except CellError:
-                spans = []
-            found.append(any(end - start < len(text.strip()) for start, end, _ in spans))
+    for row in [row for row in rows if row.cells.get(name) not in (None, "", [])][:SAMPLE_ROWS]:
+        text = _joined(row, texts)
+        try:
+            spans = from_values(text, {name: row.cells[name]}, lambda *_: None)
+        except CellError:
+            spans = []
+        found.append(any(end - start < len(text.strip()) for start, end, _ in spans))
     return 2 * sum(found) >= len(found) > 0

@@ -7,6 +7,7 @@ from itertools import chain, islice
 from typing import NamedTuple, Self
 
 from ufo_jax.errors import InputError, notices
+from ufo_jax.files.layouts import Layout
 from ufo_jax.files.limits import HEADER_SEARCH_ROWS, MAX_CELL_CHARACTERS, MAX_NESTING
 
 
@@ -21,9 +22,10 @@ class Table(NamedTuple):
     records: Iterator[TableRow]
     plain_text: bool = False
     keyed: bool = False  # each record names its own cells, as in JSON
-    first: dict[str, object] | None = None  # the first row's cells, where `keyed`
     aside: Sequence[str] = ()  # columns that are no part of an item, whatever they hold
     repeats: Mapping[str, list[str]] = {}  # a name that the header repeats → its columns
+    layout: Layout = Layout()  # that of the tool which wrote it
+    answers: Mapping[str, str] = {}  # a column that `predict` wrote → what it holds
 
 
 def peeked(table: Table, count: int | None) -> tuple[list[TableRow], Table]:

@@ -11,8 +11,6 @@ from ufo_jax.files.nested import cell_at, structure
 from ufo_jax.files.prose import is_prose
 from ufo_jax.files.table import Origin, TableRow, listed
 
-_OUR_ANSWERS = {"confidence", "truncated", "notice"}  # columns that `predict` adds to a table
-_OUR_REMARKS = {"notice", "explanation", "predicted_label"}
 _ALL_BUT_WORDS = re.compile(r"\([A-Z]+\b|[\W_]")
 
 
@@ -39,20 +37,20 @@ class UnreadProse:
     def mention(self, row: TableRow, layout: ColumnRoles) -> None:
         for path in self._paths(row, layout):
             self._passed.add(path)
-            message = f"the prose in {listed([path])} is unread; {_mend([path], layout)}"
+            message = f"{listed([path])} is unused; {_mend([path], layout)}"
             self._origin.notice(f"unused {path}", message, row.place)
 
     def _paths(self, row: TableRow, layout: ColumnRoles) -> list[str]:
         if layout.columns.keys() - {"label"} <= layout.named:
             return []
         read = [name for names in layout.columns.values() for name in names]
-        passed = self._passed.union(read, _OUR_REMARKS if row.cells.keys() >= _OUR_ANSWERS else ())
+        passed = self._passed.union(read)
         found = [
             (path, text)
             for name, cell in row.cells.items()
             if name not in passed and plain_name(name) not in OTHER_LABEL_NAMES
             for path, text in _texts(name, structure(cell), passed)
-            if is_prose(text)
+            if is_prose(text) or (plain_name(path) in TITLES and text.strip())
         ]
         if not found:
             return []
@@ -87,6 +85,7 @@ def _mend(unread: list[str], layout: ColumnRoles) -> str:
     mend = f"to read it, give {flag(role, [*unread, *layout.columns.get(role, [])])}"
     if layout.kind == "classification":
         pair = f"{flag('premise', unread)} {flag('hypothesis', layout.columns[first])}"
-        mend += f" (for pairs, {pair})"
+        values = "" if "label" in layout.columns else "; for values to find, --column fields=A,B"
+        mend += f" (for pairs, {pair}{values})"
     kept = (flag(role, names) for role, names in layout.columns.items() if role != "label")
     return f"{mend}; to leave it out, remove it or give {' '.join(kept)}"

@@ -10,10 +10,11 @@ from collections.abc import Iterator
 import yaml
 
 from ufo_jax.files.grid import IsColumnName
-from ufo_jax.files.json_records import document_table, unique_keys
+from ufo_jax.files.json_records import document_table
 from ufo_jax.files.limits import MAX_NESTING
 from ufo_jax.files.lines import Lines
 from ufo_jax.files.names import USUAL_NAMES, plain_name
+from ufo_jax.files.nested import unique_keys
 from ufo_jax.files.table import TOO_DEEP, Origin, Table, fault_in, shown
 
 _PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 from ufo_jax import __version__
 from ufo_jax.errors import InputError, notices
 from ufo_jax.evaluation.display import printable
-from ufo_jax.files.json_records import DECODER
+from ufo_jax.files.nested import DECODER
 from ufo_jax.inference.answers import for_printing
 from ufo_jax.inference.encoder import Json
 from ufo_jax.serving.batching import Batcher, QueueFull
