@@ -13,6 +13,10 @@ _VALUE = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|['"][^…]*+…)|[0
 _VALUES = re.compile(f"(?:{_VALUE})(?:,? ?(?:{_VALUE}))*+")
 
 
+def notice_row(file: str, row: int, reason: object) -> None:
+    notices.warning("%s, row %d: %s", file, row, reason)
+
+
 def kind_of_notice(message: str) -> str:
     """The message without its numbers and quoted values, which is what its repeats share."""
     return _VALUES.sub("…", message)

@@ -13,6 +13,7 @@ def test_the_loop(cli, tiny_model):
     assert [one["support"] for one in figures["classes"]] == [7, 7, 9]
 
     assert len(cli("suggest", "m", "invoices/new.csv", "--n", 2, "--out", "todo.csv").json) == 2
+    assert "no span is marked" in cli("add", "m", "todo.csv").err
     Path("more.csv").write_text("text,spans\nCall [=SUM(A1)](Notice) now,\n")
     assert cli("add", "m", "more.csv").status == 0
     Path("one.csv").write_text("text\nCall =SUM(A1) now\n")
@@ -20,6 +21,7 @@ def test_the_loop(cli, tiny_model):
     (row,) = csv.DictReader(Path("answers.csv").read_text().splitlines())
     assert list(row)[:5] == ["text", "date", "number", "supplier", "predicted_Notice"]
     assert row["predicted_Notice"] == "'=SUM(A1)"
+    assert "the answer is the model's own" in cli("add", "m", "answers.csv").err
 
     Path("odd.csv").write_text("text\nCall =SUM(A1) now [<b>](date)\n")
     assert cli("evaluate", "m", "odd.csv", "--report", "page.html").status == 0

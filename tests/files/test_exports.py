@@ -411,6 +411,11 @@ def test_there_is_a_way_to_say_that_a_row_holds_nothing(save, caplog):
     ) == [SPANS[:1], []]
 
 
+def test_a_broken_last_line_does_not_vouch_for_the_unread_rows_above_it(save):
+    content = (SAMPLES / "doccano_unread_rows.jsonl").read_text().rstrip()[:-5]
+    assert len(spans_in(save(content, "a.jsonl"))) == 4
+
+
 def test_doccanos_unread_rows_are_not_rows_without_labels(save):
     rows = [{"id": 1, "text": TEXT, "label": own, "Comments": []} for own in ([], ["a"], [], [])]
     assert read_examples(save(rows), multi_label=True).labels == [[], ["a"]]

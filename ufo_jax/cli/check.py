@@ -7,8 +7,7 @@ from typing import Any
 
 from ufo_jax.cli import terminal
 from ufo_jax.cli.repeats import report_repeats
-from ufo_jax.cli.row_notices import RowNotices
-from ufo_jax.errors import InputError
+from ufo_jax.errors import InputError, notice_row
 from ufo_jax.evaluation.display import item_fields, printable
 from ufo_jax.files import Item, ItemStream, Labels, open_items
 from ufo_jax.files.examples import examples_of
@@ -51,20 +50,20 @@ def _check_labelled(options: TaskOptions, stream: ItemStream) -> dict[str, Any]:
 def _check_unlabelled(options: TaskOptions, stream: ItemStream) -> dict[str, Any]:
     task = options.zero_shot_task(stream.kind)
     first: list[_ShownRow] = []
-    usable = 0
-    with RowNotices(options.file_name) as unusable:
-        for row in stream:
-            try:
-                if row.problem:
-                    raise InputError(row.problem)
-                check_item(task, row.item)
-            except InputError as error:
-                unusable.add(row.number, str(error))
-                continue
-            usable += 1
-            if len(first) < _ROWS_SHOWN:
-                first.append((row.number, row.item, None))
-    return _findings(task, first, usable, unusable.count, Counter())
+    usable = skipped = 0
+    for row in stream:
+        try:
+            if row.problem:
+                raise InputError(row.problem)
+            check_item(task, row.item)
+        except InputError as error:
+            notice_row(options.file_name, row.number, error)
+            skipped += 1
+            continue
+        usable += 1
+        if len(first) < _ROWS_SHOWN:
+            first.append((row.number, row.item, None))
+    return _findings(task, first, usable, skipped, Counter())
 
 
 def _findings(

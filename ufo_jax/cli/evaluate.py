@@ -13,8 +13,7 @@ from tqdm import tqdm
 from ufo_jax.cli import evaluate_spans, models, terminal
 from ufo_jax.cli.output_file import check_output, replacing
 from ufo_jax.cli.repeats import report_repeats, report_seen
-from ufo_jax.cli.row_notices import RowNotices
-from ufo_jax.errors import InputError, notices
+from ufo_jax.errors import InputError, notice_row, notices
 from ufo_jax.evaluation import tables
 from ufo_jax.evaluation.report import Explanation, render_report
 from ufo_jax.evaluation.summary import Outcome, summarise
@@ -136,17 +135,14 @@ def _outcomes(
     def in_files_terms(item: Item, label: Labels | None) -> Labels | None:
         return task.resolve(item, label) if label and isinstance(task, Entailment) else label
 
-    with (
-        RowNotices(file) as unusable,
-        tqdm(total=len(truths), desc="evaluating", unit=" rows", disable=None, leave=False) as bar,
-    ):
+    with tqdm(total=len(truths), desc="evaluating", unit=" rows", disable=None, leave=False) as bar:
         for chunk in models.chunks(rows):
             items = [item for _, item, _ in chunk]
             answers = model.predict_details(items)
             baseline = answers if unadapted is None else unadapted.predict_details(items)
             for (row, item, truth), answer, before in zip(chunk, answers, baseline, strict=True):
                 if answer.get("notice"):
-                    unusable.add(row, answer["notice"])
+                    notice_row(file, row, answer["notice"])
                 yield Outcome(
                     row=row,
                     item=item,

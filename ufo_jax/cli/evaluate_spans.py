@@ -8,8 +8,7 @@ from tqdm import tqdm
 
 from ufo_jax.cli import models, terminal
 from ufo_jax.cli.output_file import replacing
-from ufo_jax.cli.row_notices import RowNotices
-from ufo_jax.errors import notices
+from ufo_jax.errors import notice_row, notices
 from ufo_jax.evaluation.span_report import render_span_report
 from ufo_jax.evaluation.spans import SpanOutcome, summarise_spans
 from ufo_jax.task_options import Labelled
@@ -41,14 +40,11 @@ def run(args: Namespace, model: "UFOEntail", labelled: Labelled, file: str) -> N
 
 def _outcomes(model: "UFOEntail", labelled: Labelled, file: str) -> Iterator[SpanOutcome]:
     examples, _, truths = labelled
-    with (
-        RowNotices(file) as unusable,
-        tqdm(total=len(truths), desc="evaluating", unit=" rows", disable=None, leave=False) as bar,
-    ):
+    with tqdm(total=len(truths), desc="evaluating", unit=" rows", disable=None, leave=False) as bar:
         for chunk in models.chunks(zip(examples.row_numbers, examples.items, truths, strict=True)):
             answers = model.predict_details([text for _, text, _ in chunk])
             for (row, text, truth), answer in zip(chunk, answers, strict=True):
                 if "notice" in answer:
-                    unusable.add(row, answer["notice"])
+                    notice_row(file, row, answer["notice"])
                 yield SpanOutcome(row, str(text), cast(Spans, truth), answer["spans"])
             bar.update(len(chunk))

@@ -10,8 +10,7 @@ import ufo_jax
 from ufo_jax.cli import models, terminal
 from ufo_jax.cli.model_output import check_model_output, refuse_loss
 from ufo_jax.cli.repeats import report_repeats
-from ufo_jax.cli.row_notices import RowNotices
-from ufo_jax.errors import InputError, notices
+from ufo_jax.errors import InputError, notice_row, notices
 from ufo_jax.files import Item, open_items
 from ufo_jax.inference.records import Review, StoredExample
 from ufo_jax.inference.rule import FLAGS
@@ -58,13 +57,10 @@ def read_unlabelled(args: Namespace, options: TaskOptions, task: Task) -> list[I
     columns = {**(options.saved_columns or {}), **options.columns}
     reading = dataclasses.replace(options, saved=task, column=None, saved_columns=columns).reading()
     items = []
-    with (
-        open_items(args.unlabelled, labelled=False, **reading) as stream,
-        RowNotices(args.unlabelled) as unusable,
-    ):
+    with open_items(args.unlabelled, labelled=False, **reading) as stream:
         for row in stream:
             if row.item is None:
-                unusable.add(row.number, str(row.problem))
+                notice_row(args.unlabelled, row.number, row.problem)
             else:
                 items.append(row.item)
     return items

@@ -14,9 +14,8 @@ from ufo_jax import __version__
 from ufo_jax.cli import models, terminal
 from ufo_jax.cli.journal import Journal
 from ufo_jax.cli.output_file import check_output, is_device, replacing
-from ufo_jax.cli.row_notices import RowNotices
 from ufo_jax.cli.spreadsheet import DELIMITERS, SPAN_KEYS, Spreadsheet, span_columns, with_values
-from ufo_jax.errors import InputError, notices
+from ufo_jax.errors import InputError, notice_row, notices
 from ufo_jax.files import ItemRow, open_items
 from ufo_jax.files.formats import split_part
 from ufo_jax.inference.answers import answer_items, for_printing
@@ -44,11 +43,10 @@ def run(args: Namespace) -> None:
             raise InputError("--explain does not apply to extraction; leave it out")
         # A bar would break up answers that go to the same terminal.
         quiet = not sys.stderr.isatty() or (out is None and sys.stdout.isatty())
-        model, job, count = None, "", 0
+        model, job, count, unusable = None, "", 0, 0
         with (
             Journal(out) if out and not is_device(Path(out)) else nullcontext() as journal,
             _writing(out, args.overwrite, stream.header, task, _extra_keys(args, task)) as write,
-            RowNotices(options.file_name) as unusable,
             tqdm(desc="predicting", unit=" rows", disable=quiet, leave=False) as bar,
         ):
             for chunk in models.chunks(stream):
@@ -62,11 +60,12 @@ def run(args: Namespace) -> None:
                     answers = work_out()
                 for row, answer in zip(chunk, answers, strict=True):
                     if answer.get("notice"):
-                        unusable.add(row.number, str(answer["notice"]))
+                        notice_row(options.file_name, row.number, answer["notice"])
+                        unusable += 1
                     write(row, answer)
                 count += len(chunk)
                 bar.update(len(chunk))
-            if unusable.count == count > 1:
+            if unusable == count > 1:
                 if journal:
                     journal.discard()
                 raise InputError(

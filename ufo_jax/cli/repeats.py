@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ufo_jax.cli.row_notices import RowNotices
-from ufo_jax.errors import notices
+from ufo_jax.errors import notice_row, notices
 from ufo_jax.evaluation.display import item_fields
 from ufo_jax.files import FileExamples, Item, Labels
 from ufo_jax.files.table import listed
@@ -21,14 +20,12 @@ def report_repeats(examples: FileExamples, truths: Sequence[Labels], file: str) 
         for group in groups.values()
         if len(group) > 1
     ]
-    with RowNotices(file) as repeats:
-        # Only the first few are shown, and a contradiction matters more than a copy.
-        for (first, *later), labels in sorted(repeated, key=lambda found: len(found[1]) == 1):
-            same = f"the same text is in {_rows(later)}"
-            if len(labels) > 1:
-                repeats.add(first, f"{same}, and the labels differ: {listed(labels)}; keep one")
-            else:
-                repeats.add(first, f"{same}, with the same label; each copy counts")
+    for (first, *later), labels in repeated:
+        same = f"the same text is in {_rows(later)}"
+        if len(labels) > 1:
+            notice_row(file, first, f"{same}, and the labels differ: {listed(labels)}; keep one")
+        else:
+            notice_row(file, first, f"{same}, with the same label; each copy counts")
 
 
 def report_seen(

@@ -7,9 +7,8 @@ from pathlib import Path
 from ufo_jax.cli import models, terminal
 from ufo_jax.cli.output_file import replacing
 from ufo_jax.cli.predict import output_path
-from ufo_jax.cli.row_notices import RowNotices
 from ufo_jax.cli.spreadsheet import DELIMITERS, Spreadsheet
-from ufo_jax.errors import notices
+from ufo_jax.errors import notice_row, notices
 from ufo_jax.files import ItemRow, open_items
 
 
@@ -19,10 +18,9 @@ def run(args: Namespace) -> None:
         task = options.saved or options.zero_shot_task(stream.kind)
         models.refuse_idle_in_suggest(args, task)
         rows = list(stream)
-    with RowNotices(options.file_name) as unusable:
-        for row in rows:
-            if row.problem:
-                unusable.add(row.number, row.problem)
+    for row in rows:
+        if row.problem:
+            notice_row(options.file_name, row.number, row.problem)
     rows = [row for row in rows if not row.problem]
     model = models.open_model(args, None if options.saved else task)
     chosen = [rows[index] for index in model.suggest([row.item for row in rows], args.n)]

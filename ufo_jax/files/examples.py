@@ -96,7 +96,7 @@ def _without_unread_end(rows: Iterator[ItemRow], stream: ItemStream) -> Iterator
     empty: list[ItemRow] = []
     for row in rows:
         says_none = "none" in (str(cell).strip().lower() for cell in row.cells.values() if cell)
-        if stream.keeps_unread and not (row.label or row.problem or says_none):
+        if stream.keeps_unread and not (row.label or says_none):
             empty.append(row)
         else:
             yield from (*empty, row)

@@ -25,7 +25,7 @@ def with_answers_found(table: Table, labels: Collection[str]) -> Table:
     computed = any(_COMPUTED.fullmatch(str(c)) for row in start for c in select(row.cells, paths))
     if not (runs := len(_copies("truncated", header)) or int(computed and not table.layout.signs)):
         return table
-    if _copies("confidence", header):
+    if max(marks, key=header.index) in _copies("confidence", header):
         keys = _KEYS.replace("spans", "").split()
     else:
         rows, table = peeked(table, None)
@@ -56,8 +56,8 @@ def checked_answers(table: Table, origin: Origin, known_label: str) -> Table:
 
     def is_checked(row: TableRow) -> bool:
         marked = "spans" in latest and any(MARK.search(str(row.cells.get(name))) for name in kept)
-        unanswered = row.problem or row.cells.get(latest.get("notice", ""))
-        return marked or not (unanswered or str(row.cells.get(proof) or "").strip())
+        left = (_words(row.cells.get(name)) for name in (proof, latest.get("notice", "")))
+        return marked or not (row.problem or any(left))
 
     for row in rows if "spans" in latest else ():
         for label, name in () if is_checked(row) else values.items():
