@@ -16,8 +16,8 @@ IsColumnName = Callable[[str], bool]
 GridRow = tuple[str, Sequence[object]]  # place, cells
 # A column and its cell in a further header row: Qualtrics, its older layout, and SurveyMonkey.
 _SURVEY_HEADER = re.compile(
-    r"(startdate|enddate|recordeddate|responseid|userlanguage)=\1|.*=importid.*|v1=responseid"
-    r"|.*=openendedresponse|respondentid=|collectorid="
+    r"(startdate|enddate|recordeddate|responseid|userlanguage)=\1|v1=responseid"
+    r"|.*=(importidqid.*|openendedresponse)|respondentid=|collectorid="
 )
 
 
