@@ -1,5 +1,11 @@
 import csv
+import json
 from pathlib import Path
+
+import pytest
+
+from ufo_jax import UFOEntail, tasks
+from ufo_jax.files import read_examples
 
 
 def test_the_loop(cli, tiny_model):
@@ -29,3 +35,21 @@ def test_the_loop(cli, tiny_model):
     assert '<mark class="missed">&lt;b&gt; <small>date' in page and "<b>" not in page
     assert '<mark class="extra">=SUM(A1)' in page
     assert "does not apply" in cli("predict", "m", "one.csv", "--explain").err
+
+
+@pytest.mark.parametrize(("out", "delimiter"), [("out.csv", ","), ("out.tsv", "\t")])
+def test_offsets_fit_a_table_that_is_read_back(cli, tiny_model, out, delimiter):
+    texts = ["@ann pay Roe now", "pay Roe now", "-5 🎉\r\npay Roe now", "'Tis Roe now"]
+    spans = [[(text.index("Roe"), text.index(" now"), "firm")] for text in texts]
+    UFOEntail(tasks.Extraction(), tiny_model).fit(texts, spans).save("m")
+    Path("in.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+    assert cli("predict", "m", "in.jsonl", "--out", out).status == 0
+    with open(out, newline="", encoding="utf-8") as file:
+        rows = list(csv.DictReader(file, delimiter=delimiter))
+    assert rows[0]["text"] == "'@ann pay Roe now"
+    for row in rows:
+        (span,) = json.loads(row["spans"])
+        assert row["text"][span["start"] : span["end"]] == "Roe"
+    back = read_examples(out, columns={"spans": "spans"})
+    found = zip(back.items, back.labels, strict=True)
+    assert [text[span["start"] : span["end"]] for text, (span,) in found] == ["Roe"] * 4

@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 _RETRY_SECONDS = 0.05
 
@@ -22,7 +23,10 @@ def as_one_interruption() -> Iterator[None]:
 
     An interrupted import fails with ImportError, and a save's threads print their own tracebacks.
     """
-    usual = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
+    usual: dict[int, Any] = {
+        signal.SIGINT: signal.default_int_handler,
+        signal.SIGTERM: signal.SIG_DFL,
+    }
     in_main_thread = threading.current_thread() is threading.main_thread()
     heeded = [sent for sent in usual if in_main_thread and signal.getsignal(sent) is usual[sent]]
     stop: type[KeyboardInterrupt] | None = None

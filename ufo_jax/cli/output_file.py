@@ -56,10 +56,10 @@ def replacing(flag: str, name: str, overwrite: bool) -> Iterator[TextIO]:
             file.seek(0)
             for stale in path.parent.glob(f"{glob.escape(drafts.name)}*"):  # Of a kill just here
                 stale.unlink(missing_ok=True)
-            with draft.open("xb") as copy:
+            with draft.open("x", encoding="utf-8", newline="") as copy:
                 if path.exists():
                     shutil.copymode(path, draft)
-                shutil.copyfileobj(file.buffer, copy)
+                shutil.copyfileobj(file, copy)
                 copy.flush()
                 os.fsync(copy.fileno())
         if not overwrite:  # Again: it may have been edited while the model was at work.

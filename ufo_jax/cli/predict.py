@@ -14,7 +14,7 @@ from ufo_jax import __version__
 from ufo_jax.cli import models, terminal
 from ufo_jax.cli.journal import Journal
 from ufo_jax.cli.output_file import check_output, is_device, replacing
-from ufo_jax.cli.spreadsheet import DELIMITERS, SPAN_KEYS, Spreadsheet, span_columns, with_values
+from ufo_jax.cli.spreadsheet import DELIMITERS, SPAN_KEYS, Spreadsheet, span_cells, span_columns
 from ufo_jax.errors import InputError, notice_row, notices
 from ufo_jax.files import ItemRow, open_items
 from ufo_jax.files.formats import split_part
@@ -80,8 +80,8 @@ def run(args: Namespace) -> None:
 
 def _job(args: Namespace, model: "UFOEntail") -> str:
     """The release, the model as it was opened, the flags and the input."""
-    readers = filter(None, (model._model.scorer, model._model.embedder))
-    bases = [reader.encoder.checkpoint for reader in readers]
+    readers = model._model.scorer, model._model.embedder
+    bases = [reader.encoder.checkpoint for reader in readers if reader]
     saved = model._origin and model._origin.content
     flags = {name: value for name, value in vars(args).items() if name not in ("out", "overwrite")}
     file = Path(split_part(args.file)[0]).expanduser()
@@ -142,6 +142,8 @@ def _writing(
             labels = span_columns(task.answers()) if isinstance(task, Extraction) else {}
             keys = [*labels, *SPAN_KEYS] if labels else [*_ANSWER_KEYS, *extra_keys]
             sheet = Spreadsheet(file, delimiter, header, keys)
-            yield lambda row, answer: sheet.add(row.cells, with_values(answer, labels))
+            yield lambda row, answer: sheet.add(
+                row.cells, span_cells(answer, str(row.item), labels) if labels else answer
+            )
         else:
             yield lambda _, answer: file.write(terminal.json_text(answer) + "\n")

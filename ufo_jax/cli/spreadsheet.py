@@ -32,12 +32,20 @@ def span_columns(labels: Sequence[Label]) -> dict[str, Label]:
     return {_unused(str(label), {*SPAN_KEYS}): label for label in labels}
 
 
-def with_values(answer: Mapping[str, Any], columns: Mapping[str, Label]) -> dict[str, object]:
+def span_cells(
+    answer: Mapping[str, Any], text: str, columns: Mapping[str, Label]
+) -> dict[str, object]:
+    """Offsets count the text's cell as it is written, since other programs keep its guard."""
+    guard = len(guarded(text)) - len(text)
+    spans = [
+        span | {"start": span["start"] + guard, "end": span["end"] + guard}
+        for span in answer["spans"]
+    ]
     values = {
-        name: " | ".join(span["text"] for span in answer["spans"] if span["label"] == label)
+        name: " | ".join(span["text"] for span in spans if span["label"] == label)
         for name, label in columns.items()
     }
-    return {**answer, **values}
+    return {**answer, "spans": spans, **values}
 
 
 def _unused(name: str, taken: set[str]) -> str:

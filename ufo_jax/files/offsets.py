@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from ufo_jax.files.cells import CellError, as_offset, as_text
+from ufo_jax.files.guards import guarded
 from ufo_jax.files.names import plain_name
 from ufo_jax.files.nested import members, select, structure
 from ufo_jax.files.table import Origin, shown
@@ -142,8 +143,11 @@ def _placed(row: Marked, counting: Counting) -> list[tuple[Span | None, str | No
         if start is None or end is None or not names or not all(names):
             raise CellError(f"{shown(member)} is no span; give each a start, an end and a label")
         end = start + end if last is None else end + counting.inclusive
-        start, end = starts.get(start, -1), ends.get(end, -1)
         quote = quote if isinstance(quote, str) else None
+        # `predict` counts the apostrophe that guards a cell, which has been taken off since.
+        bare = row.text[starts.get(start - 1, 0) : ends.get(end - 1, 0)]
+        guard = bare == quote and guarded(row.text) != row.text
+        start, end = starts.get(start - guard, -1), ends.get(end - guard, -1)
         placed += [(Span(start, end, name) if 0 <= start < end else None, quote) for name in names]
     return placed
 

@@ -137,7 +137,7 @@ class DecisionRule:
             if (rest := np.isnan(shares)).any():
                 shares[rest] = (1 - total) / rest.sum()
             if rest.any() and total > 1 - 1e-9:
-                left = listing(labels[place] for place in np.flatnonzero(rest))
+                left = listing(labels[place] for place in np.flatnonzero(rest).tolist())
                 raise InputError(
                     f"the shares add up to {total:.3g}, which leaves nothing for {left}; lower them"
                 )

@@ -31,7 +31,8 @@ def words_of(text: str) -> list[Word]:
     for found in _WORD.finditer(_LONE_SURROGATE.sub("\ufffd", text)):
         form = unicodedata.normalize("NFC", found[0].replace("\xad", ""))
         gap = text[words[-1].end : found.start()] if words else "\n"
-        words.append(Word(*found.span(), form, bool(gap), bool(_LINE_BREAK.search(gap))))
+        starts_line = bool(_LINE_BREAK.search(gap))
+        words.append(Word(found.start(), found.end(), form, bool(gap), starts_line))
     return words
 
 
