@@ -44,12 +44,6 @@ def test_precision_reaches_the_model(cli, fitted, monkeypatch, command):
     assert "opened in int8" in result.err
 
 
-def test_an_export_cannot_have_examples_that_were_not_saved(cli, fitted):
-    ufo_jax.load(fitted).save("m", examples=False)
-    result = cli("export", "m", "--out", "e", "--with-examples")
-    assert result.status == 2 and "holds no examples" in result.err
-
-
 def test_a_saved_share_of_other_still_scales_the_classes(cli, fitted):
     shutil.copytree(fitted, "m")
     manifest = json.loads(Path("m/manifest.json").read_text())

@@ -19,7 +19,5 @@ def run(args: Namespace) -> None:
         )
     check_destination(args.out)
     model = ufo_jax.load(args.model, base=args.base or ()).set_params(**given(vars(args), FLAGS))
-    if args.with_examples and not model._model.examples:
-        raise InputError(f"{args.model} holds no examples; leave out --with-examples")
     model.export(args.out, precision=args.precision, examples=args.with_examples)
     notices.info("Run it with: python %s < rows.jsonl", Path(args.out) / "predict.py")
