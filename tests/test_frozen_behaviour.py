@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from tests.fitting.topics import about
 from tests.tiny import write_model
 from ufo_jax import UFOEntail, tasks
 
@@ -28,6 +29,7 @@ MENTIONS = [
     {"text": f"Ann met Bo, and she {deed}.", "pronoun": "she", "candidates": ["Ann", "Bo"]}
     for deed in ("left", "paid for lunch", "was late")
 ]
+TOPICS = ["water", "the", "woman"]
 FACTS = [{"text": f"Ann {verb} Acme.", "head": "Ann", "tail": "Acme"} for verb in "abc"]
 
 
@@ -61,6 +63,28 @@ def cases(encoder):
     }
 
 
+def trained_encoder(model, encoder):
+    estimator = UFOEntail(tasks.Classification(encoder=encoder), model, progress=False)
+    return estimator.fit(*about(TOPICS, 8, 0)).predict_proba(about(TOPICS, 2, 1)[0])
+
+
+def distilled(model, encoder):
+    estimator = UFOEntail(tasks.Classification(encoder=encoder), model, progress=False, fast=True)
+    estimator.fit(*about(TOPICS, 4, 0), unlabelled=about(TOPICS, 20, 2)[0])
+    return estimator.predict_proba(about(TOPICS, 2, 1)[0])
+
+
+def extraction(model, encoder):
+    texts = [f"{name} paid {n} coins" for n, name in enumerate(("Ann", "Leo", "Mia", "Eve"))]
+    spans = [[(0, 3, "payer"), (9, 10, "sum")]] * len(texts)
+    estimator = UFOEntail(tasks.Extraction(), model, progress=False).fit(texts, spans)
+    found = estimator.predict(["Ann paid 7 coins", "so Leo paid 2 coins"])
+    return [[span["start"], span["end"], span["confidence"]] for own in found for span in own]
+
+
+FLOWS = {flow.__name__: flow for flow in (trained_encoder, distilled, extraction)}
+
+
 def write_models(folder):
     encoder = write_model(folder / "encoder", layers=1, seed=1, head=False)
     return write_model(folder / "model", layers=3), encoder
@@ -91,9 +115,15 @@ def test_probabilities_hold(models, name):
     assert not np.allclose(before, after, atol=1e-3)
 
 
+@pytest.mark.parametrize("name", FLOWS)
+def test_the_longer_flows_hold(models, name):
+    assert_allclose(FLOWS[name](*models), json.loads(EXPECTED.read_text())[name], atol=1e-3)
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         written = write_models(Path(scratch))
         found = {name: before_and_after(*written, name) for name in cases(None)}
+        found |= {name: flow(*written) for name, flow in FLOWS.items()}
     lines = (f'"{name}": {np.round(values, 7).tolist()}' for name, values in found.items())
     EXPECTED.write_text("{\n" + ",\n".join(lines) + "\n}\n")
