@@ -55,6 +55,15 @@ class PairOutputs(NamedTuple):
     features: np.ndarray  # [N, D], the head's hidden layer
     means: np.ndarray  # [N, T, 2, D], of the states of the whole pair and of its hypothesis
 
+    def as_rows(self) -> np.ndarray:
+        """One flat row a pair, as a cache keeps it."""
+        return np.column_stack([part.reshape(len(self.logits), -1) for part in self])
+
+    @classmethod
+    def of_rows(cls, rows: np.ndarray, width: int) -> "PairOutputs":
+        logits, gate, features, means = np.split(rows, [3, 4, 4 + width], axis=1)
+        return cls(logits, gate[:, 0], features, means.reshape(len(rows), -1, 2, width))
+
 
 class Encoder(Protocol):
     """A checkpoint with any trained weights in place. Several threads may call it at once."""

@@ -34,7 +34,7 @@ class PairScore(NamedTuple):
 class Search:
     """The sentence encoder that finds a claim's evidence. Few texts need it, so it opens late."""
 
-    def __init__(self, name: str, open_encoder: Callable[[str], SentenceEncoder]) -> None:
+    def __init__(self, name: str, open_encoder: Callable[[str], SentenceEncoder | None]) -> None:
         self.name, self._open = name, open_encoder
 
     @functools.cached_property

@@ -49,14 +49,9 @@ class Int8Encoder(OnnxEncoder):
     def encode_pairs(self, sequences: Sequence[np.ndarray]) -> PairOutputs:
         if self.cache is None or self.cache.closed:
             return super().encode_pairs(sequences)
-        encode, width = super().encode_pairs, self.traits.width
-
-        def as_rows(new: Sequence[np.ndarray]) -> np.ndarray:
-            return np.column_stack([part.reshape(len(new), -1) for part in encode(new)])
-
-        rows = np.array(through(self.cache, self.folder.name, sequences, as_rows), np.float32)
-        logits, gate, features, means = np.split(rows, [3, 4, 4 + width], axis=1)
-        return PairOutputs(logits, gate[:, 0], features, means.reshape(len(rows), -1, 2, width))
+        encode = super().encode_pairs
+        rows = through(self.cache, self.folder.name, sequences, lambda new: encode(new).as_rows())
+        return PairOutputs.of_rows(np.array(rows, np.float32), self.traits.width)
 
     def token_states(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
         return through(self.cache, self.folder.name, sequences, super().token_states)
