@@ -30,7 +30,7 @@ _CACHE_BYTES = 8 << 30
 def measure(problem: Problem, config: FitConfig, k: int, draw: int, split: str) -> Record:
     items, truths = problem.rows(split)
     if k:
-        model = fit(*prepare(problem.task, *problem.examples(k, draw)), config)
+        model = fit(*prepare(problem.task, *problem.examples(k, draw)), config).model
     else:
         model = zero_shot(problem.task.with_labels(problem.rows("pool")[1]), config)
         items, truths = (one[: ZERO_SHOT_ROWS.get(problem.name, 25)] for one in (items, truths))

@@ -100,7 +100,7 @@ class OurStep:
     def __init__(self, config: ConfigDict) -> None:
         dataset, witness = load_dataset(config), Witness()
         method = dataclasses.replace(preset(config, dataset), loop=LoopOptions(recorder=witness))
-        task, scorer = dataset.task, fit(dataset.task, dataset.examples, method).scorer
+        task, scorer = dataset.task, fit(dataset.task, dataset.examples, method).model.scorer
         assert method.plan and scorer
         recipe, source = method.plan
         unseen = [pair for item in dataset.evaluation.split.items for pair in task.pairs(item)]
@@ -111,7 +111,7 @@ class OurStep:
         examples = examples_of(task, dataset.examples)
         episodes = Episodes(
             source_pool(self.backbone.tokenizer, scorer.max_length, *source),
-            target_pool(scorer, examples),
+            target_pool(task, scorer, examples),
             recipe.sizes,
             config.seed,
         )

@@ -14,6 +14,9 @@ from ufo_jax.errors import InputError, notice_row, notices
 from ufo_jax.files import Item, open_items
 from ufo_jax.inference.records import Review, StoredExample
 from ufo_jax.inference.rule import FLAGS
+from ufo_jax.store.features import FeatureStore
+from ufo_jax.store.folder import features_file
+from ufo_jax.store.manifest import is_saved_model
 from ufo_jax.store.privacy import SAVE_THEM, refuse_exposure
 from ufo_jax.task_options import TaskOptions, given
 from ufo_jax.tasks import Classification, Task
@@ -40,6 +43,8 @@ def run(args: Namespace) -> None:
     settings = given(vars(args), ("seed", "k", "steps", "max_length", "precision", *FLAGS))
     model = ufo_jax.UFOEntail(task, model=args.model, fast=args.fast, **settings)
     model._rows_checked = True
+    if is_saved_model(args.out):  # The model that this one replaces has read most of these texts.
+        model._features = FeatureStore(features_file(args.out))
     with options.naming_rows(examples):
         model.fit(examples.items, truths, unlabelled=unlabelled)
     refuse_to_lose_work()  # Again: examples may have been added while the model was at work.

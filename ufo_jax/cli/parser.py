@@ -69,7 +69,12 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     add("--out", required=True, metavar="DIR", help="the folder to save the model in")
     _add_overwrite(parser, _OTHER_MODEL)
     add("--model", default="large", metavar="M", help=f"{_BASE_MODELS} (default: large)")
-    add("--k", type=_example_count, metavar="N", help="examples to use for each label; -1 is all")
+    add(
+        "--k",
+        type=_example_count,
+        metavar="N",
+        help="examples to use for each label (default: all)",
+    )
     add("--seed", type=_at_least(0), metavar="N", help="default: 0")
     add("--steps", type=_at_least(0), metavar="N", help="training steps (default: automatic)")
     add("--no-examples", action="store_true", help="save no training text; add cannot follow")

@@ -10,6 +10,7 @@ from ufo_jax.cli.predict import output_path
 from ufo_jax.cli.spreadsheet import DELIMITERS, Spreadsheet
 from ufo_jax.errors import notice_row, notices
 from ufo_jax.files import ItemRow, open_items
+from ufo_jax.store.folder import save_features
 
 
 def run(args: Namespace) -> None:
@@ -24,6 +25,9 @@ def run(args: Namespace) -> None:
     rows = [row for row in rows if not row.problem]
     model = models.open_model(args, None if options.saved else task)
     chosen = [rows[index] for index in model.suggest([row.item for row in rows], args.n)]
+    if (origin := model._origin) and model._model.examples and not origin.is_export:
+        # So that `add` and the next `suggest` need not read these texts again
+        save_features(origin.folder, origin.content, model._features.to_bytes())
     if out is not None:
         roles = {**(options.saved_columns or {}), **options.columns}
         named = roles.get("fields", roles.get(task.answer_field, task.answer_field)).split(",")

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,10 +17,13 @@ from ufo_jax.estimator.weights import read_weights, repeated
 from ufo_jax.fitting import examples as example_rules
 from ufo_jax.fitting import start, suggesting
 from ufo_jax.fitting.adding import with_more
-from ufo_jax.fitting.traffic import Expectation, Targets, calibrate_rule
+from ufo_jax.fitting.config import FitConfig
+from ufo_jax.fitting.review import HeldOut
+from ufo_jax.fitting.traffic import Expectation, Targets, calibrate_rule, report_unanswered
 from ufo_jax.inference.answers import answer_items
 from ufo_jax.inference.decision import Decider
 from ufo_jax.inference.encoder import Json
+from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.records import Estimate, Review
 from ufo_jax.inference.rule import ByLabel, named
 from ufo_jax.runtime.opener import refuse_after_fork
@@ -33,6 +36,9 @@ from ufo_jax.tasks.classification import UnchosenTemplate, by_text_alone
 from ufo_jax.tasks.items import plain
 from ufo_jax.tasks.labels import LabelIndex, listing, single_label, sorted_labels
 from ufo_jax.tasks.spans import micro_f1, span_marks
+
+if TYPE_CHECKING:
+    from ufo_jax.fitting.fit import Fit
 
 
 class UFOEntail(Settings):
@@ -49,7 +55,7 @@ class UFOEntail(Settings):
             or a folder.
         seed: decides all that is random in a fit.
         k: examples to use for each label (in all, where items bring their own answers).
-            None uses them all unless there are very many; -1 uses them all.
+            None or -1 uses them all.
         steps: of fine-tuning. None chooses them from the examples; 0 trains no layer, nor any of
             a classification's sentence encoder.
         trainable_layers: how many of the encoder's top layers train; -1 is all.
@@ -80,8 +86,6 @@ class UFOEntail(Settings):
                 is heavier, rounded. A weight of 0 leaves an example out.
             unlabelled: in classification, texts like those to come, which have no label.
         """
-        from ufo_jax.fitting.fit import fit  # Here, so that a process that predicts starts sooner.
-
         refuse_after_fork()
         task, config, items = check_task(self.task), self._config(), example_rules.as_rows(X)
         names = class_rules.named_again(task, y) if self._is_clone else None
@@ -98,14 +102,32 @@ class UFOEntail(Settings):
         if not self._rows_checked:
             example_rules.report_contradictions(task, usable)
         chosen = repeated(example_rules.choose(task, usable, self.k, self.seed), weights)
-        self._use(fit(task, chosen, config, unlabelled=unlabelled))
+        self._features.start_anew()
+        model, held_out = self._learn(task, chosen, config, None, unlabelled)
+        self._use(model)
         self._indicator, self._numbered = bool(matrix), bool(names)
-        return self._report_doubts()
+        return self._report(held_out)
+
+    def _learn(
+        self,
+        task: Task,
+        labelled: example_rules.LabelledItems,
+        config: FitConfig,
+        previous: FittedModel | None,
+        unlabelled: Any,
+    ) -> "Fit":
+        from ufo_jax.fitting.learn import learn  # Here, so that predicting starts sooner.
+
+        store = self._features
+        asked = suggesting.suggested_places(task, labelled, store)
+        return learn(
+            task, labelled, config, store, previous, suggested=asked, unlabelled=unlabelled
+        )
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, *, unlabelled: Any = None) -> Self:
         """Add examples, of old classes or new. The first call is `fit`.
 
-        The NLI model is not fine-tuned again.
+        Only the new texts are encoded, and the NLI model is not fine-tuned again.
         An example that the model has already counts once, and takes the label given last.
 
         >>> clf.partial_fit(["Is it back in stock?"], ["stock"])
@@ -114,8 +136,6 @@ class UFOEntail(Settings):
             classes: the labels, for a task that declares none. Later calls may only repeat them.
             unlabelled: as for `fit`. They take the place of any given before.
         """
-        from ufo_jax.fitting.fit import fit
-
         if classes is not None:
             self._declare(sorted_labels(map(single_label, classes)))
         if not (self._loaded and self._loaded.fitted):
@@ -125,15 +145,14 @@ class UFOEntail(Settings):
             origin, model, config = self._writable_origin("add to"), self._model, self._config()
             if matrix := read_indicators(model.task, y):
                 y = matrix.labels
-            k = -1 if self.k == -1 else None  # Any other k has been spent on the first examples.
-            task, labelled, is_new = with_more(model, X, y, k, config.seed, self._indicator)
+            task, labelled, is_new = with_more(model, X, y, self._indicator)
             if is_new or unlabelled is not None:
                 rule = self._rule.carried(model.task, task)
-                self._loaded = fit(task, labelled, config, unlabelled=unlabelled, previous=model)
+                self._loaded, held_out = self._learn(task, labelled, config, model, unlabelled)
                 self._follow(rule)
                 if rule.scale != 1:
                     notices.warning("the model has changed since calibrate; run that again")
-                self._report_doubts()
+                self._report(held_out)
                 if registry.is_builtin(self.task) and getattr(self.task, "labels", None):
                     self.task = self._unworded  # A later fit must know the new classes too.
         self._origin = origin and origin._replace(extended=True)
@@ -151,7 +170,9 @@ class UFOEntail(Settings):
                 "give examples of any new class"
             )
 
-    def _report_doubts(self) -> Self:
+    def _report(self, held_out: HeldOut | None) -> Self:
+        if held_out:
+            report_unanswered(self._model, self._rule, held_out)
         review = None if self._rows_checked else self._model.review
         for place, label, likelier, _ in review.doubtful if review else ():
             notices.warning("example %d is %r, but looks like %r", place + 1, label, likelier)
@@ -194,10 +215,12 @@ class UFOEntail(Settings):
         if has_no_tagger or (isinstance(task, Classification | Relation) and task.labels is None):
             refuse_after_fork()
             embedder = start.open_embedder(task, start.open_scorer(task, config), config)
-            return suggesting.suggest_first(embedder, rows, n, config.seed, self.progress)
+            return suggesting.suggest_first(
+                embedder, rows, self._features, n, config.seed, self.progress
+            )
         if self._model.fitted and not self._model.examples:
             notices.warning("the model was saved without its examples, so it may suggest them")
-        return suggesting.suggest(self._model, rows, n, config.seed, self.progress)
+        return suggesting.suggest(self._model, rows, self._features, n, config.seed, self.progress)
 
     def predict_details(
         self,
@@ -358,7 +381,8 @@ class UFOEntail(Settings):
     def save(self, path: StrPath, *, examples: bool = True) -> None:
         """Write the model to the folder `path`. A model already there is whole until replaced.
 
-        `examples=False` leaves out the training texts, which explanations and `partial_fit` need.
+        `examples=False` leaves out the training texts and their features, which explanations and
+        `partial_fit` need.
 
         >>> clf.save("tickets")
         """
@@ -367,7 +391,8 @@ class UFOEntail(Settings):
             model = without_examples(model, SAVE_THEM)
         at_home = origin and origin.folder == Path(path).expanduser().resolve()
         replacing = origin.content if origin and at_home and origin.extended else None
-        content = saved.save(model, self._saved_settings(), path, replacing=replacing)
+        settings, features = self._saved_settings(), model.examples and self._features.to_bytes()
+        content = saved.save(model, settings, path, replacing=replacing, features=features or None)
         if origin and at_home:
             self._origin = origin._replace(content=content)
 

@@ -13,6 +13,7 @@ from ufo_jax.inference.rule import DecisionRule
 from ufo_jax.runtime.opener import Opener, refuse_after_fork
 from ufo_jax.store import folder as saved
 from ufo_jax.store.exported import GraphOpener
+from ufo_jax.store.features import FeatureStore
 from ufo_jax.store.manifest import StrPath, read_manifest
 from ufo_jax.store.tree import encoders_of
 from ufo_jax.tasks import Classification, Task
@@ -48,7 +49,8 @@ def load(
             )
         precision = export["precision"]
     opener = Opener(precision, bases, folder)
-    model, settings, content = saved.load(folder, task, GraphOpener(folder) if export else opener)
+    opens = GraphOpener(folder) if export else opener
+    model, settings, content, features = saved.load(folder, task, opens)
     if bases:
         _refuse_unused(opener, model, bool(export))
     columns, indicator = settings.pop("columns"), settings.pop("indicator")
@@ -65,6 +67,7 @@ def load(
     estimator = UFOEntail(task, precision=precision, **settings)._use(model)
     estimator._follow(rule)
     estimator._columns, estimator._indicator = columns, indicator
+    estimator._features = FeatureStore(features)
     estimator._origin = Origin(folder.resolve(), content, bases, bool(export))
     return estimator
 

@@ -21,6 +21,7 @@ from ufo_jax.inference.rule import FLAGS, ByLabel, DecisionRule
 from ufo_jax.runtime.activation_cache import Cache
 from ufo_jax.runtime.opener import refuse_after_fork
 from ufo_jax.store.exported import GraphOpener
+from ufo_jax.store.features import FeatureStore
 from ufo_jax.tasks import Classification, Task
 from ufo_jax.tasks.base import check_task
 from ufo_jax.tasks.labels import Label
@@ -78,6 +79,7 @@ class Settings(MetadataRouting):
         self._rows_checked = False  # The command has named repeated texts by their rows.
         self._is_clone = False
         self._cache: Cache | None = None  # A benchmark's frozen states, on disk.
+        self._features = FeatureStore()
         self._use(None)
 
     def _use(self, model: FittedModel | None) -> Self:
@@ -186,7 +188,10 @@ class Settings(MetadataRouting):
         if isinstance(loaded, FittedModel):
             refuse_after_fork()
             loaded = Pickled.of(loaded)
-        return vars(self) | {"_loaded": loaded}
+        return vars(self) | {"_loaded": loaded, "_features": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _features=FeatureStore())
 
     def __repr__(self) -> str:
         return f"UFOEntail({self.task!r}, model={self.model!r}, seed={self.seed!r})"

@@ -121,7 +121,7 @@ def _fit(
 ) -> FittedModel:
     """`fit`, with the workdir's checkpoints and logs, and any dev split to choose by."""
     if not method.plan:
-        return fit(dataset.task, dataset.examples, method)
+        return fit(dataset.task, dataset.examples, method).model
     steps, dev = method.plan.recipe.steps, dataset.dev
     recorder = workdir.RunRecorder(folder, steps, config.checkpoint_seconds, save_last=keep_model)
     loop = LoopOptions(
@@ -135,7 +135,7 @@ def _fit(
     dev_score = functools.partial(scores.dev_score, dev=dev) if dev else None
     method = dataclasses.replace(method, loop=loop, dev_score=dev_score)
     with recorder.recording():
-        model = fit(dataset.task, dataset.examples, method)
+        model = fit(dataset.task, dataset.examples, method).model
     return scores.with_best_threshold(model, dev) if dev else model
 
 

@@ -29,7 +29,7 @@ class Model:
 
     def __init__(self, folder: str | Path, columns: Mapping[str, str] | None = None) -> None:
         """`columns` are as the command's --column, such as {"text": "subject,body"}."""
-        self._model, settings, _ = saved.load(folder, None, GraphOpener(Path(folder).absolute()))
+        self._model, settings, *_ = saved.load(folder, None, GraphOpener(Path(folder).absolute()))
         self._reader = RecordReader(self._model.task, settings["columns"], columns)
         self._rule = DecisionRule.from_json(settings.get("rule"), self._model.task)
 

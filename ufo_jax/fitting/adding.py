@@ -27,13 +27,13 @@ from ufo_jax.tasks.pairs import key_of
 
 
 def with_more(
-    model: FittedModel, items: Any, labels: Any, k: int | None, seed: int, keep_order: bool
+    model: FittedModel, items: Any, labels: Any, keep_order: bool
 ) -> tuple[Task, LabelledItems, bool]:
     """The last says whether any is new. The model's own examples have places below 0."""
     if not model.examples or any(one.item is None for one in model.examples):
         raise InputError(
             "the model does not hold all its examples, which adding needs: it was saved without "
-            "them, by an earlier version, or with too many; fit again, on the old and new together"
+            "them, or by an earlier version; fit again, on the old and new together"
         )
     task, labels = model.task, rules.as_rows(labels, "labels")
     if isinstance(task, Classification | Relation | Entailment):
@@ -61,7 +61,7 @@ def with_more(
     if corrected:
         notices.warning("%d of the model's examples take the label given now", len(corrected))
     rows = [one for one, key in zip(old, keys, strict=True) if key not in corrected]
-    for more in (given.take(corrected.values()), rules.draw(task, fresh, k, seed)):
+    for more in (given.take(corrected.values()), fresh):
         rows += zip(*more, strict=True)
     examples = LabelledItems(*map(list, zip(*rows, strict=True)))
     task = _without_emptied(task, list(answers.values()), examples.labels)

@@ -1,8 +1,9 @@
 """How to fit. The paper's recipe and its baselines are presets, in `experiments/methods.py`."""
 
+import contextlib
 import dataclasses
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,13 +13,15 @@ from ufo_jax.errors import InputError
 from ufo_jax.inference.encoder import Role
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.scorer import Scorer
-from ufo_jax.runtime.activation_cache import Cache
+from ufo_jax.runtime.activation_cache import Cache, MemoryCache
 from ufo_jax.runtime.opener import Opener
 from ufo_jax.tasks import Pair
 
 if TYPE_CHECKING:
     from ufo_jax.training.loop import LoopOptions
     from ufo_jax.training.recipes import Recipe
+
+_CACHE_BYTES = 1 << 29
 
 
 class Plan(NamedTuple):
@@ -39,10 +42,10 @@ class FitConfig:
         plan: in place of what `steps`, `trainable_layers` and `source` imply.
         calibrates: whether the examples also solve for further terms and their weights. If not,
             the trained model answers alone, as in the paper.
-        reviews: whether the examples also choose a template and give an estimate of accuracy.
+        reviews: whether the fit also chooses a template and estimates its accuracy.
         dev_score: if given, training keeps the step that it rates highest.
         loop: the checkpoints and logs of training.
-        cache: for frozen activations, in place of one that lasts for the fit.
+        cache: for frozen activations, in place of one that lasts for a training.
     """
 
     model: str | os.PathLike[str] = "large"
@@ -82,6 +85,12 @@ class FitConfig:
             "trainable_layers=": self.trainable_layers != TRAINABLE_LAYERS,
         }
         return next((name for name in asked if asked[name]), None)
+
+    @contextlib.contextmanager
+    def sharing_frozen_layers(self, trains: bool = True) -> Iterator["FitConfig"]:
+        """Training and reading both pass the examples through them, so their output is kept."""
+        with contextlib.closing(MemoryCache(_CACHE_BYTES)) as scratch:
+            yield dataclasses.replace(self, cache=scratch) if trains and not self.cache else self
 
     def bar(self, name: str, texts: int) -> str | None:
         """A progress bar's name, unless the work is done before one could be read."""

@@ -9,23 +9,26 @@ from collections.abc import Sequence
 import numpy as np
 
 from ufo_jax.errors import notices
-from ufo_jax.fitting.by_text import class_means
-from ufo_jax.fitting.calibration import Prior, Scores, calibrate
 from ufo_jax.fitting.config import FitConfig
-from ufo_jax.fitting.encoder_tuning import is_trainable, tuned_encoder, under_tuned
-from ufo_jax.fitting.prototypes import ClassMeans, offset_term
+from ufo_jax.fitting.encoder_tuning import tuned_encoder
+from ufo_jax.fitting.fitters import FittedTerm, Labels, Prior
+from ufo_jax.fitting.prototypes import solve_prototypes
+from ufo_jax.fitting.reading import read_texts
 from ufo_jax.fitting.review import lowered
-from ufo_jax.fitting.supervision import Example
+from ufo_jax.fitting.self_training import with_prior
+from ufo_jax.fitting.stored import stored_model
+from ufo_jax.fitting.supervision import positions_marked
+from ufo_jax.fitting.weighing import class_mix, weigh
 from ufo_jax.inference.arithmetic import probabilities
 from ufo_jax.inference.decision import chosen
 from ufo_jax.inference.model import FittedModel, Prediction
 from ufo_jax.inference.records import Unlabelled
 from ufo_jax.inference.sentences import SentenceEncoder
-from ufo_jax.inference.terms.base import weighted_sum
-from ufo_jax.inference.terms.constant import OFFSET, PRIOR
+from ufo_jax.inference.terms.constant import PRIOR, TEXT_BIAS, Constant
 from ufo_jax.inference.terms.prototypes import TUNED_PROTOTYPES
 from ufo_jax.pretrained.declaration import DEFAULT_ENCODER
 from ufo_jax.progress import progress_bar
+from ufo_jax.store.features import FeatureStore
 from ufo_jax.tasks import Classification
 from ufo_jax.tasks.base import Item
 from ufo_jax.tasks.labels import listing
@@ -38,28 +41,28 @@ _NOTABLE_LOSS = 0.05
 _NEVER = -30.0  # The logit of a label that the teacher did not know
 
 
-def distilled(
+def distil(
     student: FittedModel,
     teacher: FittedModel,
-    examples: Sequence[Example],
     items: Sequence[Item],
     config: FitConfig,
+    store: FeatureStore,
 ) -> FittedModel:
     """`student` is a fast model with a frozen encoder. `items` are the teacher's unlabelled."""
     task, embedder = student.task, student.embedder
     assert embedder and isinstance(task, Classification)
-    logits, held = _answers(teacher, items, config), _held(len(items))
+    logits, held = _answers(stored_model(teacher, store), items, config), _held(len(items))
     beliefs, others = probabilities(logits, task.multi_label), list(map(task.text, items))
-    means, texts = class_means(student, examples, config)
-    if is_trainable(embedder, config):
-        learnt = [others[n] for n in np.flatnonzero(~held)]
-        targets = probabilities(_SHARPENING * logits[~held], task.multi_label)
-        both = _joined(means, embedder.vectors(learnt), targets)
-        embedder = tuned_encoder(embedder, task, both, [*texts, *learnt], config)
+    if config.steps != 0 and embedder.spec.is_linear:
+        texts, right = _examples(student)
+        texts += [others[n] for n in np.flatnonzero(~held)]
+        targets = np.vstack([right, probabilities(_SHARPENING * logits[~held], task.multi_label)])
+        frozen = read_texts(task, embedder, texts, config, store)
+        embedder = tuned_encoder(embedder, task, texts, frozen, targets, config)
     taught = Unlabelled(embedder.tuned_vectors(others), logits, distilled=True)
-    model, own = _solved(student, embedder, means, texts, taught, teacher)
+    model, own = _solved(student, embedder, taught, teacher, config, store)
     # The teacher is calibrated, so it can say how much less often the student's answer is right.
-    theirs, ours = (_chances(one, beliefs[held], task.multi_label) for one in (logits[held], own))
+    theirs, ours = (_chances(z, beliefs[held], task.multi_label) for z in (logits[held], own))
     if (loss := float(np.mean(theirs - ours))) > _NOTABLE_LOSS:
         notices.warning(
             "the fast model is about %.0f points less accurate than the full one that taught it; "
@@ -73,9 +76,9 @@ def distilled(
 def with_more_examples(
     student: FittedModel,
     previous: FittedModel,
-    examples: Sequence[Example],
     taught: Unlabelled,
     config: FitConfig,
+    store: FeatureStore,
 ) -> FittedModel:
     """The texts that trained its encoder are gone, so only the prototypes learn."""
     assert previous.embedder
@@ -88,10 +91,8 @@ def with_more_examples(
             listing(labels[n] for n in taught.later),
         )
     taught = taught._replace(log_odds=logits)
-    same_labels = list(labels) == list(previous.task.answers(None))
-    priors = previous if same_labels else student
-    means, texts = class_means(student, examples, config)
-    model = _solved(student, previous.embedder, means, texts, taught, priors)[0]
+    priors = previous if list(labels) == list(previous.task.answers(None)) else student
+    model = _solved(student, previous.embedder, taught, priors, config, store)[0]
     review = previous.review and previous.review._replace(doubtful=[])
     return dataclasses.replace(model, review=review)
 
@@ -104,9 +105,9 @@ def _answers(teacher: FittedModel, items: Sequence[Item], config: FitConfig) -> 
     with progress_bar("teaching" if config.progress else None, len(items)) as bar:
         for model, marks in ((teacher, unclear), (teacher.without_entailment(), ~unclear)):
             rows = np.flatnonzero(marks).tolist()
-            for row, one in zip(rows, model.predict([items[n] for n in rows]), strict=True):
-                if isinstance(one, Prediction):
-                    logits[row] = one.logits - one.terms.get(PRIOR, 0)
+            for row, found in zip(rows, model.predict([items[n] for n in rows]), strict=True):
+                if isinstance(found, Prediction):
+                    logits[row] = found.logits - found.terms.get(PRIOR, 0)
                 bar.update()
     return logits
 
@@ -115,36 +116,43 @@ def _held(count: int) -> np.ndarray:
     return np.arange(count) % max(_HELD_EVERY, count // _MOST_HELD) == 0
 
 
-def _joined(means: ClassMeans, vectors: np.ndarray, beliefs: np.ndarray) -> ClassMeans:
-    assert means.places is not None
-    places = np.r_[means.places, means.places.max() + 1 + np.arange(len(vectors))]
-    both = np.vstack([means.vectors, vectors]), np.vstack([means.membership, beliefs])
-    return ClassMeans(*both, means.names, places)
+def _examples(model: FittedModel) -> tuple[list[str], np.ndarray]:
+    right = [positions_marked(model.task, row.label) for row in model.examples]
+    return [row.premise for row in model.examples], np.array(right, np.float32)
 
 
 def _solved(
     student: FittedModel,
     embedder: SentenceEncoder,
-    frozen: ClassMeans,
-    texts: Sequence[str],
     taught: Unlabelled,
     priors: FittedModel,
+    config: FitConfig,
+    store: FeatureStore,
 ) -> tuple[FittedModel, np.ndarray]:
-    """The model, with any prior of `priors`, and its logits for the held texts."""
-    assert isinstance(task := student.task, Classification)
-    means = under_tuned(embedder, task, frozen, texts)
+    """The model, which expects the classes that `priors` does, and its logits of the held texts."""
+    task, (texts, right) = student.task, _examples(student)
+    features = read_texts(task, embedder, texts, config, store)
+    vectors, names, *_ = features.tuned or features
     beliefs, held = probabilities(taught.log_odds, task.multi_label), _held(len(taught.vectors))
-    prototypes = _joined(means, taught.vectors[~held], beliefs[~held]).prototypes()
-    term, similarity = dataclasses.replace(prototypes, tuned=True), prototypes.similarities
-    candidates = {TUNED_PROTOTYPES: Scores(term, similarity(taught.vectors[held]), _SIMILARITY)}
-    candidates |= {OFFSET: offset_term(beliefs[held])} if task.multi_label else {}
-    known = ~np.isin(np.arange(beliefs.shape[1]), taught.later)
-    terms, weights, _ = calibrate(candidates, beliefs[held], task.multi_label, counted=known)
-    logits = weighted_sum(weights, {n: np.asarray(one.held_out) for n, one in candidates.items()})
-    if PRIOR in priors.terms:
-        terms[PRIOR], weights[PRIOR] = priors.terms[PRIOR], 1.0
-    model = dataclasses.replace(student, terms=terms, weights=weights)
-    return dataclasses.replace(model, embedder=embedder, unlabelled=taught), logits
+    beliefs[:, list(taught.later)] = 0
+    both = np.vstack([vectors, taught.vectors[~held]]), np.vstack([right, beliefs[~held]])
+    term = dataclasses.replace(solve_prototypes(*both, names), tuned=True)
+    fitted = FittedTerm(term, term.similarities(taught.vectors[held]), _SIMILARITY)
+    folds = np.zeros(held.sum(), int)
+    labels = Labels(beliefs[held], np.ones(beliefs[held].shape, bool), folds, task.multi_label)
+    mix = class_mix(labels) if priors.mix is None or task.multi_label else priors.mix
+    weights, bias, _ = weigh({TUNED_PROTOTYPES: fitted}, labels, mix)
+    model = dataclasses.replace(
+        student,
+        terms={TUNED_PROTOTYPES: term, TEXT_BIAS: Constant(bias)},
+        weights=weights | {TEXT_BIAS: 1.0},
+        embedder=embedder,
+        unlabelled=taught,
+        mix=mix,
+    )
+    if isinstance(prior := priors.terms.get(PRIOR), Constant):
+        model = with_prior(model, prior)
+    return model, weights[TUNED_PROTOTYPES] * fitted.held_out + bias
 
 
 def _chances(logits: np.ndarray, beliefs: np.ndarray, multi_label: bool) -> np.ndarray:

@@ -9,84 +9,75 @@ from collections.abc import Sequence
 import numpy as np
 
 from ufo_jax.fitting.config import FitConfig
-from ufo_jax.fitting.prototypes import ClassMeans
+from ufo_jax.fitting.examples import LabelledItems
+from ufo_jax.fitting.fitters import MOST_PROBED_CLASSES
+from ufo_jax.fitting.prototypes import TextFeatures
+from ufo_jax.fitting.reading import read_texts
+from ufo_jax.fitting.supervision import Example, random_keys
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.sentences import SentenceEncoder
-from ufo_jax.inference.terms.base import Weights
-from ufo_jax.inference.terms.prototypes import PROTOTYPES, TUNED_PROTOTYPES
-from ufo_jax.inference.terms.text_probe import TEXT_PROBE
-from ufo_jax.tasks import Classification
+from ufo_jax.inference.terms.prototypes import TUNED_PROTOTYPES
+from ufo_jax.store.features import FeatureStore
+from ufo_jax.tasks import Classification, Task
 
-# Counted in examples beyond each label's first, since only those meet a prototype without them.
-_FEWEST, _HALF_HEARD = 16, 25
-_OF_THE_ENCODER = (PROTOTYPES, TEXT_PROBE)
-
-
-def is_trainable(embedder: SentenceEncoder, config: FitConfig) -> bool:
-    return config.steps != 0 and embedder.spec.is_linear
+# Training pays with many labels, each with a few examples, or with many examples.
+FEWEST_OF_EACH, FEWEST_EXAMPLES = 3, 2000
+_HELD_EVERY = 8  # These are not trained on, so that they can weigh the trained encoder.
+_MOST_TRAINED = 6000  # The steps would not reach more.
 
 
-def tuned_share(model: FittedModel, means: ClassMeans, config: FitConfig) -> float:
-    """How much of the encoder's say its trained layers take. With 0 it is not trained."""
-    assert model.embedder
-    membership = means.membership[means.distinct]
-    spare = len(membership) - int(membership.any(0).sum())
-    # With several labels a text, only held-out logits could say where to cut.
-    if spare < _FEWEST or model.task.multi_label or not is_trainable(model.embedder, config):
-        return 0.0
-    if not model.scorer:  # A fast model has time for one encoder.
-        return 1.0
-    share = spare / (spare + _HALF_HEARD)
-    # Only the frozen prototypes have learnt from unlabelled texts.
-    return min(share, 0.5) if model.unlabelled else share
+def trains_embedder(task: Task, labelled: LabelledItems, config: FitConfig) -> bool:
+    if TUNED_PROTOTYPES not in task.term_names() or config.steps == 0:
+        return False
+    examples, classes = len(set(labelled.places)), len(task.answers(None))
+    has_many_labels = classes > MOST_PROBED_CLASSES and examples >= FEWEST_OF_EACH * classes
+    return has_many_labels or examples >= FEWEST_EXAMPLES
 
 
-def with_tuned_prototypes(
-    model: FittedModel, means: ClassMeans, texts: Sequence[str], share: float, config: FitConfig
-) -> FittedModel:
-    """The frozen encoder's terms give up `share` to prototypes under one trained on `texts`.
+def train_embedder(
+    base: FittedModel,
+    labelled: LabelledItems,
+    examples: list[Example],
+    config: FitConfig,
+    store: FeatureStore,
+    previous: FittedModel | None,
+) -> tuple[SentenceEncoder, list[Example]]:
+    """The encoder, trained where that pays, and the examples with those marked that it has seen.
 
-    It has memorised them, so no held-out logits can weigh it. Its similarities are shrunk to the
-    spread that the frozen ones have on the same examples, and then take the weight which those
-    earned. That ratio of spreads is nearly the same on new texts.
+    That of `previous` is kept until it has seen less than half of what a new one would.
     """
-    assert model.embedder and isinstance(task := model.task, Classification)
-    embedder = tuned_encoder(model.embedder, task, means, texts, config)
-    tuned = under_tuned(embedder, task, dataclasses.replace(means, self_training=None), texts)
-    before, after = (one.prototypes().similarities(one.vectors) for one in (means, tuned))
-    shrinkage = float(before.std(1).mean() / max(after.std(1).mean(), 1e-6))
-
-    def averaged(frozen: Weights) -> Weights:
-        left = {name: (1 - share) * frozen[name] for name in _OF_THE_ENCODER if name in frozen}
-        kept = {
-            name: one for name, one in {**frozen, **left}.items() if share < 1 or name not in left
-        }
-        return kept | {TUNED_PROTOTYPES: share * shrinkage * frozen[PROTOTYPES]}
-
-    terms = {**model.terms, TUNED_PROTOTYPES: dataclasses.replace(tuned.prototypes(), tuned=True)}
-    weights, shortlist = averaged(model.weights), model.shortlist
-    return dataclasses.replace(
-        model,
-        terms={name: terms[name] for name in weights},
-        weights=weights,
-        embedder=embedder,
-        shortlist=shortlist and shortlist._replace(weights=averaged(shortlist.weights)),
-    )
+    assert base.embedder
+    wanted = trains_embedder(base.task, labelled, config) and base.embedder.spec.is_linear
+    rows = _training_rows(examples, config.seed) if wanted else []
+    seen = {row.key for row in examples if row.memorised}
+    if previous and previous.embedder and 0 < len(rows) <= 2 * len(seen):
+        return previous.embedder, examples
+    keys, embedder = {row.key for row in rows}, base.embedder
+    if rows:
+        texts = [row.text for row in rows]
+        frozen = read_texts(base.task, embedder, texts, config, store)
+        right = np.array([row.right for row in rows], np.float32)
+        embedder = tuned_encoder(embedder, base.task, texts, frozen, right, config)
+    return embedder, [row._replace(memorised=row.key in keys) for row in examples]
 
 
-def under_tuned(
-    embedder: SentenceEncoder, task: Classification, means: ClassMeans, texts: Sequence[str]
-) -> ClassMeans:
-    """The same examples and hypotheses, with the vectors that the trained weights give them."""
-    names = embedder.tuned_vectors(task.hypotheses) * means.names.any(1, keepdims=True)
-    return dataclasses.replace(means, vectors=embedder.tuned_vectors(texts), names=names)
+def _training_rows(examples: Sequence[Example], seed: int) -> list[Example]:
+    """Each distinct text once, but for a share of every class."""
+    distinct = [
+        examples[n]
+        for n in np.unique(random_keys((row.key for row in examples), seed), return_index=True)[1]
+    ]
+    by_class = np.argsort([row.right.argmax() for row in distinct], kind="stable")
+    kept = np.delete(by_class, np.s_[_HELD_EVERY - 1 :: _HELD_EVERY])
+    return [distinct[n] for n in np.sort(kept)[:_MOST_TRAINED]]
 
 
 def tuned_encoder(
     embedder: SentenceEncoder,
-    task: Classification,
-    means: ClassMeans,
+    task: Task,
     texts: Sequence[str],
+    frozen: TextFeatures,
+    membership: np.ndarray,
     config: FitConfig,
 ) -> SentenceEncoder:
     """A hypothesis trains as one more example of its label."""
@@ -95,13 +86,14 @@ def tuned_encoder(
     from ufo_jax.training.loop import LoopOptions
     from ufo_jax.training.texts import Texts, train_on_texts
 
-    rows, worded = means.distinct, np.flatnonzero(means.names.any(1))
-    tokens = embedder.openings([*(texts[n] for n in rows), *(task.hypotheses[n] for n in worded)])
+    assert isinstance(task, Classification)
+    worded = np.flatnonzero(frozen.names.any(1))
+    tokens = embedder.openings([*texts, *(task.hypotheses[n] for n in worded)])
     trained_on = Texts(
         tokens,
-        [embedder.token_weights(len(one)) for one in tokens],
-        np.vstack([means.vectors[rows], means.names[worded]]),
-        np.vstack([means.membership[rows], np.eye(len(means.names))[worded]]),
+        [embedder.token_weights(len(ids)) for ids in tokens],
+        np.vstack([frozen.vectors, frozen.names[worded]]),
+        np.vstack([membership, np.eye(len(frozen.names))[worded]]),
         task.multi_label,
     )
     checkpoint = embedder.encoder.checkpoint

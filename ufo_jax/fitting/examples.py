@@ -20,10 +20,6 @@ from ufo_jax.tasks.labels import (
 )
 from ufo_jax.tasks.pairs import key_of
 
-# Without k, a large file is sampled down to these, which bounds time and memory.
-MOST_PER_LABEL = 64
-MOST_EXAMPLES = 2000
-MOST_WITHOUT_CLASSES = 256
 MOST_UNLABELLED = 3000
 
 
@@ -164,24 +160,21 @@ def same_answer(task: Task, one: Answer, other: Answer) -> bool:
 
 
 def draw(task: Task, examples: LabelledItems, k: int | None, seed: int) -> LabelledItems:
-    """`k` examples of each class, or `k` in all where there are no classes; says what it left."""
+    """`k` examples of each class, or `k` in all where there are no classes; without it, all."""
     if k is not None and (not isinstance(k, int | np.integer) or (k < 1 and k != -1)):
         raise InputError(f"k is {k!r}; give 1 or more, or -1 for every example")
+    if k is None or k == -1:
+        return examples
     classes, total = task.fixed_answers(), len(examples.items)
-    if classes is None:
-        groups: list[list[Any]] = [[None]] * total
-        limit = k or MOST_WITHOUT_CLASSES
-    else:
-        groups = [task.classes_in(label) or [None] for label in examples.labels]
-        limit = k or min(MOST_PER_LABEL, max(8, MOST_EXAMPLES // len(classes)))
+    groups = [(classes and task.classes_in(label)) or [None] for label in examples.labels]
     taken: Counter[Any] = Counter()
     chosen = []
     for index in np.random.default_rng(seed).permutation(total).tolist():
-        if limit == -1 or any(taken[group] < limit for group in groups[index]):
+        if any(taken[group] < k for group in groups[index]):
             taken.update(groups[index])
             chosen.append(index)
     if len(chosen) < total:
-        each = "" if classes is None else f", up to {limit} for each label"
+        each = "" if classes is None else f", up to {k} for each label"
         notices.warning(
             "using %d of %d examples, drawn at random%s (k sets how many)", len(chosen), total, each
         )

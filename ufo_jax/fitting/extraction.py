@@ -1,6 +1,5 @@
-"""Marked texts → a model with a tagger, and a weight for entailment."""
+"""Marked texts → the runs of words, with their features, that the tagger learns from."""
 
-import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,19 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ufo_jax.errors import InputError, ItemError, notices
-from ufo_jax.fitting import span_review
-from ufo_jax.fitting.config import FitConfig
-from ufo_jax.fitting.examples import LabelledItems
-from ufo_jax.fitting.start import open_scorer
-from ufo_jax.fitting.tagger import Tagged, solve, span_shapes
-from ufo_jax.inference.model import FittedModel
-from ufo_jax.inference.records import StoredExample
+from ufo_jax.fitting.supervision import Example
+from ufo_jax.fitting.tagger import Tagged, WordFeatures
 from ufo_jax.inference.scorer import Scorer
-from ufo_jax.inference.terms.entailment import ENTAILMENT, EntailmentScores
-from ufo_jax.inference.terms.tagger import TAGGER, Tagger, word_features
+from ufo_jax.inference.terms.tagger import word_features
 from ufo_jax.inference.word_states import WordStates, word_states
-from ufo_jax.tasks import Extraction
-from ufo_jax.tasks.labels import key_of_texts
+from ufo_jax.tasks import Task
 from ufo_jax.tasks.spans import Spans, read_spans
 from ufo_jax.text.words import Word, covering, cuts_word, words_of
 
@@ -38,62 +30,33 @@ class _Run(NamedTuple):
     spans: _Places
 
 
-def fit_extraction(
-    task: Extraction, labelled: LabelledItems, config: FitConfig, previous: FittedModel | None
-) -> FittedModel:
-    if config.tuning_setting:
-        raise InputError(
-            "extraction fine-tunes nothing; leave out --steps (steps=), source= and "
-            "trainable_layers="
-        )
-    scorer, texts = open_scorer(task, config, previous), list(map(task.text, labelled.items))
-    model = FittedModel(task, {}, {}, scorer, fitted=True)
-    model.check_language(texts)
-    words, runs = list(map(words_of, texts)), list[_Run]()
-    for index, (spans, place) in enumerate(zip(labelled.labels, labelled.places, strict=True)):
-        places = _on_words(task, texts[index], words[index], spans, place)
+def read_words(task: Task, scorer: Scorer, examples: Sequence[Example], seed: int) -> WordFeatures:
+    words, runs = [words_of(row.text) for row in examples], list[_Run]()
+    for index, row in enumerate(examples):
+        places = _on_words(task, row.text, words[index], row.label, row.place)
         runs += _runs(index, len(words[index]), places)
     if not any(run.spans for run in runs):
         raise InputError("no span is marked in these examples; mark at least one")
-    runs = _within_limit(runs, config.seed)
+    runs = _within_limit(runs, seed)
     states = list(_states(scorer, words, runs))
-    every = np.concatenate([one.states[1:-1] for one in states])
+    every = np.concatenate([run.states[1:-1] for run in states])
     centre, spread = every.mean(0), every.std(0) + 1e-3
     # Copies of a text are held out together.
-    keys = np.unique([key_of_texts([text]) for text in texts], return_inverse=True)[1].tolist()
+    keys = np.unique([row.key for row in examples], return_inverse=True)[1].tolist()
     tagged = [
         Tagged(
-            word_features(one, centre, spread),
+            word_features(own, centre, spread),
             run.spans,
             keys[run.example],
             words[run.example][run.first : run.stop],
+            examples[run.example].suggested,
         )
-        for one, run in zip(states, runs, strict=True)
+        for own, run in zip(states, runs, strict=True)
     ]
-    del every, states
-    labels = task.answers()
-    found = span_review.held_out(tagged, len(labels), config.seed)
-    if not found:
-        notices.warning("there is one text only, so there is no estimate and no calibration")
-    weight, usual, found = span_review.with_entailment(scorer, task, found)
-    calibration = span_review.calibration(found)
-    weights, shapes = solve(tagged, len(labels)), span_shapes(tagged, len(labels))
-    tagger = Tagger(centre, spread, weights, calibration, usual, shapes)
-    return dataclasses.replace(
-        model,
-        terms={TAGGER: tagger, ENTAILMENT: EntailmentScores()},
-        weights={TAGGER: 1.0, ENTAILMENT: weight},
-        examples=[
-            StoredExample(text, task.claims[0], spans, text)
-            for text, spans in zip(texts, labelled.labels, strict=True)
-        ],
-        review=span_review.review(found, labels) if found else None,
-    )
+    return WordFeatures(tagged, centre, spread)
 
 
-def _on_words(
-    task: Extraction, text: str, words: Sequence[Word], spans: Spans, place: int
-) -> _Places:
+def _on_words(task: Task, text: str, words: Sequence[Word], spans: Spans, place: int) -> _Places:
     places: _Places = []
     for span in read_spans(spans):
         first, stop = covering(words, span.start, span.end)
@@ -106,7 +69,7 @@ def _on_words(
                 "the span %s cuts a word, so it is learnt as %r",
                 *(span.shown(text), text[words[first].start : words[stop - 1].end]),
             )
-        places.append((first, stop, task.answers().index(span.label)))
+        places.append((first, stop, task.answers(None).index(span.label)))
     return places
 
 

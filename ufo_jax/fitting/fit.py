@@ -1,156 +1,148 @@
-"""The one fit, which the estimator, the command and `train.py` all call."""
+"""The one fit, for every task: encode once, solve each term on the arrays, and weigh the terms."""
 
-import contextlib
 import dataclasses
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection
+from typing import NamedTuple
 
-from ufo_jax.errors import InputError, notices, without_notices
-from ufo_jax.fitting.by_pairs import fit_by_pairs
-from ufo_jax.fitting.by_text import fit_by_text
+from ufo_jax.fitting import reading, span_review
+from ufo_jax.fitting.blending import blend
 from ufo_jax.fitting.config import FitConfig
-from ufo_jax.fitting.distillation import FEWEST_TEXTS, distilled, with_more_examples
-from ufo_jax.fitting.examples import LabelledItems, unlabelled_items
-from ufo_jax.fitting.extraction import fit_extraction
-from ufo_jax.fitting.review import review
-from ufo_jax.fitting.start import has_prototypes, open_scorer, zero_shot
-from ufo_jax.fitting.supervision import Example, examples_of, stored
-from ufo_jax.fitting.tuning import fine_tune, is_tuned
-from ufo_jax.fitting.unlabelled import relabelled
-from ufo_jax.fitting.wording import best_worded
+from ufo_jax.fitting.encoder_tuning import train_embedder, trains_embedder
+from ufo_jax.fitting.examples import LabelledItems
+from ufo_jax.fitting.extraction import read_words
+from ufo_jax.fitting.fitters import FittedTerm, fit_terms
+from ufo_jax.fitting.probe import PAIR_FITTERS
+from ufo_jax.fitting.prototypes import TEXT_FITTERS, PseudoLabels, fit_familiarity
+from ufo_jax.fitting.review import HeldOut, review
+from ufo_jax.fitting.start import open_base
+from ufo_jax.fitting.stored import stored_model, stored_scorer
+from ufo_jax.fitting.supervision import Example, as_stored, examples_of, labels_of
+from ufo_jax.fitting.tagger import fit_tagger
+from ufo_jax.fitting.tuning import checked_tuning, fine_tune, is_tuned
 from ufo_jax.inference.model import FittedModel
-from ufo_jax.inference.records import Unlabelled
-from ufo_jax.inference.scorer import Scorer
-from ufo_jax.runtime.activation_cache import MemoryCache
-from ufo_jax.tasks import Extraction, Task
-from ufo_jax.tasks.base import Item
+from ufo_jax.inference.terms.prototypes import PROTOTYPES, TUNED_PROTOTYPES
+from ufo_jax.inference.terms.tagger import TAGGER
+from ufo_jax.store.features import FeatureStore
+from ufo_jax.tasks import Task
 
-_CACHE_BYTES = 1 << 29
+_WIDEST_GAP = 8.0  # Few gaps in entailment's log-odds are wider.
+
+
+class Fit(NamedTuple):
+    model: FittedModel
+    held_out: HeldOut | None = None
 
 
 def fit(
     task: Task,
     labelled: LabelledItems,
     config: FitConfig,
-    *,
-    unlabelled: Any = None,
+    store: FeatureStore | None = None,
     previous: FittedModel | None = None,
-) -> FittedModel:
-    """Adapt a base model to the examples.
+    *,
+    suggested: Collection[int] = (),
+    pseudo_labels: PseudoLabels | None = None,
+) -> Fit:
+    """Adapt a base model to the examples. Called again with the same `store`, it is a quick refit.
 
     >>> task, labelled = prepare(Classification(), ["Charged twice.", "Late."], ["pay", "post"])
-    >>> model = fit(task, labelled, FitConfig(model="small"))
+    >>> model = fit(task, labelled, FitConfig(model="small")).model
 
     Args:
         task: with its labels, as `examples.prepare` gives it.
-        unlabelled: items like those to come.
-        previous: a fit on some of these examples. Its template, its NLI model's fine-tuned layers
-            and its unlabelled texts are kept as they are.
+        store: the networks read only what it lacks.
+        previous: a fit on some of these examples, whose template and trained layers are kept.
+        suggested: the places of examples that a model asked for. They teach like any other, but
+            count neither in the estimate nor in the mix of classes.
     """
-    # Training, the terms and the review all pass the examples through the frozen layers.
-    with contextlib.closing(MemoryCache(_CACHE_BYTES)) as scratch:
-        config = dataclasses.replace(config, cache=config.cache or scratch)
-        if (config.fast or unlabelled is not None) and not has_prototypes(task):
-            what = "--fast (fast=True)" if config.fast else "--unlabelled (unlabelled=)"
-            raise InputError(
-                f"{what} is for classification of a text alone, with a sentence encoder; "
-                "leave it out"
-            )
-        if isinstance(task, Extraction):
-            return fit_extraction(task, labelled, config, previous)
-        if not previous:
-            _refuse_idle_tuning(task, labelled, config, unlabelled is not None)
-        if config.plan and task.needs_examples():
-            notices.warning("these labels are not classes of entailment, so only the probe learns")
-            config = dataclasses.replace(config, plan=None, calibrates=True)
-        scorer = open_scorer(task, config, previous)
-        if previous and scorer.encoder.checkpoint.role != "nli":
-            raise InputError(
-                "this model was not built on an NLI model, so examples cannot be added"
-            )
-        if config.reviews and not previous:
-            task = best_worded(task, labelled, scorer, config.seed)
-        others = (
-            None
-            if unlabelled is None
-            else unlabelled_items(task, unlabelled, labelled, config.seed)
+    store, config = store or FeatureStore(), checked_tuning(task, labelled, config, previous)
+    trains = is_tuned(task, labelled, config) or trains_embedder(task, labelled, config)
+    with config.sharing_frozen_layers(trains) as config:
+        base = open_base(task, config, store, previous)
+        examples = examples_of(base.task, labelled, previous, suggested)
+        base.check_language([row.text for row in examples])
+        if TAGGER in task.term_names():
+            return _fit_spans(base, examples, config, store)
+        return _fit_answers(base, labelled, examples, config, store, previous, pseudo_labels)
+
+
+def _fit_answers(
+    base: FittedModel,
+    labelled: LabelledItems,
+    examples: list[Example],
+    config: FitConfig,
+    store: FeatureStore,
+    previous: FittedModel | None,
+    pseudo_labels: PseudoLabels | None,
+) -> Fit:
+    task, shortlist, familiarity = base.task, base.shortlist, None
+    labels = labels_of(task, examples, config.seed)
+
+    # The sentence encoder is cheap, so its terms learn from every example.
+    embedder, of_texts = base.embedder, {}
+    if embedder:
+        embedder, examples = train_embedder(base, labelled, examples, config, store, previous)
+        texts = reading.read_texts(task, embedder, [row.text for row in examples], config, store)
+        texts = texts._replace(pseudo_labels=pseudo_labels)
+        of_texts = fit_terms(TEXT_FITTERS, task, texts, labels)
+        familiarity = fit_familiarity(texts, labels, of_texts[PROTOTYPES])
+    ask = reading.asker(examples, shortlist, of_texts)
+
+    # The NLI model makes a pass for each answer, so its terms may read a sample.
+    scorer = None if config.fast else fine_tune(base, labelled, ask, config, previous)
+    sample = reading.pair_sample(base, examples, labels, config) if scorer else []
+    of_pairs: dict[str, FittedTerm] = {}
+    if scorer and len(sample):
+        shortlist = shortlist and shortlist._replace(
+            widest_gap=_WIDEST_GAP * (not task.multi_label)
         )
-        fitter = _Fitter(task, labelled, scorer, config, previous)
-        if config.fast:
-            return fitter.fast(others)
-        return fitter.full(relabelled(previous, task) if others is None else others)
+        asked, reader = [ask(n) for n in sample], dataclasses.replace(base, shortlist=shortlist)
+        pairs = reading.read_pairs(reader, asked, config, store)
+        of_pairs = fit_terms(PAIR_FITTERS, task, pairs, labels.take(sample))
+        if scorer.encoder.traits.tuned:
+            # It has memorised its examples, so its terms take the weights that the frozen earn.
+            pairs = reading.read_pairs(reader, asked, config, store, scorer)
+            for name, tuned in fit_terms(PAIR_FITTERS, task, pairs, labels.take(sample)).items():
+                of_pairs[name] = of_pairs[name]._replace(term=tuned.term)
+
+    if config.fast and TUNED_PROTOTYPES in of_texts:  # It has time for one encoder.
+        of_texts = {TUNED_PROTOTYPES: of_texts[TUNED_PROTOTYPES]}
+    if config.calibrates and (of_texts or of_pairs):
+        weighed = blend(base, examples, labels, of_texts, of_pairs, sample, config)
+        terms, weights, text_weights, mix, held_out = weighed
+        shortlist = shortlist and shortlist._replace(weights=text_weights)
+    else:  # The trained model answers as the zero-shot one would, as in the paper.
+        own = {name: fitted.term for name, fitted in of_texts.items() if name in base.terms}
+        terms, weights, mix, held_out = {**base.terms, **own}, base.weights, None, None
+
+    zero_shot = None if config.fast else stored_model(base, store)
+    model = FittedModel(
+        *(task, terms, weights, scorer, embedder, shortlist if scorer else None),
+        teacher=base.scorer.encoder.checkpoint if base.scorer and not scorer else None,
+        fitted=True,
+        familiarity=familiarity,
+        examples=[as_stored(task, row) for row in examples],
+        review=review(task, held_out, zero_shot) if held_out and config.reviews else None,
+        told_of_language=base.told_of_language,
+        mix=mix,
+    )
+    return Fit(model, held_out)
 
 
-@dataclasses.dataclass
-class _Fitter:
-    task: Task
-    labelled: LabelledItems
-    scorer: Scorer
-    config: FitConfig
-    previous: FittedModel | None
-
-    def __post_init__(self) -> None:
-        self._examples = examples_of(self.task, self.labelled)
-
-    def full(self, unlabelled: Sequence[Item] | Unlabelled | None) -> FittedModel:
-        """Every term that the task and the config allow."""
-        config, examples = self.config, self._examples
-        start = zero_shot(self.task, config, self.previous, self.scorer)
-        kept = stored(examples, self.labelled.labels, config.seed)
-        start.check_language([example.premise for example in kept])
-
-        def tune(some: Sequence[Example]) -> Scorer:
-            if not self.previous:
-                return fine_tune(start, self.labelled, some, config)
-            adaptation = self.previous.scorer.encoder.adaptation if self.previous.scorer else None
-            checkpoint = self.scorer.encoder.checkpoint
-            encoder = config.opener.encoder("entailment", checkpoint, adaptation)
-            return dataclasses.replace(self.scorer, encoder=encoder)
-
-        if start.shortlist:
-            model, held_out = fit_by_text(start, examples, tune, config, unlabelled)
-        else:
-            model, held_out = fit_by_pairs(start, examples, tune(examples), config)
-        found = review(start, held_out, config.seed) if held_out and config.reviews else None
-        return dataclasses.replace(model, fitted=True, examples=kept, review=found)
-
-    def fast(self, items: Sequence[Item] | None) -> FittedModel:
-        """Given unlabelled texts enough, a full model teaches it."""
-        config, previous = self.config, self.previous
-        given = relabelled(previous, self.task) if items is None else None
-        if previous and given and given.distilled:
-            return with_more_examples(self._student(), previous, self._examples, given, config)
-        if items is None or len(items) < FEWEST_TEXTS:
-            if items is not None or not previous:
-                notices.warning(
-                    "a fast model learns much of what it knows through unlabelled texts; give some "
-                    "hundreds with --unlabelled (unlabelled=), and it will be right more often"
-                )
-            return self.full(given or items)
-        like = previous and dataclasses.replace(previous, embedder=None)
-        teaching = dataclasses.replace(
-            self, config=dataclasses.replace(config, fast=False), previous=like
-        )
-        return distilled(self._student(), teaching.full(items), self._examples, items, config)
-
-    @without_notices()
-    def _student(self) -> FittedModel:
-        """Before it is taught."""
-        frozen = dataclasses.replace(self.config, steps=0, source=None, reviews=False)
-        return dataclasses.replace(self, config=frozen).full(None)
-
-
-def _refuse_idle_tuning(
-    task: Task, labelled: LabelledItems, config: FitConfig, has_unlabelled: bool
-) -> None:
-    if not (setting := config.tuning_setting):
-        return
-    if task.needs_examples():
-        cause = "these labels are not classes of entailment, so nothing is fine-tuned"
-    elif config.fast and not has_unlabelled:
-        cause = "a fast model learns from the entailment model only through unlabelled texts"
-    elif not is_tuned(task, labelled, config):
-        cause = "this fit does not fine-tune unless it is given steps above 0"
-    else:
-        return
-    raise InputError(f"{setting} would change nothing, as {cause}; leave it out")
+def _fit_spans(
+    base: FittedModel, examples: list[Example], config: FitConfig, store: FeatureStore
+) -> Fit:
+    """The same steps, where an answer is a span and so has no fixed place among others."""
+    assert base.scorer
+    task, scorer = base.task, stored_scorer(base.scorer, store)
+    words = read_words(task, scorer, examples, config.seed)
+    tagger, held_out = fit_tagger(words, len(task.answers(None)), config.seed)
+    terms, weights, held_out = span_review.weigh_spans(task, scorer, tagger, held_out)
+    model = FittedModel(
+        *(task, terms, weights, base.scorer),
+        fitted=True,
+        examples=[as_stored(task, row) for row in examples],
+        review=span_review.review(held_out, task.answers(None)) if held_out else None,
+        told_of_language=base.told_of_language,
+    )
+    return Fit(model)

@@ -1,66 +1,112 @@
-"""The terms that read an item's pairs, as candidates for the calibrator."""
+"""The fitters of the terms that read an item's pairs. Axes: N examples, A answers, F features."""
 
 import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
 
-from ufo_jax.fitting.calibration import Linear, Prior, Scores
+from ufo_jax.fitting.fitters import MOST_PROBED_CLASSES, FittedTerm, Fitter, Labels, Prior
+from ufo_jax.fitting.ridge import ridge
 from ufo_jax.inference.features import Features
 from ufo_jax.inference.standardizer import Standardizer
-from ufo_jax.inference.terms.entailment import EntailmentScores
-from ufo_jax.inference.terms.probe import Probe, probe_inputs
-from ufo_jax.inference.terms.similarity import Similarity
+from ufo_jax.inference.terms.entailment import ENTAILMENT, EntailmentScores
+from ufo_jax.inference.terms.probe import (
+    PAIR_PROBE,
+    PROBE,
+    Probe,
+    item_input,
+    pair_inputs,
+    supporting_pairs,
+)
+from ufo_jax.inference.terms.similarity import SIMILARITY, Similarity
 from ufo_jax.tasks.base import Task
 
+Batch = Sequence[Features]
 # An NLI model is overconfident on other data than its own, and on some tasks it points wrong.
-_ENTAILMENT = Prior(0.2, 0.2)
+_ENTAILMENT = Prior(0.22, 0.2)
+_PROBE, _PAIR_PROBE = Prior(1.7, 0.7), Prior(2.5, 1.0)
 _SIMILARITY = Prior(0.5, 0.35)
-_USUAL_SPREAD = 0.2  # Of a measure of likeness, which runs from 0 to 1
+_USUAL_SPREAD = 0.2  # Of a measure of similarity, which runs from 0 to 1
 _FEW = 5  # So many examples say as much of those measures' centre and spread as the prior does.
 
 
-def entailment_term(
-    task: Task, scores: Sequence[np.ndarray] | np.ndarray, all_taught: bool = True
-) -> Scores:
-    """An answer with no example has only its wording, so then the weight cannot change sign."""
+def class_targets(task: Task, labels: Labels) -> np.ndarray:
+    """[N, A], centred. On a scale, an example also speaks for the labels beside its own."""
+    right = labels.right
+    if getattr(task, "ordinal", False):
+        places = np.arange(right.shape[1])
+        nearness = np.exp(-((places[:, None] - places) ** 2) / 2)
+        right = right @ (nearness / nearness.sum(1, keepdims=True))
+    return np.asarray(right - right.mean(0))
+
+
+def fit_entailment(task: Task, batch: Batch, labels: Labels) -> FittedTerm:
     # A sigmoid reads one score, where a softmax reads the gap between two.
-    prior = Prior(_ENTAILMENT.mean * (1 + task.multi_label), _ENTAILMENT.spread * all_taught)
-    return Scores(EntailmentScores(), scores, prior)
+    mean = _ENTAILMENT.mean * (1 + labels.multi_label)
+    # An answer with no example has only its wording, so then the weight must keep its sign.
+    prior = Prior(mean, _ENTAILMENT.spread * bool(labels.taught.all()))
+    scores = labels.padded([np.asarray(features.task_scores) for features in batch])
+    return FittedTerm(EntailmentScores(), scores, prior)
 
 
-def probe_term(task: Task, batch: Sequence[Features], has_own: bool) -> Linear:
-    """`has_own` says that all items have the same answers, each with examples among these."""
-    means = np.array([score.means for one in batch for score in one.scores])
-    links = [one.link.means for one in batch if one.link and has_own]
-    pair_scaling = np.stack(Standardizer.of(means))
+def fit_probe(task: Task, batch: Batch, labels: Labels) -> FittedTerm | None:
+    """Each class's own weights, on the whole item."""
+    shortlisted = len(batch[0].asked) < len(batch[0].pairs)
+    if not labels.fixed or not batch[0].scores:
+        return None
+    if shortlisted and len(batch[0].answers) > MOST_PROBED_CLASSES:
+        return None
+    pair_scaling, links = _scaling(batch), [row.link.means for row in batch if row.link]
     link_scaling = np.stack(Standardizer.of(np.array(links))) if links else None
-    by_answer, whole = zip(
-        *(probe_inputs(task, one, pair_scaling, link_scaling) for one in batch), strict=True
+    inputs = np.array([item_input(row, pair_scaling, link_scaling) for row in batch])
+    own, held_out = ridge(inputs, class_targets(task, labels), labels.folds)
+    answers = list(map(str, batch[0].answers))
+    probe = Probe(pair_scaling, None, np.pad(own, ((0, 0), (0, 1))), answers, link_scaling)
+    return FittedTerm(probe, held_out, _PROBE)
+
+
+def fit_pair_probe(task: Task, batch: Batch, labels: Labels) -> FittedTerm:
+    """Weights that all answers share, on the pairs that would make each true."""
+    scaling, counted = _scaling(batch), labels.offered & labels.taught
+    inputs = labels.padded(
+        [supporting_pairs(task, row) @ pair_inputs(row, scaling) for row in batch]
     )
-    answers = list(map(str, batch[0].answers)) if has_own else []
-
-    def build(shared: np.ndarray | None, own: np.ndarray | None) -> Probe:
-        none = np.zeros_like(whole[0], np.float32)
-        shared, own = none if shared is None else shared, none[None] if own is None else own
-        return Probe(pair_scaling, shared, own, answers, link_scaling)
-
-    if not has_own:
-        return Linear(build, by_answer, None, (2**0.5, 0))
-    if len(batch[0].scores) == 1:  # The shared weights would only repeat a class's own.
-        return Linear(build, None, np.array(whole))
-    return Linear(
-        build, by_answer, np.array(whole), (1.0, 0.5**0.5), getattr(task, "ordinal", False)
-    )
+    targets = labels.right - (labels.right[counted].mean() if counted.any() else 0)
+    if not labels.multi_label:  # A softmax ignores what an example's answers have in common.
+        shares = counted / counted.sum(1, keepdims=True)
+        inputs -= shares[:, None].astype(np.float32) @ inputs
+        targets = targets - (shares * targets).sum(1, keepdims=True)
+    folds, held_out = np.broadcast_to(labels.folds[:, None], counted.shape), np.zeros(counted.shape)
+    shared, found = ridge(inputs[counted], targets[counted][:, None], folds[counted])
+    held_out[counted] = found[:, 0]
+    return FittedTerm(Probe(scaling, np.pad(shared[0], (0, 1)), None), held_out, _PAIR_PROBE)
 
 
-def similarity_term(task: Task, batch: Sequence[Features]) -> Scores | Linear:
-    likeness = np.concatenate([np.asarray(one.likeness) for one in batch])
+def fit_similarity(task: Task, batch: Batch, labels: Labels) -> FittedTerm | None:
+    if batch[0].similarity is None:
+        return None
+    measures = np.concatenate([np.asarray(row.similarity) for row in batch])
     trust = len(batch) / (len(batch) + _FEW)
-    variance = trust * likeness.var(0) + (1 - trust) * _USUAL_SPREAD**2
-    term = Similarity(likeness.mean(0), np.sqrt(variance))
+    variance = trust * measures.var(0) + (1 - trust) * _USUAL_SPREAD**2
+    term = Similarity(measures.mean(0), np.sqrt(variance))
     if not task.needs_examples():
         prior = _SIMILARITY._replace(mean=trust * _SIMILARITY.mean)
-        return Scores(term, list(term.logits(task, batch)), prior)
-    inputs = np.array([np.append(term.measures(one).mean(0), 1) for one in batch])
-    return Linear(lambda _, own: dataclasses.replace(term, own=own), None, inputs, (0, 0.5))
+        return FittedTerm(term, labels.padded(list(term.logits(task, batch))), prior)
+    inputs = np.array([term.measures(row).mean(0) for row in batch])
+    own, held_out = ridge(inputs, class_targets(task, labels), labels.folds, _FEW)
+    return FittedTerm(
+        dataclasses.replace(term, own=np.pad(own, ((0, 0), (0, 1)))), held_out, _PROBE
+    )
+
+
+def _scaling(batch: Batch) -> np.ndarray:
+    means = np.array([score.means for row in batch for score in row.scores])
+    return np.stack(Standardizer.of(means))
+
+
+PAIR_FITTERS: dict[str, Fitter[Batch]] = {
+    ENTAILMENT: fit_entailment,
+    PROBE: fit_probe,
+    PAIR_PROBE: fit_pair_probe,
+    SIMILARITY: fit_similarity,
+}

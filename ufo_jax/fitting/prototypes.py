@@ -1,141 +1,119 @@
-"""Examples' vectors → a direction for each label. Axes: N texts, C labels, D encoder width."""
+"""The fitters of the terms that read a text's vector. Axes: N texts, C labels, D encoder width."""
 
 import dataclasses
-import functools
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from ufo_jax.fitting.calibration import Linear, Prior, Scores, folds_of
-from ufo_jax.fitting.self_training import SelfTraining
+from ufo_jax.fitting.fitters import MOST_PROBED_CLASSES, FittedTerm, Fitter, Labels, Prior
+from ufo_jax.fitting.probe import class_targets
+from ufo_jax.fitting.ridge import ridge
 from ufo_jax.inference.arithmetic import unit
 from ufo_jax.inference.familiarity import Familiarity
-from ufo_jax.inference.model import FittedModel
-from ufo_jax.inference.terms.constant import Constant
-from ufo_jax.inference.terms.prototypes import PROTOTYPES, Prototypes
-from ufo_jax.inference.terms.text_probe import TextProbe, text_inputs
+from ufo_jax.inference.terms.prototypes import NAMES, PROTOTYPES, TUNED_PROTOTYPES, Prototypes
+from ufo_jax.inference.terms.text_probe import TEXT_PROBE, TextProbe
+from ufo_jax.tasks.base import Task
 
-_SIMILARITY = Prior(12.0, 3.0)
-_OFFSET = Prior(0.0, 1.5)
-# Chosen on cuts of training sets.
-_FOLDS = 8
+# Chosen on the suite's dev rows.
+_PROTOTYPES, _NAMES, _TEXT_PROBE = Prior(9.0, 2.0), Prior(3.0, 2.0), Prior(1.0, 0.5)
 _NAME_WEIGHT = 2.5  # A label's hypothesis counts as this many examples.
 _SHRINKAGE = 3.0  # A direction counts half once the noise along it adds up to this many examples.
-# Of familiarity, chosen on the suite's dev rows.
-_NAME_IN_CENTRE = 0.3  # A hypothesis is unlike a user's text, so it counts as this much of one.
-_DIRECTION_WEIGHT = 2.0  # Times the variance of the classes' means
+_NAME_IN_CENTRE = 0.3  # In familiarity. A hypothesis is unlike a user's text, so it counts little.
+_DIRECTION_WEIGHT = 2.0  # In familiarity, times the variance of the classes' means
 
 
-def discriminants(signal: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """Linear discriminant analysis: [C, D] class means, and [N, D] examples less their means.
+class PseudoLabels(NamedTuple):
+    """U further texts, whose labels are guessed. They join the prototypes, and nothing else.
 
-    Examples of one label differ in topic and style, and those directions are damped. With few
-    examples this is near `unit(signal)`; with hundreds it tells close labels apart much better.
+    `guess` is given the examples' labels, the mask of those that it may use, and the prototypes
+    of those. It gives [U, C].
     """
-    if len(noise) < noise.shape[1]:  # The same result from a smaller system.
-        overlap = _SHRINKAGE * np.eye(len(noise)) + noise @ noise.T
-        damped = signal - np.linalg.solve(overlap, noise @ signal.T).T @ noise
-    else:
-        scatter = np.eye(noise.shape[1]) + noise.T @ noise / _SHRINKAGE
-        damped = np.linalg.solve(scatter, signal.T).T
-    return damped / np.sqrt(np.maximum((damped * signal).sum(1, keepdims=True), 1e-12))
-
-
-@dataclasses.dataclass(frozen=True)
-class ClassMeans:
-    """`membership` [N, C] marks each example's labels; `names` [C, D] is zero without a wording."""
 
     vectors: np.ndarray
-    membership: np.ndarray
-    names: np.ndarray
-    places: np.ndarray | None = None
-    self_training: SelfTraining | None = None
+    guess: Callable[[np.ndarray, np.ndarray, Prototypes], np.ndarray]
 
-    def prototypes(self, used: np.ndarray | None = None) -> Prototypes:
-        """From the examples that `used` marks, and from what they imply of the unlabelled texts."""
-        used = np.ones(len(self.vectors), bool) if used is None else used
-        vectors, membership = self.vectors[used], self.membership[used]
-        first = _prototypes(vectors, membership, self.names)
-        if not (others := self.self_training):
+
+class TextFeatures(NamedTuple):
+    vectors: np.ndarray  # [N, D]
+    names: np.ndarray  # [C, D], of the hypotheses; zero for a label whose wording says nothing
+    tuned: "TextFeatures | None" = None  # The same under the encoder's trained weights
+    pseudo_labels: PseudoLabels | None = None
+
+
+def gap_scale(labels: int) -> float:
+    """Two labels point opposite ways, which doubles the gap between their similarities."""
+    return 1 - 1 / max(labels, 2)
+
+
+def fit_names(task: Task, texts: TextFeatures, labels: Labels) -> FittedTerm:
+    """The zero-shot prototypes, which keep a few odd examples from undoing good wording."""
+    term = name_prototypes(texts.names)
+    return FittedTerm(term, term.similarities(texts.vectors), _scaled(_NAMES, labels))
+
+
+def fit_prototypes(task: Task, texts: TextFeatures, labels: Labels) -> FittedTerm:
+    def solve(used: np.ndarray) -> Prototypes:
+        vectors, right = texts.vectors[used], labels.right[used]
+        first = solve_prototypes(vectors, right, texts.names)
+        if not (more := texts.pseudo_labels):
             return first
-        guessed = others.guess(first.similarities(others.vectors), self.membership, used)
-        both = np.vstack([vectors, others.vectors]), np.vstack([membership, guessed])
-        return _prototypes(*both, self.names)
+        guessed = more.guess(labels.right, used, first)
+        both = np.vstack([vectors, more.vectors]), np.vstack([right, guessed])
+        return solve_prototypes(*both, texts.names)
 
-    @functools.cached_property
-    def first_labels(self) -> np.ndarray:
-        """[N]; −1 for an example with none."""
-        return np.where(self.membership.any(1), self.membership.argmax(1), -1)
-
-    @functools.cached_property
-    def distinct(self) -> np.ndarray:
-        """The row of each example's first copy."""
-        places = np.arange(len(self.vectors)) if self.places is None else self.places
-        return np.sort(np.unique(places, return_index=True)[1])
-
-    @functools.cached_property
-    def folds(self) -> np.ndarray:
-        places = np.arange(len(self.vectors)) if self.places is None else self.places
-        return folds_of(self.first_labels, places, _FOLDS)
-
-    @functools.cached_property
-    def held_out_similarity(self) -> np.ndarray:
-        """[N, C], each example against prototypes made without it."""
-        similarity = np.zeros(self.membership.shape)
-        for fold in np.unique(self.folds):
-            held = self.folds == fold
-            similarity[held] = self.prototypes(~held).similarities(self.vectors[held])
-        return similarity
-
-    @property
-    def apartness(self) -> float:
-        """Two labels point opposite ways, which doubles the gap between their similarities."""
-        return 1 - 1 / max(len(self.names), 2)
-
-    def placed_in(self, model: FittedModel) -> FittedModel:
-        terms = {**model.terms, PROTOTYPES: (prototypes := self.prototypes())}
-        return dataclasses.replace(model, terms=terms, familiarity=self.familiarity(prototypes))
-
-    def familiarity(self, prototypes: Prototypes | None = None) -> Familiarity:
-        def centres(used: np.ndarray) -> np.ndarray:
-            sums = self.membership[used].T @ self.vectors[used]
-            return unit(sums + _NAME_IN_CENTRE * self.names)
-
-        # The further apart the classes lie, the more it says that a text points to none of them.
-        sizes = self.membership.sum(0)
-        means = (self.membership.T @ self.vectors)[sizes > 0] / sizes[sizes > 0, None]
-        weight = _DIRECTION_WEIGHT * float(means.var(0).sum()) if len(means) else 0.0
-        held_out = weight * self.held_out_similarity
-        for fold in np.unique(self.folds):
-            held = self.folds == fold
-            held_out[held] += self.vectors[held] @ centres(~held).T
-        found = Familiarity.of(centres(self.folds >= 0), held_out.max(1), self.first_labels)
-        own = prototypes or self.prototypes()
-        return found._replace(middle=own.centre, directions=weight * own.directions)
+    held_out = np.zeros(labels.right.shape, np.float32)
+    for fold in np.unique(labels.folds):
+        held = labels.folds == fold
+        held_out[held] = solve(~held).similarities(texts.vectors[held])
+    return FittedTerm(solve(labels.folds >= 0), held_out, _scaled(_PROTOTYPES, labels))
 
 
-def prototype_term(means: ClassMeans, rows: list[int], beside_probe: bool = False) -> Scores:
-    """Beside a probe, only the grid scales it.
-
-    A probe can mimic the prototypes with an example in them. Were their weight free, the gap
-    between the two would give each example's label away.
-    """
-    mean, spread = (means.apartness * one for one in _SIMILARITY)
-    prior = Prior(mean, 0 if beside_probe else spread)
-    return Scores(means.prototypes(), means.held_out_similarity[rows], prior)
+def fit_tuned_prototypes(task: Task, texts: TextFeatures, labels: Labels) -> FittedTerm | None:
+    if not texts.tuned:
+        return None
+    term, held_out, prior = fit_prototypes(task, texts.tuned, labels)
+    assert isinstance(term, Prototypes)
+    return FittedTerm(dataclasses.replace(term, tuned=True), held_out, prior)
 
 
-def text_probe_term(means: ClassMeans, rows: list[int], ordered: bool) -> Linear:
-    centre = means.vectors.mean(0)
-    inputs = text_inputs(means.vectors[rows], centre)
-    return Linear(lambda _, own: TextProbe(centre, own), None, inputs, ordered=ordered)
+def fit_text_probe(task: Task, texts: TextFeatures, labels: Labels) -> FittedTerm | None:
+    if len(texts.names) > MOST_PROBED_CLASSES:
+        return None
+    centre = texts.vectors.mean(0)
+    own, held_out = ridge(unit(texts.vectors - centre), class_targets(task, labels), labels.folds)
+    return FittedTerm(TextProbe(centre, np.pad(own, ((0, 0), (0, 1)))), held_out, _TEXT_PROBE)
 
 
-def offset_term(right: np.ndarray) -> Scores:
-    """Where each label stands alone, how likely any is."""
-    return Scores(Constant(np.ones(right.shape[1], np.float32)), np.ones(right.shape), _OFFSET)
+TEXT_FITTERS: dict[str, Fitter[TextFeatures]] = {
+    NAMES: fit_names,
+    PROTOTYPES: fit_prototypes,
+    TUNED_PROTOTYPES: fit_tuned_prototypes,
+    TEXT_PROBE: fit_text_probe,
+}
 
 
-def _prototypes(vectors: np.ndarray, membership: np.ndarray, names: np.ndarray) -> Prototypes:
+def fit_familiarity(texts: TextFeatures, labels: Labels, prototypes: FittedTerm) -> Familiarity:
+    vectors, right, term = texts.vectors, labels.right, prototypes.term
+    assert isinstance(term, Prototypes)
+    sums, sizes = right.T @ vectors, right.sum(0)
+    # The further apart the classes lie, the more it says that a text points to none of them.
+    means = sums[sizes > 0] / sizes[sizes > 0, None]
+    weight = _DIRECTION_WEIGHT * float(means.var(0).sum()) if len(means) else 0.0
+    sums, closeness = sums + _NAME_IN_CENTRE * texts.names, weight * prototypes.held_out
+    for fold in np.unique(labels.folds):
+        held = labels.folds == fold
+        closeness[held] += vectors[held] @ unit(sums - right[held].T @ vectors[held]).T
+    owners = np.where(right.any(1), right.argmax(1), -1)
+    found = Familiarity.of(unit(sums), closeness.max(1), owners)
+    return found._replace(middle=term.centre, directions=weight * term.directions)
+
+
+def name_prototypes(names: np.ndarray) -> Prototypes:
+    return solve_prototypes(names[:0], np.zeros((0, len(names)), np.float32), names)
+
+
+def solve_prototypes(vectors: np.ndarray, membership: np.ndarray, names: np.ndarray) -> Prototypes:
     """Each label's direction from the centre: its examples, plus its hypothesis.
 
     Hypotheses share a template and so lie close together. What sets each apart from the others is
@@ -150,9 +128,31 @@ def _prototypes(vectors: np.ndarray, membership: np.ndarray, names: np.ndarray) 
     seen = counts > 0
     typical = (sums[seen] / counts[seen, None]).mean(0) if seen.sum() > 1 else centre
     wording = unit(names - shared) * worded[:, None]
-    offsets = vectors - typical
+    offsets = vectors - typical.astype(np.float32)
     if len(offsets):  # Encoders differ severalfold in how far apart they put texts.
-        offsets = offsets / max(np.linalg.norm(offsets, axis=1).mean(), 1e-6)
+        offsets /= max(np.linalg.norm(offsets, axis=1).mean(), 1e-6)
     signal = (membership.T @ offsets + _NAME_WEIGHT * wording) / np.maximum(sizes, 1)[:, None]
-    directions = discriminants(signal, noise=offsets - membership @ signal)
+    offsets -= membership @ signal.astype(np.float32)
+    directions = discriminants(signal, noise=offsets)
     return Prototypes(centre.astype(np.float32), directions.astype(np.float32))
+
+
+def discriminants(signal: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Linear discriminant analysis: [C, D] class means, and [N, D] examples less their means.
+
+    Examples of one label differ in topic and style, and those directions are damped. With few
+    examples this is near `unit(signal)`; with hundreds it tells close labels apart much better.
+    """
+    rows, width = noise.shape
+    if rows < width:  # The same result from a smaller system.
+        overlap = _SHRINKAGE * np.eye(rows) + noise @ noise.T
+        damped = signal - np.linalg.solve(overlap, noise @ signal.T).T @ noise
+    else:
+        damped = np.linalg.solve(np.eye(width) + noise.T @ noise / _SHRINKAGE, signal.T).T
+    # The mean damping is undone, so that the similarities keep their scale as rows are added.
+    damped *= 1 + np.einsum("nd,nd->", noise, noise) / (_SHRINKAGE * width)
+    return damped / np.sqrt(np.maximum((damped * signal).sum(1, keepdims=True), 1e-12))
+
+
+def _scaled(prior: Prior, labels: Labels) -> Prior:
+    return Prior(*(gap_scale(labels.right.shape[1]) * part for part in prior))

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ufo_jax.errors import notices, without_notices
-from ufo_jax.fitting.supervision import Example, HeldOut, json_label
+from ufo_jax.fitting.supervision import Example, json_label
 from ufo_jax.inference.arithmetic import probabilities
 from ufo_jax.inference.decision import chosen
 from ufo_jax.inference.model import FittedModel, Prediction
@@ -15,26 +16,43 @@ from ufo_jax.intervals import wilson
 from ufo_jax.tasks.base import Answer, Task
 
 _LEVEL, _DEVIATIONS = 0.9, 1.645
-_MENDED = 0.3  # The most that training the encoder took off the error, on dev rows
-_MOST_EXAMPLES, _ZERO_SHOT_EXAMPLES = 2000, 100  # They bound memory and time.
+_ZERO_SHOT_EXAMPLES = 100  # Half as many where a shortlist makes zero-shot read other pairs
 _DOUBT = 0.15  # Of an example's own label, below which it looks wrong.
 _LISTED = 5
 
 
-def review(start: FittedModel, held_out: HeldOut, seed: int) -> Review:
-    task, (examples, folds, logits, trained) = start.task, held_out
-    firsts = np.unique([one.place for one in examples], return_index=True)[1]
-    drawn = np.random.default_rng(seed).permutation(firsts)[:_MOST_EXAMPLES].tolist()
-    examples, logits = [examples[n] for n in drawn], [logits[n] for n in drawn]
-    sample = examples[:_ZERO_SHOT_EXAMPLES]
-    zero_shot = _accuracy(task, sample, _logits(start, sample))
-    left_out = np.bincount(folds).max() / len(folds)
-    found = estimate(_accuracy(task, examples, logits), len(examples), zero_shot, left_out, trained)
+class HeldOut(NamedTuple):
+    """Examples in random order, each with the logits of a fit that lacked its fold."""
+
+    examples: Sequence[Example]
+    folds: np.ndarray
+    logits: Sequence[np.ndarray]
+
+    def take(self, rows: Sequence[int]) -> "HeldOut":
+        examples, logits = [self.examples[n] for n in rows], [self.logits[n] for n in rows]
+        return HeldOut(examples, self.folds[list(rows)], logits)
+
+
+def review(task: Task, held_out: HeldOut, zero_shot: FittedModel | None) -> Review:
+    left_out = np.bincount(held_out.folds).max() / len(held_out.folds)
+    copies = enumerate((row.key, repr(row.label)) for row in held_out.examples)
+    firsts = {key: index for index, key in reversed(list(copies))}
+    distinct = held_out.take(sorted(firsts.values()))
+    typical = [n for n, row in enumerate(distinct.examples) if not row.suggested]
+    examples, _, logits = distinct.take(typical) if typical else distinct
+    accuracy, unaided = _accuracy(task, examples, logits), None
+    if zero_shot:
+        shortlist = zero_shot.shortlist
+        cuts = bool(shortlist and len(shortlist.worded) > shortlist.size)
+        sample = examples[: _ZERO_SHOT_EXAMPLES // (1 + cuts)]
+        unaided = _accuracy(task, sample, _logits(zero_shot, sample))
+    found = estimate(accuracy, len(examples), accuracy if unaided is None else unaided, left_out)
     if left_out == 1:
         notices.warning("no example has another to learn from, so the estimate is zero-shot's")
-        return Review(found, zero_shot, len(examples), [], [])
+        return Review(found, unaided, len(examples), [], [])
     _report_chance(task, examples, found)
-    return Review(found, zero_shot, len(examples), *_mistakes(task, examples, logits))
+    mistakes = _mistakes(task, distinct.examples, distinct.logits)
+    return Review(found, unaided, len(examples), *mistakes)
 
 
 def _report_chance(task: Task, examples: Sequence[Example], found: Estimate) -> None:
@@ -53,18 +71,15 @@ def _report_chance(task: Task, examples: Sequence[Example], found: Estimate) -> 
         )
 
 
-def estimate(
-    accuracy: float, count: int, zero_shot: float, left_out: float, trained: float = 0.0
-) -> Estimate:
+def estimate(accuracy: float, count: int, zero_shot: float, left_out: float) -> Estimate:
     """Wilson's interval, with room above for what the held-out fits lacked.
 
     Each example teaches less than the one before, so the share `left_out` of them adds at most
-    that share of the gain. A `trained` encoder mends a part of the mistakes.
+    that share of the gain.
     """
     low, high = wilson(accuracy, count, _LEVEL)
     unseen = max(0.0, accuracy - zero_shot) * left_out / max(1 - left_out, 0.5)
-    mended = _MENDED * trained * (1 - accuracy)
-    return Estimate(accuracy, (float(low), min(1.0, float(high + max(unseen, mended)))))
+    return Estimate(accuracy, (float(low), min(1.0, float(high + unseen))))
 
 
 def lowered(found: Review, losses: np.ndarray) -> Review:

@@ -1,71 +1,143 @@
-"""Guessing the labels of unlabelled texts, so that they can join the examples.
+"""Unlabelled texts join a classification's prototypes, and say which labels are common.
 
-A text starts with the model's own belief, and then takes on its neighbours' (label spreading, Zhou
-et al. 2004). The model alone would only confirm its mistakes; the neighbours are what is new.
-
-Axes: N examples, U unlabelled texts, C labels, D encoder width.
+Axes: U unlabelled texts, C labels.
 """
 
-from collections.abc import Callable
+import dataclasses
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ufo_jax.inference.arithmetic import probabilities, unit
+from ufo_jax.errors import notices, without_notices
+from ufo_jax.fitting.config import FitConfig
+from ufo_jax.fitting.fit import Fit
+from ufo_jax.fitting.label_spreading import LabelSpreading, log_prior
+from ufo_jax.fitting.prototypes import PseudoLabels
+from ufo_jax.fitting.stored import stored_model
+from ufo_jax.fitting.supervision import positions_marked
+from ufo_jax.inference.arithmetic import probabilities
+from ufo_jax.inference.familiarity import FAMILIAR
+from ufo_jax.inference.features import Features
+from ufo_jax.inference.model import FittedModel
+from ufo_jax.inference.records import Unlabelled
+from ufo_jax.inference.terms.constant import BIAS, PRIOR, TEXT_BIAS, Constant
+from ufo_jax.inference.terms.entailment import ENTAILMENT
+from ufo_jax.inference.terms.prototypes import PROTOTYPES, TUNED_PROTOTYPES, Prototypes
+from ufo_jax.progress import progress_bar
+from ufo_jax.store.features import FeatureStore
+from ufo_jax.tasks.base import Item, Task
+from ufo_jax.tasks.labels import listing
 
-# Chosen on cuts of training sets.
-_NEIGHBOURS = 5
-_NEIGHBOURS_SHARE = 0.6  # Of a text's belief; the rest stays the model's.
-_ROUNDS = 10
-_SHARPNESS = 3  # Averaging blurs the beliefs, and blurred beliefs pull the class means together.
-_PRIOR_TEXTS = 10  # For each class, added to those counted.
-_CHANCE_IMBALANCE = 2.0  # The model's own mistakes move a class's share by up to this factor.
-_ROWS_AT_ONCE = 512
-
-
-class SelfTraining:
-    """`logits` turns the texts' similarities [U, C] into the model's logits."""
-
-    def __init__(
-        self,
-        examples: np.ndarray,
-        vectors: np.ndarray,
-        logits: Callable[[np.ndarray], np.ndarray],
-        multi_label: bool,
-    ) -> None:
-        import scipy.sparse  # Slow to import, and predicting needs none of it.
-
-        self.vectors, self._logits, self._multi_label = vectors, logits, multi_label
-        nearest = _nearest(np.vstack([examples, vectors]))
-        size, each = nearest.shape
-        ends = np.repeat(np.arange(size), each), nearest.ravel()
-        links = scipy.sparse.csr_array((np.ones(nearest.size, np.float32), ends), (size, size))
-        self._links = (links + links.T)[len(examples) :]
-
-    def guess(self, similarity: np.ndarray, membership: np.ndarray, used: np.ndarray) -> np.ndarray:
-        """[U, C], given the labels [N, C] of the examples that `used` marks."""
-        beliefs = own = probabilities(self._logits(similarity), self._multi_label)
-        known = membership * used[:, None]
-        neighbours = np.maximum(self._links @ np.r_[used, np.ones(len(own))], 1)[:, None]
-        for _ in range(_ROUNDS):
-            around = self._links @ np.vstack([known, beliefs]) / neighbours
-            beliefs = _NEIGHBOURS_SHARE * around + (1 - _NEIGHBOURS_SHARE) * own
-        sharp = beliefs**_SHARPNESS
-        rest = sharp + (1 - beliefs) ** _SHARPNESS if self._multi_label else sharp.sum(1)[:, None]
-        return (sharp / rest).astype(np.float32)
+_SAME_TEXT = 1e-5  # What rounding may take off the cosine of two vectors of one text
+_MOST_PAIRS = 1000  # Entailment reads the texts that are least clear, up to this.
+_MOST_NEIGHBOURS = 3000  # With more examples, unlabelled texts have nothing to add.
 
 
-def log_prior(beliefs: np.ndarray) -> np.ndarray:
-    """[U, C] → [C]: as much of the classes' imbalance as the model's mistakes cannot explain."""
-    counts = beliefs.sum(0) + _PRIOR_TEXTS
-    imbalance, chance = np.log(counts / counts.mean()), np.log(_CHANCE_IMBALANCE)
-    return (imbalance - imbalance.clip(-chance, chance)).astype(np.float32)
+def self_train(
+    first: Fit,
+    texts: Sequence[Item] | Unlabelled,
+    refit: Callable[[FittedModel, PseudoLabels], Fit],
+    config: FitConfig,
+    store: FeatureStore,
+) -> Fit:
+    """`first` is a fit on the examples alone. `refit` learns what it guesses of the texts."""
+    model, task = stored_model(first.model, store), first.model.task
+    prototypes = model.terms.get(PROTOTYPES)
+    assert model.embedder and model.familiarity
+    if not isinstance(prototypes, Prototypes):  # A fast model's trained encoder has replaced them.
+        return first
+    unlabelled = texts if isinstance(texts, Unlabelled) else _read(model, prototypes, texts, config)
+    unused = first._replace(model=dataclasses.replace(first.model, unlabelled=unlabelled))
+    if len(model.examples) > _MOST_NEIGHBOURS:
+        notices.warning("with over %d examples, unlabelled texts are not used", _MOST_NEIGHBOURS)
+        return unused
+    vectors, log_odds, later, _ = unlabelled
+    examples = model.example_vectors
+    # With several labels a text, one of no class is an example like any other.
+    kept = (model.familiarity(vectors) >= FAMILIAR) | task.multi_label
+    # A text that has been labelled since must not count again, with a guess.
+    kept &= (vectors @ examples.T).max(1) < 1 - _SAME_TEXT
+    if not kept.any():
+        return unused
+    spreading = LabelSpreading(
+        examples, vectors[kept], lambda near: _logits(model, log_odds[kept], near), task.multi_label
+    )
+    right = np.array([positions_marked(task, row.label) for row in model.examples], np.float32)
+    beliefs = spreading.guess(right, np.ones(len(right), bool), prototypes)
+    shares = log_prior(beliefs, 1.0 if model.mix is None or task.multi_label else model.mix)
+    if lacking := [task.answers(None)[n] for n in later if shares[n] < 0]:
+        # They would make it look rare, and draw the other classes' prototypes past it.
+        notices.warning(
+            "the unlabelled texts were given before %s, and hold little of it, so they are not "
+            "used; give newer ones with --unlabelled (unlabelled=)",
+            listing(lacking),
+        )
+        return unused
+    with without_notices():  # The first fit has given them.
+        model, held_out = refit(first.model, PseudoLabels(spreading.vectors, spreading.guess))
+    model = model if task.multi_label else with_prior(model, Constant(shares))
+    return Fit(dataclasses.replace(model, unlabelled=unlabelled), held_out)
 
 
-def _nearest(vectors: np.ndarray) -> np.ndarray:
-    vectors = unit(vectors - vectors.mean(0))
-    count, found = min(_NEIGHBOURS, len(vectors) - 1), []
-    for first in range(0, len(vectors), _ROWS_AT_ONCE):
-        distance = -vectors[first : first + _ROWS_AT_ONCE] @ vectors.T
-        np.fill_diagonal(distance[:, first:], np.inf)
-        found.append(np.argpartition(distance, count)[:, :count])
-    return np.vstack(found)
+def with_prior(model: FittedModel, prior: Constant) -> FittedModel:
+    shortlist, heard = model.shortlist, {PRIOR: 1.0}
+    return dataclasses.replace(
+        model,
+        terms={**model.terms, PRIOR: prior},
+        weights={**model.weights, **heard},
+        shortlist=shortlist and shortlist._replace(weights={**shortlist.weights, **heard}),
+    )
+
+
+def _logits(model: FittedModel, log_odds: np.ndarray, similarity: np.ndarray) -> np.ndarray:
+    """All [U, C], from what is kept of a text. `log_odds` is NaN if entailment did not read it."""
+
+    def by_text(weights: dict, bias: str) -> np.ndarray:
+        term, weight = model.terms[bias], weights[PROTOTYPES] + weights.get(TUNED_PROTOTYPES, 0)
+        assert isinstance(term, Constant)
+        return np.asarray(weight * similarity + weights[bias] * term.values)
+
+    alone = by_text(dict(model.shortlist.weights if model.shortlist else model.weights), TEXT_BIAS)
+    if BIAS not in model.weights:
+        return alone
+    logits = by_text(dict(model.weights), BIAS) + model.weights[ENTAILMENT] * log_odds
+    return np.where(np.isnan(logits), alone, logits)
+
+
+def _read(
+    model: FittedModel, prototypes: Prototypes, items: Sequence[Item], config: FitConfig
+) -> Unlabelled:
+    task, shortlist = model.task, model.shortlist
+    assert model.embedder
+    batch = [Features.of(task, item) for item in items]
+    texts = [features.pairs[0].premise for features in batch]
+    vectors = model.embedder.vectors(texts, "reading unlabelled" if config.progress else None)
+    similarity = prototypes.similarities(vectors)
+    log_odds = np.full(similarity.shape, np.nan, np.float32)
+    if not (shortlist and len(shortlist.worded)):
+        return Unlabelled(vectors, log_odds)
+    beliefs = probabilities(_logits(model, log_odds, similarity), task.multi_label)
+    clarity = np.abs(beliefs - 0.5).min(1) if task.multi_label else beliefs.max(1)
+    each = min(shortlist.size, len(shortlist.worded))
+    unclear = np.argsort(clarity, kind="stable")[: _MOST_PAIRS // each]
+    with progress_bar("judging unlabelled" if config.progress else None, len(unclear)) as bar:
+        for rows in np.array_split(unclear, 1 + len(unclear) // 64):
+            asked = [shortlist.choose({PROTOTYPES: similarity[row]}).tolist() for row in rows]
+            some = [batch[row]._replace(asked=own) for row, own in zip(rows, asked, strict=True)]
+            for row, found in zip(rows, model.score_pairs(some), strict=True):
+                if isinstance(found, Features):
+                    log_odds[row] = found.task_scores
+            bar.update(len(rows))
+    return Unlabelled(vectors, log_odds)
+
+
+def relabelled(previous: FittedModel | None, task: Task) -> Unlabelled | None:
+    """Its unlabelled texts, for `task`. A new label, unknown to entailment, gets the mean."""
+    if not (previous and previous.unlabelled):
+        return None
+    vectors, log_odds, later, distilled = previous.unlabelled
+    old = {label: place for place, label in enumerate(previous.task.answers(None))}
+    places = [old.get(label, -1) for label in task.answers(None)]
+    padded = np.hstack([log_odds, log_odds.mean(1, keepdims=True)])
+    later = [new for new, place in enumerate(places) if place in (-1, *later)]
+    return Unlabelled(vectors, padded[:, places], later, distilled)

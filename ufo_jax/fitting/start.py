@@ -3,21 +3,33 @@
 import dataclasses
 import os
 
+import numpy as np
+
 from ufo_jax.errors import InputError
-from ufo_jax.fitting.by_text import zero_shot_by_text
 from ufo_jax.fitting.config import FitConfig
+from ufo_jax.fitting.prototypes import gap_scale, name_prototypes
+from ufo_jax.fitting.stored import stored_embedder
+from ufo_jax.fitting.wording import worded
 from ufo_jax.inference.encoder import Checkpoint, Encoder
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.scorer import Scorer, Search
 from ufo_jax.inference.sentences import SentenceEncoder
+from ufo_jax.inference.shortlist import Shortlist
+from ufo_jax.inference.terms.base import Term
 from ufo_jax.inference.terms.entailment import ENTAILMENT, EntailmentScores
+from ufo_jax.inference.terms.prototypes import PROTOTYPES
 from ufo_jax.pretrained.declaration import DEFAULT_ENCODER, MULTILINGUAL_ENCODER, SMALL_ENCODER
+from ufo_jax.store.features import FeatureStore
 from ufo_jax.tasks import Classification, Extraction, Relation, Task
 from ufo_jax.tasks.pairs import may_search
 
+# Entailment runs on this many labels of each text, whatever the number of labels.
+SHORTLIST, MULTI_LABEL_SHORTLIST = 5, 12
+_ENTAILMENT_WEIGHT, _SIMILARITY_WEIGHT = 0.3, 18.0
+
 
 def has_prototypes(task: Task) -> bool:
-    return isinstance(task, Classification) and task.encoder is not None and not task.columns
+    return PROTOTYPES in task.term_names()
 
 
 def open_scorer(task: Task, config: FitConfig, like: FittedModel | None = None) -> Scorer:
@@ -57,11 +69,26 @@ def _beside(nli: Encoder, for_english: str) -> str:
     return os.environ.get("UFO_JAX_ENCODER") or usual
 
 
-def zero_shot(
-    task: Task, config: FitConfig, like: FittedModel | None = None, scorer: Scorer | None = None
+def open_base(
+    task: Task, config: FitConfig, store: FeatureStore, previous: FittedModel | None
 ) -> FittedModel:
-    """A model that has seen no example. With a `scorer`, it is the start of a fit."""
-    to_fit, scorer = scorer is not None, scorer or open_scorer(task, config, like)
+    """The zero-shot model that a fit starts from."""
+    base = zero_shot(
+        worded(task) if config.reviews and not previous else task, config, previous, store
+    )
+    if previous and base.scorer and base.scorer.encoder.checkpoint.role != "nli":
+        raise InputError("this model was not built on an NLI model, so examples cannot be added")
+    return base
+
+
+def zero_shot(
+    task: Task,
+    config: FitConfig,
+    like: FittedModel | None = None,
+    store: FeatureStore | None = None,
+) -> FittedModel:
+    """A model that has seen no example. With a `store`, it is the start of a fit."""
+    to_fit, scorer = store is not None, open_scorer(task, config, like)
     if scorer.encoder.traits.two_way and task.needs_three_classes():
         raise InputError(
             f"{scorer.encoder.checkpoint.name} has two classes, entailment and not, and this task "
@@ -80,5 +107,22 @@ def zero_shot(
     elif has_prototypes(task) and (to_fit or all(getattr(task, "meaningful", ()))):
         assert isinstance(task, Classification)
         config = dataclasses.replace(config, fast=config.fast and to_fit)
-        return zero_shot_by_text(task, scorer, open_embedder(task, scorer, config, like), config)
+        embedder = open_embedder(task, scorer, config, like)
+        reader = stored_embedder(embedder, store) if store else embedder
+        names = reader.vectors(task.hypotheses, config.bar("reading labels", len(task.hypotheses)))
+        return _by_names(task, scorer, embedder, names * np.array(task.meaningful)[:, None])
     return FittedModel(task, {ENTAILMENT: EntailmentScores()}, {ENTAILMENT: 1.0}, scorer)
+
+
+def _by_names(
+    task: Classification, scorer: Scorer, embedder: SentenceEncoder, names: np.ndarray
+) -> FittedModel:
+    """With no examples, each label's hypothesis is its prototype."""
+    terms: dict[str, Term] = {ENTAILMENT: EntailmentScores(), PROTOTYPES: name_prototypes(names)}
+    size, similarity = SHORTLIST, _SIMILARITY_WEIGHT * gap_scale(len(names))
+    weights = {ENTAILMENT: _ENTAILMENT_WEIGHT, PROTOTYPES: similarity}
+    if task.multi_label:  # Similarity ranks labels, but only examples can say where to cut.
+        size, weights = MULTI_LABEL_SHORTLIST, {ENTAILMENT: 1.0, PROTOTYPES: 0.0}
+    alone = {PROTOTYPES: weights[PROTOTYPES] or 1.0}
+    shortlist = Shortlist(np.flatnonzero(task.meaningful), size, alone)
+    return FittedModel(task, terms, weights, scorer, embedder, shortlist)

@@ -6,12 +6,16 @@ from typing import Any
 import numpy as np
 
 from ufo_jax.errors import InputError, notices
+from ufo_jax.fitting.examples import LabelledItems
+from ufo_jax.fitting.stored import stored_embedder, stored_model
+from ufo_jax.fitting.supervision import random_keys
 from ufo_jax.inference.arithmetic import unit
 from ufo_jax.inference.extraction import Proposal, propose
 from ufo_jax.inference.features import Features
 from ufo_jax.inference.model import FittedModel, Prediction
 from ufo_jax.inference.sentences import SentenceEncoder
 from ufo_jax.progress import progress_bar
+from ufo_jax.store.features import FeatureStore
 from ufo_jax.tasks import Extraction
 from ufo_jax.tasks.base import Item, Task
 from ufo_jax.tasks.items import read_fields, read_text
@@ -22,19 +26,20 @@ MOST_CANDIDATES = 2000
 _RUN = 5  # Characters. Any two long texts share most of their shorter runs.
 _NEAR_COPY = 0.5  # The share of their runs that two texts have in common
 _BAR_FROM_ITEMS = 100
+_SUGGESTED = "suggested"
 
 Asked = Sequence[str]
 
 
 def suggest(
-    model: FittedModel, items: Sequence[Item], count: int, seed: int, bar: bool
+    model: FittedModel, items: Sequence[Item], store: FeatureStore, count: int, seed: int, bar: bool
 ) -> list[int]:
     """Indices of `items`, best first."""
     task = model.task
     fitted = [_asked(task, one.item) or [one.premise] for one in model.examples]
     asked = _candidates([_asked(task, item) for item in items], fitted, seed)
     # The prototypes are unsure of the same texts as the blend, and several times faster.
-    model = model.without_entailment()
+    model = stored_model(model.without_entailment(), store)
     found = {}
     with progress_bar(_bar_name(bar, asked), len(asked)) as shown:
         for index, one in zip(asked, _readings(model, [items[n] for n in asked]), strict=True):
@@ -42,7 +47,20 @@ def suggest(
                 found[index] = one
             shown.update()
     vectors, doubts = ([one[part] for one in found.values()] for part in (0, 1))
-    return _choose({n: asked[n] for n in found}, np.array(vectors), np.array(doubts), count)
+    chosen = _choose({n: asked[n] for n in found}, np.array(vectors), np.array(doubts), count)
+    for index in chosen if 2 * len(chosen) < len(found) else ():  # Most of a file is no selection.
+        store.put(_SUGGESTED, _mark(asked[index]), np.ones(1))
+    return chosen
+
+
+def suggested_places(task: Task, labelled: LabelledItems, store: FeatureStore) -> set[int]:
+    """Of the examples that `suggest` chose."""
+    marks = (store.get(_SUGGESTED, _mark(texts_of(task, item))) for item in labelled.items)
+    return {place for place, mark in zip(labelled.places, marks, strict=True) if mark is not None}
+
+
+def _mark(texts: Asked) -> bytes:
+    return key_of_texts(texts).encode(errors="surrogatepass")
 
 
 def _readings(model: FittedModel, items: Sequence[Item]) -> Iterator[tuple[Any, float] | None]:
@@ -59,10 +77,16 @@ def _readings(model: FittedModel, items: Sequence[Item]) -> Iterator[tuple[Any, 
 
 
 def suggest_first(
-    encoder: SentenceEncoder, items: Sequence[Item], count: int, seed: int, bar: bool
+    encoder: SentenceEncoder,
+    items: Sequence[Item],
+    store: FeatureStore,
+    count: int,
+    seed: int,
+    bar: bool,
 ) -> list[int]:
     """With no labels yet, every text is as doubtful as another."""
     asked = _candidates([_text(item) for item in items], [], seed)
+    encoder = stored_embedder(encoder, store)
     vectors = encoder.vectors([texts[0] for texts in asked.values()], _bar_name(bar, asked))
     return _choose(asked, vectors, np.ones(len(asked)), count)
 
@@ -102,8 +126,8 @@ def _candidates(asked: Sequence[Asked], fitted: Sequence[Asked], seed: int) -> d
     if len(new) <= MOST_CANDIDATES:
         return new
     notices.warning("choosing among %d of %d rows, drawn at random", MOST_CANDIDATES, len(new))
-    drawn = np.random.default_rng(seed).choice(list(new), MOST_CANDIDATES, replace=False)
-    return {index: new[index] for index in sorted(drawn.tolist())}
+    drawn = np.array(list(new))[np.argsort(random_keys(map(key_of_texts, new.values()), seed))]
+    return {index: new[index] for index in sorted(drawn[:MOST_CANDIDATES].tolist())}
 
 
 def _asked(task: Task, item: Item) -> Asked:

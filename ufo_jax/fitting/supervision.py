@@ -1,117 +1,135 @@
-"""Labelled items as entailment, and what each term's fitter makes of them."""
+"""Labelled items as a fit works with them: their pairs, their right answers and their folds."""
 
-from collections import Counter
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ufo_jax.data.episodes import ALLOWED
-from ufo_jax.errors import InputError, ItemError, notices
+from ufo_jax.errors import InputError
 from ufo_jax.fitting.examples import LabelledItems, label_members
+from ufo_jax.fitting.fitters import FOLDS, Labels
 from ufo_jax.inference.features import Features
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.records import StoredExample
-from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT, Answer, Item, Task
-from ufo_jax.tasks.classification import by_text_alone
+from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT, Answer, Task
+from ufo_jax.tasks.classification import Classification, by_text_alone
 from ufo_jax.tasks.items import plain
 from ufo_jax.tasks.pairs import OnDemand, key_of
 
-# A probe's time grows with the cube of the rows, one for each answer of each example.
-MOST_ROWS = 4000
-_MOST_STORED = 20_000  # Of more examples than this, a sample is kept, and none can be added.
-
 
 class Example(NamedTuple):
-    """`place` is its index in what the user gave. Its copies share it, and so share a fold."""
-
     features: Features
-    targets: Sequence[str]  # For each pair
+    label: Answer
     right: np.ndarray  # For each answer
-    place: int
+    place: int  # Its index in what the user gave
+    key: str  # The same for its copies
+    suggested: bool = False  # A model asked for it, so it is harder than real traffic.
+    memorised: bool = False  # The sentence encoder was trained on it.
+
+    @property
+    def text(self) -> str:
+        return self.features.pairs[0].premise
 
     def asking(self, pairs: Sequence[int]) -> "Example":
         return self._replace(features=self.features._replace(asked=pairs))
 
 
-class HeldOut(NamedTuple):
-    """The examples as a fit that lacked each would answer them."""
+def examples_of(
+    task: Task,
+    labelled: LabelledItems,
+    previous: FittedModel | None = None,
+    suggested: Collection[int] = (),
+) -> list[Example]:
+    """They keep what `previous` knows of them. `suggested` holds the places of further such."""
+    marked = (
+        (old for old in previous.examples if old.suggested or old.memorised) if previous else ()
+    )
+    known, examples = {key_of(task, old.item): old for old in marked}, []
+    for item, label, place in zip(*labelled, strict=True):
+        features = Features.of(task, item)
+        features = features._replace(asked=range(len(features.pairs)))
+        old = known.get(key := key_of(task, item))
+        marks = place in suggested or bool(old and old.suggested), bool(old and old.memorised)
+        examples.append(Example(features, label, _right(task, features, label), place, key, *marks))
+    return examples
 
-    examples: Sequence[Example]
-    folds: np.ndarray
-    logits: Sequence[np.ndarray] | np.ndarray
-    trained: float = 0.0  # The share of the answer that comes from a term which they leave out
+
+def positions_marked(task: Task, label: Answer) -> np.ndarray:
+    """For each label of a classification, whether `label` names it."""
+    assert isinstance(task, Classification)
+    marked = np.zeros(len(task.answers()), bool)
+    marked[task.positions(label)] = True
+    return marked
 
 
-def examples_of(task: Task, labelled: LabelledItems) -> list[Example]:
-    places: dict[tuple[str, str], int] = {}
-    return [
-        _example(task, item, label, places.setdefault((key_of(task, item), repr(label)), place))
-        for item, label, place in zip(*labelled, strict=True)
-    ]
-
-
-def _example(task: Task, item: Item, label: Answer, place: int) -> Example:
-    features = Features.of(task, item)
-    features = features._replace(asked=range(count := len(features.pairs)))
+def _right(task: Task, features: Features, label: Answer) -> np.ndarray:
     if by_text_alone(task):
-        marked = np.zeros(count, bool)
-        marked[task.positions(label)] = True
-        classes = OnDemand(count, lambda n: ENTAILMENT if marked[n] else NOT_ENTAILMENT)
-        return Example(features, classes, marked, place)
-    targets = list(task.targets(item, label))
+        return positions_marked(task, label)
+    targets, count = list(task.targets(features.item, label)), len(features.pairs)
     if len(targets) != count or not set(targets) <= ALLOWED.keys():
         raise InputError(
             f"{type(task).__name__}.targets gave {targets} for {count} pairs; "
             f"return one of {', '.join(ALLOWED)} for each pair"
         )
     named = label_members(label) if task.multi_label else [label]
-    return Example(features, targets, np.array([one in named for one in features.answers]), place)
+    return np.array([answer in named for answer in features.answers])
 
 
-def scored(model: FittedModel, examples: Sequence[Example]) -> list[Features]:
-    """With the scores of the pairs that each asks about. All must be readable."""
-    found = []
-    for example, one in zip(
-        examples, model.score_pairs([e.features for e in examples]), strict=True
-    ):
-        if isinstance(one, InputError):
-            raise ItemError(example.place, str(one))
-        found.append(one)
-    return found
+def pair_classes(task: Task, example: Example) -> Sequence[str]:
+    """The class of entailment that each of its pairs has."""
+    if not by_text_alone(task):
+        return list(task.targets(example.features.item, example.label))
+    right = example.right
+    return OnDemand(len(right), lambda n: ENTAILMENT if right[n] else NOT_ENTAILMENT)
 
 
-def answers_taught(examples: Sequence[Example]) -> set[int]:
-    return {int(answer) for one in examples for answer in np.flatnonzero(one.right)}
+def labels_of(task: Task, examples: Sequence[Example], seed: int) -> Labels:
+    """Each fold holds a share of every class, and all copies of an example.
+
+    Leaving out one example alone would weaken only the right class, and make the model look worse
+    than it is.
+    """
+    sizes, classes = np.array([len(row.right) for row in examples]), task.fixed_answers()
+    offered = np.arange(sizes.max()) < sizes[:, None]
+    right = np.zeros(offered.shape, np.float32)
+    right[offered] = np.concatenate([row.right for row in examples])
+    fixed = by_text_alone(task) or all(list(row.features.answers) == classes for row in examples)
+    return Labels(
+        right, offered, ranks_in_class(examples, seed, fixed) % FOLDS, task.multi_label, fixed
+    )
 
 
-def solvable(
-    task: Task, examples: Sequence[Example], seed: int, most: int | None = None, probed: bool = True
-) -> list[int]:
-    """The places of as many as can be solved for, drawn from each right answer in turn."""
-    # A user's task may train on a label that is none of its answers.
-    usable = [n for n, one in enumerate(examples) if task.multi_label or one.right.any()]
-    turns: Counter[int] = Counter()
-    turn = {}
-    for index in np.random.default_rng(seed).permutation(usable).tolist():
-        answer = int(examples[index].right.argmax())
-        turn[index] = turns[answer] = turns[answer] + 1
-    order = sorted(turn, key=turn.__getitem__)[:most]
-    rows = np.cumsum([len(examples[index].right) * probed for index in order])
-    kept = sorted(order[: np.searchsorted(rows, MOST_ROWS, "right")])
-    if probed and len(kept) < len(usable):
-        notices.warning("the probe takes %d of the %d examples, its limit", len(kept), len(usable))
-    return kept
+def ranks_in_class(examples: Sequence[Example], seed: int, by_class: bool) -> np.ndarray:
+    """Each example's rank within its class, in the order of `random_keys`. Copies share one."""
+    groups = (
+        np.array([row.right.argmax() if row.right.any() else -1 for row in examples]) * by_class
+    )
+    drawn, ranks = random_keys((row.key for row in examples), seed), np.zeros(len(examples), int)
+    for group in np.unique(groups):
+        ranks[groups == group] = np.unique(drawn[groups == group], return_inverse=True)[1]
+    return ranks
 
 
-def stored(examples: Sequence[Example], labels: Sequence[Answer], seed: int) -> list[StoredExample]:
-    kept = []
-    for index in sorted(np.random.default_rng(seed).permutation(len(examples))[:_MOST_STORED]):
-        features, targets, *_ = examples[index]
-        pair = features.pairs[next((n for n, one in enumerate(targets) if one == ENTAILMENT), 0)]
-        item = features.item if len(examples) <= _MOST_STORED else None
-        kept.append(StoredExample(pair.premise, pair.hypothesis, json_label(labels[index]), item))
-    return kept
+def random_keys(keys: Iterable[str], seed: int) -> np.ndarray:
+    """A random number for each key, which depends on nothing else.
+
+    So the rows' order changes no fit, and adding rows leaves most of a sample as it was.
+    """
+    texts = (f"{seed} {key}".encode(errors="surrogatepass") for key in keys)
+    digests = b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in texts)
+    return np.frombuffer(digests, "<u8")
+
+
+def as_stored(task: Task, example: Example) -> StoredExample:
+    features, entailed = example.features, pair_classes(task, example)
+    if by_text_alone(task):
+        pair = features.pairs[int(example.right.argmax())]
+    else:
+        pair = features.pairs[entailed.index(ENTAILMENT) if ENTAILMENT in entailed else 0]
+    label, item = json_label(example.label), features.item
+    return StoredExample(*pair[:2], label, item, example.suggested, example.memorised)
 
 
 def json_label(label: Answer) -> Answer:

@@ -3,6 +3,7 @@
 Axes: W words, F features, C labels.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,10 +11,12 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import minimize
 
-from ufo_jax.inference.decoding import Lattice
-from ufo_jax.inference.span_shapes import SpanShapes
+from ufo_jax.inference.decoding import Candidate, Lattice
+from ufo_jax.inference.span_shapes import SpanShapes, shaped_candidates
+from ufo_jax.inference.terms.tagger import Tagger
 from ufo_jax.text.words import Word
 
+_FOLDS = 4
 _PRIOR_WIDTH = 16
 _OWN_SHARE = 0.5
 _MOST_STEPS = 40
@@ -27,18 +30,49 @@ class Tagged(NamedTuple):
     spans: Sequence[tuple[int, int, int]]  # The first word, the stop, and the label's place
     text: int  # The same for every run of one text
     words: Sequence[Word] = ()
+    suggested: bool = False
 
 
-def solve(runs: Sequence[Tagged], labels: int) -> np.ndarray:
-    """→ [F, 1 + 2C]. The loss is convex, so the start and the order of the runs do not matter."""
-    features = np.concatenate([run.features for run in runs])
-    if 4 * len(features) > 3 * features.shape[1]:
-        return _minimise(features, runs, labels)
-    # The answer is a sum of the words' features, so few words are solved for in their own basis.
-    products = (features @ features.T).astype(float) + _JITTER * np.eye(len(features))
-    root = cholesky(products, lower=True).astype(np.float32)
-    shares = solve_triangular(root, _minimise(root, runs, labels), trans="T", lower=True)
-    return np.asarray(features.T @ shares)
+class WordFeatures(NamedTuple):
+    runs: Sequence[Tagged]
+    centre: np.ndarray  # Of the words' states
+    spread: np.ndarray
+
+
+HeldOut = Sequence[tuple[Tagged, Sequence[Candidate]]]
+
+
+def fit_tagger(words: WordFeatures, labels: int, seed: int) -> tuple[Tagger, HeldOut]:
+    """The tagger, not yet calibrated, and each run's candidates by a tagger that lacks its text."""
+    features, runs = np.concatenate([run.features for run in words.runs]), words.runs
+    # The weights are a sum of the words' features, so few words are solved for in their own basis.
+    few = 4 * len(features) <= 3 * features.shape[1]
+    if few:
+        products = (features @ features.T).astype(float) + _JITTER * np.eye(len(features))
+    basis = cholesky(products, lower=True).astype(np.float32) if few else features
+    sizes, folds, held_out = [len(run.features) for run in runs], _folds(runs, seed), []
+    for fold in np.unique(folds) if folds.any() else ():
+        others = [run for run, own in zip(runs, folds, strict=True) if own != fold]
+        logits = basis @ _minimise(basis[np.repeat(folds != fold, sizes)], others, labels)
+        shapes, parts = span_shapes(others, labels), np.split(logits, np.cumsum(sizes))
+        held = np.flatnonzero(folds == fold).tolist()
+        held_out += [(runs[n], shaped_candidates(parts[n], runs[n].words, shapes)) for n in held]
+    weights = _minimise(basis, runs, labels)
+    if few:
+        weights = features.T @ solve_triangular(basis, weights, trans="T", lower=True)
+    plain, shapes = np.array([1.0, 0.0]), span_shapes(runs, labels)
+    return Tagger(words.centre, words.spread, weights, plain, 0.0, shapes), held_out
+
+
+def _folds(runs: Sequence[Tagged], seed: int) -> np.ndarray:
+    """Each run's. Texts are dealt out by their rarest label, so that the folds share it."""
+    counts = Counter(span[2] for run in runs for span in run.spans)
+    rarest = dict.fromkeys((run.text for run in runs), (np.inf, 0))
+    for run in runs:
+        rarest[run.text] = min([rarest[run.text], *((counts[n], n) for *_, n in run.spans)])
+    order = sorted(np.random.default_rng(seed).permutation(list(rarest)), key=rarest.__getitem__)
+    folds = {text: place % _FOLDS for place, text in enumerate(order)}
+    return np.array([folds[run.text] for run in runs])
 
 
 def span_shapes(runs: Sequence[Tagged], labels: int) -> list[SpanShapes]:
@@ -47,6 +81,7 @@ def span_shapes(runs: Sequence[Tagged], labels: int) -> list[SpanShapes]:
 
 
 def _minimise(features: np.ndarray, runs: Sequence[Tagged], labels: int) -> np.ndarray:
+    """→ [F, 1 + 2C]. The loss is convex, so the start and the order of the runs do not matter."""
     tags = np.concatenate([_tags(run, labels) for run in runs])
     lengths, prior = [len(run.features) for run in runs], _prior_root(labels)
     right = np.arange(len(tags)), tags

@@ -1,19 +1,21 @@
 """Fine-tuning the NLI model's top layers. JAX is imported only if that happens."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+import numpy as np
 
 from ufo_jax.data.episodes import EpisodeSizes, Pool
 from ufo_jax.data.source import load_source
-from ufo_jax.errors import ItemError, notices
+from ufo_jax.errors import InputError, ItemError, notices
 from ufo_jax.fitting.config import FitConfig, Plan
 from ufo_jax.fitting.examples import LabelledItems
-from ufo_jax.fitting.start import has_prototypes
-from ufo_jax.fitting.supervision import Example
+from ufo_jax.fitting.supervision import Example, pair_classes
 from ufo_jax.inference.encoder import Encoder
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.scorer import Scorer
-from ufo_jax.tasks import Entailment, MultipleChoice, Task
+from ufo_jax.inference.terms.tagger import TAGGER
+from ufo_jax.tasks import Task
 from ufo_jax.training.recipes import Recipe, default_recipe
 
 
@@ -34,21 +36,51 @@ def is_tuned(task: Task, labelled: LabelledItems, config: FitConfig) -> bool:
         return bool(config.plan or config.steps)
     if config.source is not None:
         return True
-    if has_prototypes(task) or isinstance(task, Entailment | MultipleChoice):
-        return False
-    return pairs_per_pass(task, labelled) > len(labelled.items)
+    unasked = task.kind in ("coreference", "custom")
+    return unasked and pairs_per_pass(task, labelled) > len(labelled.items)
+
+
+def checked_tuning(
+    task: Task, labelled: LabelledItems, config: FitConfig, previous: FittedModel | None
+) -> FitConfig:
+    """A setting of fine-tuning acts, or is refused."""
+    if config.plan and task.needs_examples():
+        notices.warning("these labels are not classes of entailment, so only the probe learns")
+        return dataclasses.replace(config, plan=None, calibrates=True)
+    if previous or not (setting := config.tuning_setting):
+        return config
+    if TAGGER in task.term_names():
+        cause = "extraction fine-tunes nothing"
+    elif task.needs_examples():
+        cause = "these labels are not classes of entailment, so nothing is fine-tuned"
+    elif config.fast:
+        cause = "a fast model learns from the entailment model only through unlabelled texts"
+    elif not is_tuned(task, labelled, config):
+        cause = "this fit does not fine-tune unless it is given steps above 0"
+    else:
+        return config
+    raise InputError(f"{setting} would change nothing, as {cause}; leave it out")
 
 
 def fine_tune(
-    start: FittedModel, labelled: LabelledItems, examples: Sequence[Example], config: FitConfig
+    start: FittedModel,
+    labelled: LabelledItems,
+    ask: Callable[[int], Example],
+    config: FitConfig,
+    previous: FittedModel | None,
 ) -> Scorer:
-    """The scorer of `start`, trained on the pairs that the examples ask about, if it is to be."""
+    """The scorer of `start`: trained if it is to be, or with the layers that `previous` trained."""
     task, scorer = start.task, start.scorer
     assert scorer
-    if not is_tuned(task, labelled, config) or not any(one.features.asked for one in examples):
+    if previous and previous.scorer and (kept := previous.scorer.encoder).traits.tuned:
+        return dataclasses.replace(scorer, encoder=kept)
+    if previous or not is_tuned(task, labelled, config):
+        return scorer
+    examples = [_with_right_pairs(start, ask(n)) for n in range(len(labelled.items))]
+    if not any(row.features.asked for row in examples):
         return scorer
     recipe, source = config.plan or _default_plan(task, labelled, scorer, config)
-    target = target_pool(scorer, examples)
+    target = target_pool(task, scorer, examples)
     if recipe.needs_contrast and len(set(target.labels)) == 1:
         # They would only teach the model to give their answer to everything.
         notices.warning(
@@ -91,14 +123,24 @@ def _default_plan(task: Task, labelled: LabelledItems, scorer: Scorer, config: F
     return Plan(recipe, load_source(config.source))
 
 
-def target_pool(scorer: Scorer, examples: Sequence[Example]) -> Pool:
+def _with_right_pairs(start: FittedModel, example: Example) -> Example:
+    """An example trains on its right labels, even if the shortlist misses them."""
+    if not start.shortlist:
+        return example
+    worded = start.shortlist.worded
+    asked = np.union1d(np.array(example.features.asked, int), worded[example.right[worded]])
+    return example.asking(asked.tolist())
+
+
+def target_pool(task: Task, scorer: Scorer, examples: Sequence[Example]) -> Pool:
     inputs, items = [], []
     labels: list[str] = []
-    for features, targets, _, place in (one for one in examples if one.features.asked):
+    for example in (row for row in examples if row.features.asked):
+        features, targets = example.features, pair_classes(task, example)
         try:
             inputs += scorer.training_input([features.pairs[n] for n in features.asked])
         except ItemError as error:
-            raise ItemError(place, error.reason) from None
+            raise ItemError(example.place, error.reason) from None
         items.append(range(len(labels), len(inputs)))
         labels += [targets[n] for n in features.asked]
     marks = [mark for _, mark in inputs if mark is not None]

@@ -11,8 +11,6 @@ from ufo_jax.inference.familiarity import FAMILIAR
 from ufo_jax.inference.model import FittedModel, Prediction
 from ufo_jax.inference.rule import DecisionRule, named
 from ufo_jax.inference.terms.constant import PRIOR
-from ufo_jax.inference.terms.probe import PROBE
-from ufo_jax.inference.terms.text_probe import TEXT_PROBE
 from ufo_jax.tasks import Classification
 from ufo_jax.tasks.base import Answer, Task
 from ufo_jax.tasks.items import plain
@@ -156,10 +154,7 @@ class Decider:
 
 def _shift_to(shares: np.ndarray, model: FittedModel) -> np.ndarray:
     """Bayes' rule: from the mix of labels that the model has learnt to expect, to `shares`."""
-    counts, examples = model.label_counts[:-1], model.label_counts[-1]
-    # Only a probe has a bias for each label, so the mix is learnt as far as a probe is heard.
-    heard = min(1, sum(np.max(model.weights.get(name, 0)) for name in (PROBE, TEXT_PROBE)))
-    counts = counts**heard * counts.mean() ** (1 - heard)
+    mix = 0.5 if model.mix is None else model.mix
     if not model.task.multi_label:
-        return np.log(shares / (counts + 1))
-    return np.nan_to_num(np.log(shares / (1 - shares) * (examples - counts + 1) / (counts + 1)))
+        return np.asarray(np.log(shares / mix))
+    return np.asarray(np.nan_to_num(np.log(shares / (1 - shares) * (1 - mix) / mix)))

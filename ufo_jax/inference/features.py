@@ -33,7 +33,7 @@ class Features(NamedTuple):
     scores: Sequence[PairScore] = ()  # Theirs
     task_scores: np.ndarray | None = None  # What those say of each answer
     link: LinkMeans | None = None
-    likeness: np.ndarray | None = None  # Of each scored pair's two texts
+    similarity: np.ndarray | None = None  # Of each scored pair's two texts
     words: WordStates | None = None  # In extraction, of one window
 
     @classmethod
@@ -75,7 +75,7 @@ def with_links(task: Task, scorer: Scorer, batch: Sequence[Features]) -> list[Fe
     ]
 
 
-def with_likeness(scorer: Scorer, batch: Sequence[Features]) -> list[Features]:
+def with_similarity(scorer: Scorer, batch: Sequence[Features]) -> list[Features]:
     """[pairs, 3]: the two texts' cosine, and the share of each one's tokens that the other has."""
     reader = scorer.search.encoder if scorer.search else None
     assert reader
@@ -94,4 +94,4 @@ def with_likeness(scorer: Scorer, batch: Sequence[Features]) -> list[Features]:
         ]
         for a, b in pairs
     )
-    return [one._replace(likeness=np.array([next(rows) for _ in one.asked])) for one in batch]
+    return [one._replace(similarity=np.array([next(rows) for _ in one.asked])) for one in batch]

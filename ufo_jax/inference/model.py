@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from ufo_jax.errors import InputError, ItemError, notices
 from ufo_jax.inference.arithmetic import probabilities, unit
 from ufo_jax.inference.encoder import Checkpoint
 from ufo_jax.inference.familiarity import Familiarity
-from ufo_jax.inference.features import Features, task_scores, with_likeness, with_links
+from ufo_jax.inference.features import Features, task_scores, with_links, with_similarity
 from ufo_jax.inference.records import Review, StoredExample, Unlabelled
 from ufo_jax.inference.scorer import Scorer
 from ufo_jax.inference.sentences import SentenceEncoder
@@ -40,7 +39,7 @@ class FittedModel:
         scorer: reads pairs. A fast model has none, and `teacher` names the one that it had.
         embedder: reads a text alone.
         fitted: whether it has learnt from examples, whether or not it still holds them.
-        counts: its `label_counts`, once it no longer holds them.
+        mix: the share of each fixed answer that its logits expect; None is an even mix.
     """
 
     task: Task
@@ -56,7 +55,7 @@ class FittedModel:
     unlabelled: Unlabelled | None = None
     review: Review | None = None
     told_of_language: bool = False
-    counts: np.ndarray | None = None
+    mix: np.ndarray | None = None
 
     def predict(
         self, items: Sequence[Item], *, lean: bool = False
@@ -116,8 +115,8 @@ class FittedModel:
                 waiting[index] = one._replace(asked=asked)
         scored = dict(zip(waiting, self.score_pairs(list(waiting.values())), strict=True))
         read = {index: one for index, one in scored.items() if isinstance(one, Features)}
-        if self.scorer and self._reads("likeness"):
-            read = dict(zip(read, with_likeness(self.scorer, list(read.values())), strict=True))
+        if self.scorer and self._reads("similarity"):
+            read = dict(zip(read, with_similarity(self.scorer, list(read.values())), strict=True))
         late = self._term_logits(list(read.values()), of_pairs=True)
         for (index, one), logits in zip(read.items(), late, strict=True):
             logits |= early[index]
@@ -169,16 +168,6 @@ class FittedModel:
         return dataclasses.replace(
             self, terms=terms, weights=weights, scorer=None, shortlist=None, teacher=teacher
         )
-
-    @functools.cached_property
-    def label_counts(self) -> np.ndarray:
-        """The number of examples of each fixed answer, and last of all examples."""
-        if self.counts is not None:
-            return self.counts
-        own = (one.label if self.task.multi_label else [one.label] for one in self.examples)
-        seen = Counter(str(label) for labels in own for label in labels)
-        counts = [seen[str(label)] for label in self.task.fixed_answers() or ()]
-        return np.array([*counts, len(self.examples)])
 
     @functools.cached_property
     def example_vectors(self) -> np.ndarray:

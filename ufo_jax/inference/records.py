@@ -16,6 +16,8 @@ class StoredExample(NamedTuple):
     hypothesis: str
     label: Answer
     item: Item = None
+    suggested: bool = False  # A model asked for it, so it is harder than real traffic.
+    memorised: bool = False  # The sentence encoder was trained on it.
 
 
 class Unlabelled(NamedTuple):
@@ -46,7 +48,7 @@ class Doubt(NamedTuple):
 
 class Review(NamedTuple):
     estimate: Estimate
-    zero_shot: float | None  # None in extraction, where it would cost more than the fit
+    zero_shot: float | None  # None in extraction and fast models, where it costs more than the fit
     examples: int
     confused: Sequence[tuple[Answer, Answer, int]]  # A label, what it was taken for, how often
     doubtful: Sequence[Doubt]

@@ -43,9 +43,9 @@ class Shortlist(NamedTuple):
     def is_settled(self, logits: Mapping[str, np.ndarray], weights: Weights) -> bool:
         """Whether the label that leads without entailment would win whatever that said."""
         # Nothing bounds what a probe may add.
-        if not self.widest_gap or weights.keys() - self.weights.keys() != {ENTAILMENT}:
+        if not self.widest_gap or weights.keys() - logits.keys() != {ENTAILMENT}:
             return False
-        rest = weighted_sum({name: weights[name] for name in self.weights}, logits)
+        rest = weighted_sum({name: weights[name] for name in weights if name in logits}, logits)
         second, first = np.partition(rest, -2)[-2:]
         agrees = rest.argmax() == weighted_sum(self.weights, logits).argmax()
         return bool(agrees and first - second > np.abs(weights[ENTAILMENT]) * self.widest_gap)

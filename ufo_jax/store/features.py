@@ -71,7 +71,7 @@ class FeatureStore:
             keys, values = list(self._current), list(self._current.values())
         ends = np.cumsum([len(value) for value in values], dtype=np.int64)
         count = int(np.searchsorted(ends, _MOST_SAVED_BYTES // 4, "right"))
-        arrays = {
+        arrays: dict[str, np.ndarray] = {
             "keys": np.frombuffer(b"".join(keys[:count]), np.uint8),
             "ends": ends[:count],
             "values": np.concatenate([np.zeros(0, np.float32), *values[:count]]),
@@ -91,7 +91,9 @@ class FeatureStore:
             arrays = safetensors.numpy.load_file(file)
             if arrays["checksum"] == _checksum(arrays):
                 keys = map(bytes, arrays["keys"].reshape(-1, _KEY_BYTES))
-                for key, value in zip(keys, np.split(arrays["values"], arrays["ends"]), strict=False):
+                for key, value in zip(
+                    keys, np.split(arrays["values"], arrays["ends"]), strict=False
+                ):
                     self._keep(key, value)
 
 

@@ -24,7 +24,8 @@ from ufo_jax.paths import local_path, write_atomically
 from ufo_jax.store import examples as example_file
 from ufo_jax.store.arrays import join_arrays, split_arrays
 from ufo_jax.store.manifest import (
-    LAST_MIGRATED,
+    FORMAT_VERSION,
+    LAST_IN_ORBAX,
     MANIFEST,
     StrPath,
     contents,
@@ -35,7 +36,7 @@ from ufo_jax.store.manifest import (
 from ufo_jax.store.tree import Opens, from_tree, to_tree
 from ufo_jax.tasks import Task
 
-ARRAYS, EXAMPLES = "arrays.safetensors", "examples.json"
+ARRAYS, EXAMPLES, FEATURES = "arrays.safetensors", "examples.json", "features.safetensors"
 _MEND = "copy the whole folder again, or fit again"
 
 
@@ -43,6 +44,7 @@ class Loaded(NamedTuple):
     model: FittedModel
     settings: Json
     content: str  # Names this save, and no other.
+    features: Path  # The file of its feature store, if it has one
 
 
 def check_destination(path: StrPath) -> None:
@@ -68,6 +70,7 @@ def save(
     *,
     tree: Json | None = None,
     replacing: str | None = None,
+    features: bytes | None = None,
 ) -> str:
     """Write the model, and return the name of its content.
 
@@ -75,6 +78,7 @@ def save(
         tree: in place of `to_tree(model)`.
         replacing: the content that the model was built on. If another save has replaced that
             since, this one would undo it, and is refused.
+        features: a feature store's. It has its own checksum, so `save_features` may replace it.
     """
     check_destination(path)
     folder = Path(path).expanduser().absolute()
@@ -87,6 +91,8 @@ def save(
     checksums = {name: zlib.crc32(data) for name, data in files.items()}
     manifest = new_manifest(model.task, settings)
     manifest |= {"model": fields, "content": content.name, "checksums": checksums}
+    if features is not None:
+        files[FEATURES], manifest["features"] = features, True
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with locked(folder, writing=True):
@@ -117,7 +123,7 @@ def load(path: StrPath, task: Task | None, opener: Opens) -> Loaded:
         with locked(folder, writing=False):
             manifest = read_manifest(folder)
             task, content = saved_task(folder, manifest, task), folder / manifest["content"]
-            if manifest["format_version"] <= LAST_MIGRATED:
+            if manifest["format_version"] <= LAST_IN_ORBAX:
                 from ufo_jax.store.migration import read_older
 
                 tree, examples, settings = read_older(content, manifest, task, opener)
@@ -125,11 +131,30 @@ def load(path: StrPath, task: Task | None, opener: Opens) -> Loaded:
                 read = {name: _read(content / name, manifest) for name in (ARRAYS, EXAMPLES)}
                 tree = join_arrays(manifest["model"], safetensors.numpy.load(read.pop(ARRAYS)))
                 examples, settings = example_file.from_json(read[EXAMPLES]), manifest["settings"]
-        return Loaded(from_tree(task, tree, examples, opener), settings, content.name)
+            features = content / FEATURES
+            if manifest.get("features") and not features.is_file():
+                raise InputError(f"{features} is missing; {_MEND}")
+        if manifest["format_version"] < FORMAT_VERSION:
+            from ufo_jax.store.migration import with_mix
+
+            tree = with_mix(tree, task, examples)
+        return Loaded(from_tree(task, tree, examples, opener), settings, content.name, features)
     except (KeyError, TypeError) as error:
         raise InputError(
             f"the model in {folder} is damaged ({error!r}); restore it, or fit it again"
         ) from error
+
+
+def features_file(path: StrPath) -> Path:
+    """Where the model saved at `path` keeps its feature store."""
+    return Path(path).expanduser().absolute() / read_manifest(path)["content"] / FEATURES
+
+
+def save_features(folder: Path, content: str, features: bytes) -> None:
+    """Only into that same save. It is a cache, so a folder that cannot be written does no harm."""
+    with suppress(OSError), locked(folder, writing=True):
+        if _content_of(folder) == content:
+            write_atomically(folder / content / FEATURES, features)
 
 
 def _read(file: Path, manifest: Json) -> bytes:

@@ -12,8 +12,8 @@ from ufo_jax.tasks import Classification, Task, registry
 from ufo_jax.tasks.base import check_task
 
 FORMAT = "ufo-jax"
-FORMAT_VERSION = 6
-LAST_MIGRATED = 4  # Format 5 is today's, without a trained sentence encoder.
+FORMAT_VERSION = 7
+LAST_IN_ORBAX = 4
 MANIFEST = "manifest.json"
 _CONTENT = re.compile(r"ufo-[0-9a-f]{16}")
 StrPath = str | os.PathLike[str]
@@ -57,7 +57,7 @@ def read_manifest(path: StrPath) -> Json:
     try:
         manifest = json.loads(file.read_bytes())
         ours, version = manifest["format"] == FORMAT, manifest["format_version"]
-        if ours and version <= LAST_MIGRATED:
+        if ours and version <= LAST_IN_ORBAX:
             from ufo_jax.store.migration import upgrade_manifest
 
             manifest = upgrade_manifest(manifest)

@@ -1,10 +1,12 @@
-"""Formats 1 to 4 → today's. No other code knows of them.
+"""Formats 1 to 6 → today's. No other code knows of them.
 
-They held one of three predictors, and kept their arrays in an orbax checkpoint.
+Formats 1 to 4 held one of three predictors, and kept their arrays in an orbax checkpoint.
 """
 
 import json
 import zlib
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +61,21 @@ def read_older(
     # Before format 3, nothing else tells a blend's fit from zero-shot.
     tree["fitted"] = bool(learnt or (own and manifest["format_version"] < 3))
     return tree, examples, settings
+
+
+def with_mix(tree: Json, task: Task, examples: Sequence[StoredExample]) -> Json:
+    """Before format 7, the mix of classes that a model expects was worked out from their counts."""
+    if not (classes := task.fixed_answers()) or "tagger" in tree["terms"]:
+        return tree
+    own = (row.label if task.multi_label else [row.label] for row in examples)
+    seen = Counter(str(label) for labels in own for label in labels)
+    counts, total = np.array([seen[str(label)] for label in classes]), len(examples)
+    if tree.get("counts") is not None:
+        counts, total = tree["counts"][:-1], tree["counts"][-1]
+    # Only a probe had a bias for each label, so the mix was learnt as far as a probe had weight.
+    learnt = min(1, sum(np.max(tree["weights"].get(name, 0)) for name in ("probe", "text_probe")))
+    counts = counts**learnt * counts.mean() ** (1 - learnt) + 1
+    return tree | {"mix": counts / (total + 2 if task.multi_label else counts.sum())}
 
 
 def _arrays(content: Path) -> Json:

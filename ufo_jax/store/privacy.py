@@ -24,8 +24,7 @@ def without_examples(model: FittedModel, keep_them: str) -> FittedModel:
     """
     refuse_exposure(model.task, model.examples, keep_them, model.familiarity)
     review = model.review and model.review._replace(doubtful=[])  # An answer may be a text.
-    counts = model.label_counts
-    return dataclasses.replace(model, examples=(), unlabelled=None, review=review, counts=counts)
+    return dataclasses.replace(model, examples=(), unlabelled=None, review=review)
 
 
 def refuse_exposure(

@@ -42,7 +42,7 @@ def to_tree(model: FittedModel, *, trained_weights: bool = True) -> Json:
     """All but the task and the examples. An export has its trained weights in its graphs."""
     tree: Json = {name: _fields(getattr(model, name)) for name in (*_RECORDS, "review")}
     tree["terms"] = {name: {"kind": one.kind, **_fields(one)} for name, one in model.terms.items()}
-    tree |= {"weights": dict(model.weights), "fitted": model.fitted, "counts": model.counts}
+    tree |= {"weights": dict(model.weights), "fitted": model.fitted, "mix": model.mix}
     for part, encoder in encoders_of(model).items():
         adaptation = _fields(encoder.adaptation) if trained_weights else None
         tree[part] = {"checkpoint": encoder.checkpoint._asdict(), "adaptation": adaptation}
@@ -89,7 +89,7 @@ def from_tree(
         sentence_encoder("encoder") if "encoder" in tree else None,
         fitted=tree["fitted"],
         examples=examples,
-        counts=tree.get("counts"),
+        mix=tree.get("mix"),
         review=tree.get("review") and Review.from_json(tree["review"]),
         **{name: kind(**tree[name]) for name, kind in _RECORDS.items() if tree.get(name)},
     )

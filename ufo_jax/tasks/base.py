@@ -139,6 +139,10 @@ class Task:
         """Whether the answers have no bearing on entailment, so that only the probe can learn."""
         return False
 
+    def term_names(self) -> tuple[str, ...]:
+        """The terms of `inference.terms` that a fit solves for, each where it can apply."""
+        return "entailment", "probe", "pair_probe"
+
     def extra_fields(self, probabilities: np.ndarray) -> dict[str, float]:
         """What an answer's record holds beside its label, given each answer's probability."""
         return {}

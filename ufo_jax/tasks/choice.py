@@ -69,6 +69,9 @@ class MultipleChoice(Task):
             )
         object.__setattr__(self, "sentences", int(self.sentences))
 
+    def term_names(self) -> tuple[str, ...]:
+        return "entailment", "pair_probe", "similarity"
+
     def pairs(self, item: Item) -> list[Pair]:
         context, _, _, statements = _read_question(item)
         question, texts, _, _ = self._exam(item)

@@ -120,6 +120,13 @@ class Classification(Task):
             hypotheses = self._worded({name: read_name(fields, name) for name in self.columns})
         return [Pair(text, hypothesis) for hypothesis in hypotheses]
 
+    def term_names(self) -> tuple[str, ...]:
+        if self.encoder is None or self.columns:
+            return "entailment", "probe"
+        # With several labels a text, training the sentence encoder lost on the suite.
+        trained = () if self.multi_label else ("tuned_prototypes",)
+        return "entailment", "probe", "names", "prototypes", "text_probe", *trained
+
     def extra_fields(self, probabilities: np.ndarray) -> dict[str, float]:
         return {EXPECTED_VALUE: float(probabilities @ self.values)} if self.ordinal else {}
 

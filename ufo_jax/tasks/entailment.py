@@ -87,6 +87,9 @@ class Entailment(Task):
     def needs_examples(self) -> bool:
         return self.positive is None and not all(map(_meaning, self._answers))
 
+    def term_names(self) -> tuple[str, ...]:
+        return "entailment", "probe", "similarity"
+
     def pairs(self, item: Item) -> list[Pair]:
         first, second = texts_of_pair(item)
         second = self._statement(item) or second

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 from ufo_jax.errors import InputError, ItemError, notices
-from ufo_jax.tasks.base import NO_LABELS_YET, Item, Pair, Task
+from ufo_jax.tasks.base import ENTAILMENT, NO_LABELS_YET, NOT_ENTAILMENT, Item, Pair, Task
 from ufo_jax.tasks.items import read_fields, read_text
 from ufo_jax.tasks.labels import (
     Label,
@@ -67,6 +67,13 @@ class Extraction(Task):
         if self.labels is None:
             raise InputError(NO_LABELS_YET)
         return self.labels
+
+    def term_names(self) -> tuple[str, ...]:
+        return "tagger", "entailment"
+
+    def targets(self, item: Item, label: Spans) -> list[str]:
+        marked = self.classes_in(label)
+        return [ENTAILMENT if answer in marked else NOT_ENTAILMENT for answer in self.answers()]
 
     def classes_in(self, label: Spans) -> list[Label]:
         return list(dict.fromkeys(span.label for span in read_spans(label)))

@@ -114,10 +114,10 @@ def train(
         caches = options.cache_bytes, options.shared_cache, options.source_cache
         return Batches(runner, episodes, setup.depth, setup.recipe.steps, device_count, *caches)
 
-    return descend(setup, initial_state(setup, runner, seed, constants), batches, seed, options)
+    return train_loop(setup, initial_state(setup, runner, seed, constants), batches, seed, options)
 
 
-def descend(
+def train_loop(
     setup: Setup, state: State, source: Callable[[int], Source], seed: int, options: LoopOptions
 ) -> Params:
     """Run the recipe's steps, or those that are left, and return the weights on the host.

@@ -27,7 +27,7 @@ from ufo_jax.models.layers import einsum
 from ufo_jax.runtime.activation_cache import Cache
 from ufo_jax.runtime.devices import AXIS
 from ufo_jax.runtime.runner import Runner
-from ufo_jax.training.loop import LoopOptions, descend, initial_state
+from ufo_jax.training.loop import LoopOptions, initial_state, train_loop
 from ufo_jax.training.recipes import Recipe
 from ufo_jax.training.step import Setup, Tallies
 
@@ -180,7 +180,7 @@ def train_on_texts(runner: Runner, texts: Texts, seed: int, options: LoopOptions
     def batches(device_count: int) -> TextBatches:
         return TextBatches(runner, texts, setup, seed, options.shared_cache, device_count)
 
-    trained = descend(setup, state, batches, seed, options)
+    trained = train_loop(setup, state, batches, seed, options)
     layers = {name: trained[name] for name in trained if name.startswith("layer_")}
     return Adaptation({}, setup.depth, as_changes(runner.backbone.params, layers), np.zeros(0))
 

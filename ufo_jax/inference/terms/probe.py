@@ -15,15 +15,15 @@ import numpy as np
 
 from ufo_jax.inference.features import Features
 from ufo_jax.inference.standardizer import Standardizer
-from ufo_jax.inference.terms.base import Reads
+from ufo_jax.inference.terms.base import Reads, rows_by_name
 from ufo_jax.tasks.base import ENTAILMENT, Task
 
-PROBE = "probe"
+PROBE, PAIR_PROBE = "probe", "pair_probe"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Probe:
-    """Two linear functions, each of which ends in a bias.
+    """One linear function or two, each of which ends in a bias.
 
     All answers share one, on the pairs that support each. Where all items have the same answers,
     each has another of its own, on the item's link or, without one, the mean of its pairs.
@@ -32,8 +32,8 @@ class Probe:
     kind: ClassVar[str] = PROBE
 
     pair_scaling: np.ndarray  # [2, T, 2, D], a `Standardizer`
-    shared: np.ndarray  # [F + 1]
-    own: np.ndarray  # [A, F + 1]; zero for a class with no example; one row if none has its own
+    shared: np.ndarray | None  # [F + 1]
+    own: np.ndarray | None  # [A, F + 1]; zero for a class with no example
     answers: Sequence[str] = ()  # Whose rows those are
     link_scaling: np.ndarray | None = None
 
@@ -43,20 +43,17 @@ class Probe:
 
     def logits(self, task: Task, batch: Sequence[Features]) -> Iterator[np.ndarray]:
         for features in batch:
-            by_answer, whole = probe_inputs(task, features, self.pair_scaling, self.link_scaling)
-            own = self._own_rows(list(map(str, features.answers)))
-            logits = by_answer @ self.shared + own @ whole
-            # Other labels' thresholds say nothing of an untaught one.
-            yield logits * own.any(1) if task.multi_label and self.answers else logits
-
-    def _own_rows(self, answers: list[str]) -> np.ndarray:
-        """By name, since a user's task may come back from a save with its answers changed."""
-        if not self.answers or answers == list(self.answers):
-            return self.own
-        rows = dict(zip(self.answers, self.own, strict=True))
-        if len(answers) == len(self.own) and rows.keys().isdisjoint(answers):
-            return self.own  # They are objects without a lasting name.
-        return np.array([rows.get(answer, 0 * self.shared) for answer in answers])
+            logits = np.zeros(len(features.answers), np.float32)
+            if self.shared is not None:
+                of_pairs = pair_inputs(features, self.pair_scaling) @ self.shared[:-1]
+                logits += supporting_pairs(task, features) @ (of_pairs + self.shared[-1])
+            if self.own is not None:
+                own = rows_by_name(self.own, self.answers, features.answers)
+                whole = item_input(features, self.pair_scaling, self.link_scaling)
+                logits += own[:, :-1] @ whole + own[:, -1]
+                # Other labels' thresholds say nothing of an untaught one.
+                logits *= own.any(1) if task.multi_label and self.answers else 1
+            yield logits
 
 
 def supporting_pairs(task: Task, features: Features) -> np.ndarray:
@@ -70,16 +67,21 @@ def supporting_pairs(task: Task, features: Features) -> np.ndarray:
     return support
 
 
-def probe_inputs(
-    task: Task, features: Features, pair_scaling: np.ndarray, link_scaling: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each answer's [A, F + 1], and the whole item's [F + 1]."""
+def pair_inputs(features: Features, scaling: np.ndarray) -> np.ndarray:
+    """[P, F]."""
     means = np.array([score.means for score in features.scores])
-    vectors = Standardizer(*pair_scaling)(np.concatenate([means, means.mean(0, keepdims=True)]))
-    if link_scaling is not None and features.link:
-        vectors[-1] = Standardizer(*link_scaling)(features.link.means)
-        # A link is paired with itself, so a tap's two means are alike. Turning one of them over
-        # lets the weights tell "A owns B" from "B owns A", and still share what both have.
-        vectors[-1, :, 1] *= -1 if features.link.backwards else 1
-    vectors = np.pad(vectors.reshape(len(vectors), -1), ((0, 0), (0, 1)), constant_values=1)
-    return supporting_pairs(task, features) @ vectors[:-1], vectors[-1]
+    return np.asarray(Standardizer(*scaling)(means).reshape(len(means), -1))
+
+
+def item_input(
+    features: Features, pair_scaling: np.ndarray, link_scaling: np.ndarray | None
+) -> np.ndarray:
+    """[F], of the item's link or, without one, of the mean of its pairs."""
+    if link_scaling is None or not features.link:
+        mean = np.mean([score.means for score in features.scores], 0)
+        return np.asarray(Standardizer(*pair_scaling)(mean).ravel())
+    vector = Standardizer(*link_scaling)(features.link.means)
+    # A link is paired with itself, so a tap's two means are alike. Turning one of them over lets
+    # the weights tell "A owns B" from "B owns A", and still share what both have.
+    vector[:, 1] *= -1 if features.link.backwards else 1
+    return np.asarray(vector.ravel())

@@ -14,7 +14,7 @@ from ufo_jax.inference.features import Features
 from ufo_jax.inference.terms.base import Reads
 from ufo_jax.tasks.base import Task
 
-PROTOTYPES, TUNED_PROTOTYPES = "prototypes", "tuned_prototypes"
+NAMES, PROTOTYPES, TUNED_PROTOTYPES = "names", "prototypes", "tuned_prototypes"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

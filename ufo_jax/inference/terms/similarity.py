@@ -1,6 +1,6 @@
 """How alike a pair's two texts are, which decides duplicates and relevance where entailment cannot.
 
-Axes: P pairs of one item, A its answers, M measures of `features.with_likeness`.
+Axes: P pairs of one item, A its answers, M measures of `features.with_similarity`.
 """
 
 import dataclasses
@@ -22,7 +22,7 @@ class Similarity:
     """An answer counts by the pairs that support it or, where no pair does, by `own` weights."""
 
     kind: ClassVar[str] = SIMILARITY
-    reads: ClassVar[Reads] = ("pairs", "likeness")
+    reads: ClassVar[Reads] = ("pairs", "similarity")
 
     centre: np.ndarray  # [M]
     spread: np.ndarray  # [M]
@@ -30,7 +30,7 @@ class Similarity:
 
     def measures(self, features: Features) -> np.ndarray:
         """[P, M], scaled by the examples."""
-        return (np.asarray(features.likeness) - self.centre) / self.spread
+        return (np.asarray(features.similarity) - self.centre) / self.spread
 
     def logits(self, task: Task, batch: Sequence[Features]) -> Iterator[np.ndarray]:
         for features in batch:

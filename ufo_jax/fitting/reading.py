@@ -1,0 +1,116 @@
+"""Examples → the features that the fitters read. Only what the store lacks meets a network."""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from ufo_jax.errors import InputError, ItemError, notices
+from ufo_jax.fitting.config import FitConfig
+from ufo_jax.fitting.fitters import MOST_PROBED_CLASSES, FittedTerm, Labels
+from ufo_jax.fitting.prototypes import TextFeatures
+from ufo_jax.fitting.stored import stored_embedder, stored_scorer
+from ufo_jax.fitting.supervision import Example, random_keys, ranks_in_class
+from ufo_jax.inference.arithmetic import unit
+from ufo_jax.inference.features import Features, with_links, with_similarity
+from ufo_jax.inference.model import CHUNK_ITEMS, FittedModel
+from ufo_jax.inference.scorer import Scorer
+from ufo_jax.inference.sentences import SentenceEncoder
+from ufo_jax.inference.shortlist import Shortlist
+from ufo_jax.inference.terms.prototypes import PROTOTYPES
+from ufo_jax.inference.terms.similarity import SIMILARITY
+from ufo_jax.progress import progress_bar
+from ufo_jax.store.features import FeatureStore
+from ufo_jax.tasks import Classification, Task
+
+# The most pairs that the NLI model reads: where nothing else learns, beside a sentence encoder,
+# and where there are too many labels for a probe, so that they only weigh entailment.
+MOST_PAIRS, _BESIDE_TEXTS, _ONLY_WEIGHED = 10_000, 1000, 480
+_TEXTS_AT_ONCE = 4096
+
+
+def read_texts(
+    task: Task,
+    embedder: SentenceEncoder,
+    texts: Sequence[str],
+    config: FitConfig,
+    store: FeatureStore,
+) -> TextFeatures:
+    assert isinstance(task, Classification)
+    texts = [*task.hypotheses, *texts]
+    kinds = text_vectors(stored_embedder(embedder, store), texts, config.bar("reading", len(texts)))
+    worded = np.array(task.meaningful)[:, None]
+    frozen, *tuned = (TextFeatures(v[len(worded) :], v[: len(worded)] * worded) for v in kinds)
+    return frozen._replace(tuned=tuned[0] if tuned else None)
+
+
+def text_vectors(embedder: SentenceEncoder, texts: Sequence[str], bar: str | None) -> np.ndarray:
+    """[1 or 2, texts, D]: under the checkpoint's weights, and then under any trained ones."""
+    kinds, vectors = 1 + embedder.encoder.traits.tuned, []
+    with progress_bar(bar, len(texts)) as shown:
+        step = CHUNK_ITEMS if bar else _TEXTS_AT_ONCE
+        for first in range(0, len(texts), step):
+            found = embedder.embed(texts[first : first + step])
+            means = [[text.windows.mean(0), text.tuned.mean(0)][:kinds] for text in found]
+            vectors.append(unit(np.array(means)).swapaxes(0, 1))
+            shown.update(len(found))
+    return np.concatenate(vectors, 1)
+
+
+def asker(
+    examples: Sequence[Example], shortlist: Shortlist | None, of_texts: Mapping[str, FittedTerm]
+) -> Callable[[int], Example]:
+    """From an index to that example, asking about the pairs that prediction would ask about."""
+    if not shortlist:
+        return examples.__getitem__
+    similarity = of_texts[PROTOTYPES].held_out
+    return lambda n: examples[n].asking(shortlist.choose({PROTOTYPES: similarity[n]}).tolist())
+
+
+def pair_sample(
+    base: FittedModel, examples: Sequence[Example], labels: Labels, config: FitConfig
+) -> list[int]:
+    """As many examples as the NLI model reads, from each class in turn."""
+    if not config.calibrates:
+        return []
+    costs, most = np.array([len(row.features.pairs) for row in examples]), MOST_PAIRS
+    if shortlist := base.shortlist:
+        costs[:] = min(shortlist.size, len(shortlist.worded))
+        most = _BESIDE_TEXTS if labels.right.shape[1] <= MOST_PROBED_CLASSES else _ONLY_WEIGHED
+    memorised = np.array([row.memorised for row in examples])  # They cannot weigh anything.
+    ranks = ranks_in_class(examples, config.seed, labels.fixed)
+    order = np.lexsort((random_keys((row.key for row in examples), config.seed), ranks, memorised))
+    # A user's task may train on a label that is none of its answers.
+    order = order[(labels.right[order].any(1) | labels.multi_label) & (costs[order] > 0)]
+    sample = order[: max(1, np.searchsorted(np.cumsum(costs[order]), most, "right"))]
+    if not shortlist and len(sample) < len(order):
+        notices.warning(
+            "learning from %d of the %d examples, since a fit reads at most %d pairs",
+            *(len(sample), len(order), most),
+        )
+    return list(sample.tolist())
+
+
+def read_pairs(
+    base: FittedModel,
+    examples: Sequence[Example],
+    config: FitConfig,
+    store: FeatureStore,
+    scorer: Scorer | None = None,
+) -> list[Features]:
+    """With the scores of the pairs that each asks about, by `scorer` or else by the base's own."""
+    assert base.scorer
+    scorer, batch = stored_scorer(scorer or base.scorer, store), []
+    reader, pairs = dataclasses.replace(base, scorer=scorer), len(examples[0].features.asked)
+    with progress_bar(config.bar("reading pairs", len(examples) * pairs), len(examples)) as bar:
+        for first in range(0, len(examples), step := 1 + CHUNK_ITEMS // pairs):
+            some = examples[first : first + step]
+            for row, found in zip(
+                some, reader.score_pairs([r.features for r in some]), strict=True
+            ):
+                if isinstance(found, InputError):
+                    raise ItemError(row.place, str(found))
+                batch.append(found)
+            bar.update(len(some))
+    compares = SIMILARITY in base.task.term_names() and scorer.search and scorer.search.encoder
+    return with_similarity(scorer, batch) if compares else with_links(base.task, scorer, batch)

@@ -1,0 +1,38 @@
+"""Ridge regression in closed form, with each fold's held-out predictions.
+
+Axes: N rows, F features, C targets.
+"""
+
+import numpy as np
+
+PENALTY = 0.3  # For rows of length 1
+
+
+def ridge(
+    features: np.ndarray, targets: np.ndarray, folds: np.ndarray, penalty: float = PENALTY
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weights [C, F], and each row's prediction [N, C] by the weights solved without its fold.
+
+    It solves the smaller of two systems, N × N or F × F, so its time is at most linear in N.
+    """
+    rows, width = features.shape
+    held_out = np.zeros(targets.shape)
+    groups = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+    if rows <= width:
+        inverse = np.linalg.inv(features @ features.T + penalty * np.eye(rows))
+        dual = inverse @ targets
+        for held in groups:
+            held_out[held] = targets[held] - np.linalg.solve(
+                inverse[np.ix_(held, held)], dual[held]
+            )
+        return dual.T.astype(np.float32) @ features, held_out
+
+    def moments(group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        some = features[group]
+        return some.T @ some, some.T @ targets[group].astype(np.float32)
+
+    grams, products = zip(*map(moments, groups), strict=True)
+    gram, product = sum(grams, penalty * np.eye(width)), sum(products)
+    for held, own_gram, own_product in zip(groups, grams, products, strict=True):
+        held_out[held] = features[held] @ np.linalg.solve(gram - own_gram, product - own_product)
+    return np.linalg.solve(gram, product).T.astype(np.float32), held_out
