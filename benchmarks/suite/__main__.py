@@ -24,7 +24,8 @@ def main() -> None:
     add("--model", default="small")
     add("--precision", default="float32")
     add("--tasks", nargs="+")
-    add("--k", type=int, nargs="+", default=[0, 10], help="0 is zero-shot")
+    add("--k", type=int, nargs="+", default=[0, 10], help="0 is zero-shot, -1 the pool")
+    add("--rows", type=int, help="score only the first so many; name the --system")
     add("--draws", type=int, default=3)
     add("--system", default="current", help="the results' name; `release` is what they are set by")
     add("--results-dir", type=Path, default=RESULTS_DIR)
@@ -46,10 +47,13 @@ def main() -> None:
         if options.system in ("current", "release"):
             parser.error("--fast and --unlabelled need a --system of their own")
         chosen = [one for one in chosen if has_prototypes(one.task)]
-    settings = {name: getattr(options, name) for name in ("fast", "unlabelled", "precision")}
+    if options.rows and options.system in ("current", "release"):
+        parser.error("--rows needs a --system of its own")
+    given = ("fast", "unlabelled", "precision", "rows")
+    settings = {name: getattr(options, name) for name in given}
     for draw, problem, k in itertools.product(range(options.draws), chosen, options.k):
         run = (problem.name, options.model, options.split, k, draw)
-        if run not in done and (k or not draw):
+        if run not in done and (k > 0 or not draw):
             record = measure(problem, *run[1:], cache, **settings)
             append_record(options.results_dir, options.system, record)
             print(json.dumps(record), flush=True)

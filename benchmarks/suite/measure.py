@@ -41,12 +41,15 @@ def measure(
     fast: bool = False,
     unlabelled: int = 0,
     precision: str = "float32",
+    rows: int | None = None,
 ) -> dict[str, Any]:
     """A `k` of 0 is zero-shot. It uses only public names, so an earlier release can run it too.
 
-    The first `unlabelled` rows of the pool are given without their labels.
+    The first `unlabelled` rows of the pool are given without their labels. With `rows`, only the
+    first so many of the split are scored.
     """
     task, (items, truths) = problem.task, problem.rows(split)
+    items, truths = items[:rows], truths[:rows]
     examples = problem.examples(k or 10, draw)
     task = task if k else task.with_labels(examples[1])
     base = problem.settings.get("model", model)
@@ -73,7 +76,7 @@ def measure(
     if k and cache is None:
         figures["fit_seconds"] = seconds
     run = {"task": problem.name, "model": model, "split": split, "k": k, "draw": draw}
-    run["precision"] = precision
+    run |= {"precision": precision, "rows": len(items)}
     return run | {name: round(value, 2) for name, value in figures.items()}
 
 

@@ -6,6 +6,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ufo_jax.tasks import Task
 from ufo_jax.tasks.registry import KINDS
 
@@ -36,9 +38,19 @@ class Problem:
         return items, [item.pop(role, None) for item in items]
 
     def examples(self, k: int, draw: int) -> Rows:
-        chosen = json.loads((self.folder / "draws.json").read_bytes())[str(k)][draw]
-        items, labels = self.rows("pool")
+        """A `k` that the draws lack is so many rows of the pool in all, and -1 is all of it."""
+        draws, (items, labels) = (
+            json.loads((self.folder / "draws.json").read_bytes()),
+            self.rows("pool"),
+        )
+        at_random = np.random.default_rng(draw).permutation(len(items))[: None if k == -1 else k]
+        chosen = draws[str(k)][draw] if str(k) in draws else at_random
         return [items[n] for n in chosen], [labels[n] for n in chosen]
+
+
+def text_of(item: dict[str, str]) -> str:
+    """A classification's text after any other columns, for a peer that reads one text."""
+    return ": ".join([*(item[column] for column in item if column != "text"), item["text"]])
 
 
 def problems(suite: Path, names: list[str] | None = None) -> list[Problem]:

@@ -16,21 +16,20 @@ from setfit import SetFitModel, Trainer, TrainingArguments
 
 from benchmarks.records import Record, append_record, read_records
 from benchmarks.suite.measure import score
-from benchmarks.suite.problems import Problem, problems
+from benchmarks.suite.problems import Problem, problems, text_of
 from benchmarks.suite.table import RESULTS_DIR
 from ufo_jax.evaluation.figures import expected_calibration_error
 from ufo_jax.tasks import Classification
 
-K = 10
 _COPIES = 2  # Of each hypothesis, as in SetFit's `get_templated_dataset`
 
 
-def measure(problem: Problem, encoder: str, draw: int, most_steps: int) -> Record:
-    (items, labels), (unseen, truths) = problem.examples(K, draw), problem.rows("test")
+def measure(problem: Problem, encoder: str, k: int, draw: int, most_steps: int) -> Record:
+    (items, labels), (unseen, truths) = problem.examples(k, draw), problem.rows("test")
     task = problem.task.with_labels(labels)
     assert isinstance(task, Classification)
     classes, prefix = task.answers(None), "query: " * ("e5-" in encoder)
-    texts = [_text(item) for item in items]
+    texts = [text_of(item) for item in items]
     targets: list[Any] = [task.resolve(None, label) for label in labels]
     if len(items[0]) == 1:  # A template that names other columns has no fixed hypotheses.
         texts += [*task.hypotheses] * _COPIES
@@ -47,7 +46,7 @@ def measure(problem: Problem, encoder: str, draw: int, most_steps: int) -> Recor
     examples = Dataset.from_dict({"text": [prefix + text for text in texts], "label": targets})
     steps = _train(model, examples, draw, most_steps)
 
-    chances = model.predict_proba([prefix + _text(item) for item in unseen], as_numpy=True)
+    chances = model.predict_proba([prefix + text_of(item) for item in unseen], as_numpy=True)
     truths = [task.resolve(None, truth) for truth in truths]
     if task.multi_label:
         answers = [[classes[n] for n in np.flatnonzero(row > 0.5)] for row in chances]
@@ -57,12 +56,8 @@ def measure(problem: Problem, encoder: str, draw: int, most_steps: int) -> Recor
     right = [a == b for a, b in zip(answers, truths, strict=True)]
     error = expected_calibration_error(confidences, right)
     figures = {"score": score(answers, truths), "ece": error}
-    run = {"task": problem.name, "model": encoder, "split": "test", "k": K, "draw": draw}
+    run = {"task": problem.name, "model": encoder, "split": "test", "k": k, "draw": draw}
     return run | steps | {name: round(value, 2) for name, value in figures.items()}
-
-
-def _text(item: dict[str, str]) -> str:
-    return ": ".join([*(item[column] for column in item if column != "text"), item["text"]])
 
 
 def _train(model: SetFitModel, examples: Dataset, seed: int, most_steps: int) -> dict[str, Any]:
@@ -84,16 +79,21 @@ def main() -> None:
     add("--suite-dir", type=Path, required=True)
     add("--tasks", nargs="+")
     add("--encoder", default="intfloat/e5-base-v2")
+    add("--k", type=int, default=10)
     add("--draws", type=int, default=1)
     add("--most-steps", type=int, default=60)
     add("--results-dir", type=Path, default=RESULTS_DIR)
     options = parser.parse_args()
-    done = {(r["task"], r["model"], r["draw"]) for r in read_records(options.results_dir, "setfit")}
+    done = {
+        (r["task"], r["model"], r["draw"])
+        for r in read_records(options.results_dir, "setfit")
+        if r["k"] == options.k
+    }
     for draw in range(options.draws):
         for problem in problems(options.suite_dir, options.tasks):
             is_new = (problem.name, options.encoder, draw) not in done
             if is_new and isinstance(problem.task, Classification):
-                record = measure(problem, options.encoder, draw, options.most_steps)
+                record = measure(problem, options.encoder, options.k, draw, options.most_steps)
                 append_record(options.results_dir, "setfit", record)
                 print(record, flush=True)
 

@@ -13,6 +13,7 @@ from ufo_jax.errors import InputError
 ALIASES = {
     "large": "FacebookAI/roberta-large-mnli",
     "small": "cross-encoder/nli-MiniLM2-L6-H768",
+    "base": "cross-encoder/nli-deberta-v3-base",
     "deberta": "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
     "deberta-large": "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli",
     "multilingual": "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli",
