@@ -14,7 +14,7 @@ import ufo_jax
 from tests.tiny import write_model
 from ufo_jax import InputError, UFOEntail, tasks
 from ufo_jax.files import read_examples
-from ufo_jax.fitting.by_text import SHORTLIST
+from ufo_jax.fitting.start import SHORTLIST
 from ufo_jax.inference.scorer import Scorer
 from ufo_jax.models import forward
 from ufo_jax.runtime import runner
@@ -258,10 +258,10 @@ def test_items_of_one_pair_are_learnt_by_the_probe_alone_even_against_the_checkp
 
 
 def test_past_its_limit_the_probe_takes_examples_of_every_class(make, monkeypatch, caplog):
-    monkeypatch.setattr("ufo_jax.fitting.supervision.MOST_ROWS", 9)
+    monkeypatch.setattr("ufo_jax.fitting.reading.MOST_PAIRS", 9)
     texts, labels = [TEXTS[0]] * 9 + TEXTS[1:3], ["pets"] * 9 + ["money", "sport"]
     fitted = make(tasks.Classification(encoder=None)).fit(texts, labels)
-    assert "takes 3 of the 11" in caplog.text
+    assert "learning from 3 of the 11" in caplog.text
     assert fitted._model.terms["probe"].own.any(1).all()
 
 

@@ -65,7 +65,8 @@ def cases(encoder):
 
 def trained_encoder(model, encoder):
     estimator = UFOEntail(tasks.Classification(encoder=encoder), model, progress=False)
-    return estimator.fit(*about(TOPICS, 8, 0)).predict_proba(about(TOPICS, 2, 1)[0])
+    with mock.patch("ufo_jax.fitting.encoder_tuning.FEWEST_EXAMPLES", 24):
+        return estimator.fit(*about(TOPICS, 8, 0)).predict_proba(about(TOPICS, 2, 1)[0])
 
 
 def distilled(model, encoder):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from ufo_jax.fitting import span_review
-from ufo_jax.fitting.tagger import Tagged, _minimise, solve
+from ufo_jax.fitting.tagger import Tagged, WordFeatures, _minimise, fit_tagger
 from ufo_jax.inference.decoding import Candidate, Lattice, candidates, decode, doubtful
 from ufo_jax.text.phrases import phrases
 from ufo_jax.text.words import joined, words_of
@@ -55,21 +55,25 @@ def test_of_overlapping_spans_the_likelier_stays():
     assert decode([*found, Candidate(5, 6, 0, 0.05)]) == [found[2], found[0]]
 
 
+def fitted(runs, labels):
+    return fit_tagger(WordFeatures(runs, None, None), labels, 0)
+
+
 def test_the_tagger_learns_and_its_review_holds_texts_out():
     kinds = np.eye(4, dtype=np.float32)
     words = words_of("a b c a d")
     runs = [Tagged(kinds[[0, 1, 2, 0, 3]], [(1, 3, 0), (4, 5, 1)], n, words) for n in range(4)]
-    found = decode(candidates(kinds[[3, 0, 1, 2]] @ solve(runs, 2)))
+    found = decode(candidates(kinds[[3, 0, 1, 2]] @ fitted(runs, 2)[0].weights))
     assert [one[:3] for one in found] == [(0, 1, 1), (2, 4, 0)]
-    assert span_review.review(span_review.held_out(runs, 2, 0), "ab").estimate.accuracy == 1
+    assert span_review.review(fitted(runs, 2)[1], "ab").estimate.accuracy == 1
     unlike = [Tagged(kinds[[n]], [(0, 1, n)], n, words[:1]) for n in range(4)]
-    assert span_review.review(span_review.held_out(unlike, 4, 0), "abcd").estimate.accuracy == 0
+    assert span_review.review(fitted(unlike, 4)[1], "abcd").estimate.accuracy == 0
 
 
 def test_few_words_are_solved_as_many_are():
     features = np.random.default_rng(0).normal(size=(8, 40)).astype(np.float32) / 6
     features[7] = features[0]
-    own = solve([Tagged(features, [(1, 3, 0)], 0)], 1)
+    own = fitted([Tagged(features, [(1, 3, 0)], 0, words_of("a " * 8))], 1)[0].weights
     assert features @ own == pytest.approx(
         features @ _minimise(features, [Tagged(features, [(1, 3, 0)], 0)], 1), abs=0.1
     )
@@ -83,7 +87,9 @@ def test_doubt_is_a_near_tie_with_a_rival_or_with_no_answer():
 
 def test_calibration_lowers_a_confidence_that_is_wrong_half_the_time():
     run = Tagged(np.zeros((2, 1)), [(0, 1, 0)], 0)
-    line = span_review.calibration([(run, [Candidate(n, n + 1, 0, 0.95) for n in (0, 1)])] * 50)
+    line = span_review._regression([(run, [Candidate(n, n + 1, 0, 0.95) for n in (0, 1)])] * 50, 0)[
+        :2
+    ]
     assert np.polyval(line, np.log(0.95 / 0.05)) == pytest.approx(0, abs=0.2)
 
 

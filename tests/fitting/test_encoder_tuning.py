@@ -11,13 +11,20 @@ import ufo_jax
 from tests.fitting.topics import about
 from tests.tiny import VOCABULARY, WIDTH, write_model
 from ufo_jax import tasks
-from ufo_jax.fitting import start
-from ufo_jax.fitting.review import estimate, lowered
+from ufo_jax.fitting import encoder_tuning, start
+from ufo_jax.fitting.review import lowered
 from ufo_jax.inference.records import Estimate, Review
 from ufo_jax.runtime.jax_encoder import JaxEncoder
 
 TOPICS = ["water", "the", "woman"]
 EXAMPLES, NEW, POOL = about(TOPICS, 8, 0), about(TOPICS, 40, 1), about(TOPICS, 40, 2)[0]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _three_labels_are_many():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(encoder_tuning, "MOST_PROBED_CLASSES", 2)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -34,11 +41,13 @@ def is_tuned(model):
     return model._model.embedder.encoder.traits.tuned
 
 
-def test_it_trains_only_with_examples_to_spare_and_unless_told_not_to(make, full):
+def test_it_trains_only_with_many_labels_or_many_rows(make, full, monkeypatch):
     assert is_tuned(full)
     assert not is_tuned(make(steps=0).fit(*EXAMPLES))
-    assert not is_tuned(make().fit(*about(TOPICS, 6, 0)))
-    assert not is_tuned(make().fit(*about(TOPICS, 6, 0), sample_weight=[1] + [3] * 17))
+    assert not is_tuned(make().fit(*about(TOPICS, 2, 0), sample_weight=[1] + [3] * 5))
+    assert not is_tuned(make().fit(*about(TOPICS[:2], 12, 0)))
+    monkeypatch.setattr(encoder_tuning, "FEWEST_EXAMPLES", 24)
+    assert is_tuned(make().fit(*about(TOPICS[:2], 12, 0)))
 
 
 def test_an_encoder_whose_pooling_is_not_a_sum_stays_frozen(make, tiny_encoder, tmp_path):
@@ -50,17 +59,12 @@ def test_an_encoder_whose_pooling_is_not_a_sum_stays_frozen(make, tiny_encoder, 
     assert not is_tuned(model) and None not in model.predict(NEW[0])
 
 
-def test_the_trained_prototypes_take_their_share_from_the_frozen_encoder_alone(make, full):
-    untrained = make(steps=0).fit(*EXAMPLES)._model
-    frozen, found = (list(one.predict_all(NEW[0])) for one in (untrained, full._model))
-    share, weights = 21 / (21 + 25), untrained.weights
-    for before, after in zip(frozen, found, strict=True):
-        own = full._model.weights["tuned_prototypes"] * after.terms["tuned_prototypes"]
-        given_up = sum(weights[name] * before.terms[name] for name in ("prototypes", "text_probe"))
-        assert_allclose(after.logits, before.logits - share * given_up + own, atol=1e-4)
-        assert not np.allclose(
-            after.terms["tuned_prototypes"], after.terms["prototypes"], atol=1e-3
-        )
+def test_only_examples_that_it_was_not_trained_on_weigh_it_and_give_the_estimate(full):
+    unseen = [row.label for row in full._model.examples if not row.memorised]
+    assert sorted(unseen) == TOPICS[1:2] + TOPICS[:1] + TOPICS[2:] and full.review_.examples == 3
+    terms = next(full._model.predict_all(NEW[0])).terms
+    assert not np.allclose(terms["tuned_prototypes"], terms["prototypes"], atol=1e-3)
+    assert full._model.weights["tuned_prototypes"] > 0
 
 
 def test_familiarity_stays_that_of_the_frozen_encoder(make, full, taught):
@@ -71,13 +75,15 @@ def test_familiarity_stays_that_of_the_frozen_encoder(make, full, taught):
     assert_allclose(trained, [frozen, frozen], atol=1e-4)
 
 
-def test_adding_a_class_gives_what_a_fresh_fit_gives(make, full, tmp_path):
+def test_adding_keeps_the_trained_layers_until_the_examples_have_doubled(make, full, tmp_path):
     full.save(tmp_path)
-    more = about(["man"], 8, 3)
-    added = ufo_jax.load(tmp_path).partial_fit(*more)
-    fresh = make().fit(EXAMPLES[0] + more[0], EXAMPLES[1] + more[1])
-    assert is_tuned(added)
-    assert_allclose(added.predict_proba(NEW[0]), fresh.predict_proba(NEW[0]), atol=1e-4)
+    model, few, many = ufo_jax.load(tmp_path), about(["man"], 8, 3), about(TOPICS, 8, 4)
+    trained = model._model.embedder.encoder.adaptation
+    assert model.partial_fit(*few)._model.embedder.encoder.adaptation is trained
+    assert model.review_.examples == 3 + 8 and model.score(*about(["man"], 40, 5)) > 0.5
+    fresh = make().fit(*(a + b + c for a, b, c in zip(EXAMPLES, few, many, strict=True)))
+    found = model.partial_fit(*many).predict_proba(NEW[0])
+    assert_allclose(found, fresh.predict_proba(NEW[0]), atol=1e-3)
 
 
 @pytest.mark.parametrize("fast", [False, True])
@@ -173,9 +179,7 @@ def test_a_taught_model_with_several_labels_cuts_where_its_teacher_does(make):
     assert np.mean((teacher > 0.5) == (student > 0.5)) > 0.85
 
 
-def test_the_estimate_leaves_room_for_training_and_falls_by_what_a_student_loses():
-    plain, trained = (estimate(0.8, 1000, 0.8, 0.125, share) for share in (0, 1))
-    assert trained.interval == pytest.approx((plain.interval[0], plain.interval[1] + 0.06))
+def test_the_estimate_falls_by_what_a_student_loses():
     review = Review(Estimate(0.9, (0.85, 0.93)), 0.7, 20, [], [])
     many, few = (lowered(review, np.tile([0, 0.2], count)).estimate for count in (5000, 2))
     assert (many.accuracy, *many.interval) == pytest.approx((0.8, 0.75, 0.83), abs=1e-3)

@@ -14,9 +14,11 @@ def chosen(labels, k=None, task=None):
     return Counter(examples.choose(task, usable, k, seed=0).labels)
 
 
-def test_a_large_file_is_sampled_and_a_line_says_so(caplog):
-    assert chosen(["cats"] * 9990 + ["dogs"] * 10) == {"cats": 64, "dogs": 10}
-    assert "using 74 of 10000 examples" in caplog.text
+def test_every_row_is_used_unless_k_says_otherwise(caplog):
+    labels = ["cats"] * 2990 + ["dogs"] * 10
+    assert chosen(labels) == {"cats": 2990, "dogs": 10} and not caplog.text
+    assert chosen(labels, k=64) == {"cats": 64, "dogs": 10}
+    assert "using 74 of 3000 examples" in caplog.text
 
 
 def test_k_above_what_there_is_is_never_silently_fewer(caplog):

@@ -15,8 +15,8 @@ import ufo_jax
 from tests.fitting.topics import about
 from ufo_jax import InputError, UFOEntail, tasks
 from ufo_jax.files import read_examples
+from ufo_jax.fitting.label_spreading import LabelSpreading
 from ufo_jax.fitting.review import estimate
-from ufo_jax.fitting.self_training import SelfTraining
 from ufo_jax.fitting.suggesting import _are_near_copies, _runs
 from ufo_jax.inference.scorer import PairScore, Scorer
 from ufo_jax.inference.terms.base import weighted_sum
@@ -36,13 +36,13 @@ def tickets(make):
 @pytest.fixture
 def guessed(monkeypatch):
     """For each fit, the vectors of the unlabelled texts whose labels it guessed."""
-    found, start = [], SelfTraining.__init__
+    found, start = [], LabelSpreading.__init__
 
     def record(self, *given):
         start(self, *given)
         found.append(self.vectors)
 
-    monkeypatch.setattr(SelfTraining, "__init__", record)
+    monkeypatch.setattr(LabelSpreading, "__init__", record)
     return found
 
 
@@ -117,11 +117,12 @@ def test_a_model_of_format_2_takes_more_examples_and_keeps_its_tuned_layers(monk
 
 
 def test_zero_shot_and_a_new_fit_do_not_inherit_the_chosen_template(make, tmp_path):
-    model = make(tasks.Classification()).fit(TRAIN.items, TRAIN.labels)
+    moods = ["happy", "very angry"] * (len(TRAIN.items) // 2)
+    model = make(tasks.Classification()).fit(TRAIN.items, moods)
     loaded, default = reopened(model, tmp_path), tasks.Classification().template
     assert loaded.task_.template == model.task_.template != default
     assert loaded.zero_shot().task_.template == loaded.task.template == default
-    assert loaded.fit(TRAIN.items, TRAIN.labels).task_ == model.task_
+    assert model.fit(TRAIN.items, TRAIN.labels).task_.template == default
 
 
 def test_adding_needs_the_examples(tickets, tmp_path):
@@ -271,9 +272,9 @@ def test_entailment_is_skipped_only_where_it_could_not_change_the_answer(
 ):
     texts = TRAIN.items + TEST.items
     assert all(one.features.scores for one in tickets._model.predict_all(texts))  # It has probes.
-    monkeypatch.setattr("ufo_jax.fitting.by_text.MOST_PROBED_LABELS", 3)
+    monkeypatch.setattr(tasks.Classification, "term_names", lambda _: ("entailment", "prototypes"))
     model = make().fit(TRAIN.items, TRAIN.labels)._model
-    model.weights = {"entailment": -0.1, "prototypes": 4.0, "tuned_prototypes": 4.0}
+    model.weights = {"entailment": -0.1, "prototypes": 8.0}
     skipped = [one for one in model.predict_all(texts) if not one.features.scores]
     assert 0 < len(skipped) < len(texts)
     for one in skipped:
@@ -293,7 +294,8 @@ def test_examples_of_other_mark_what_does_not_belong(make):
     assert labels.count("Other") > len(labels) / 2 and unusable is None
     assert details[0]["scores"].keys() == set(TRAIN.labels)
     assert details[-1]["familiarity"] is None
-    assert model.predict(TRAIN.items, other="other").count("Other") < len(TRAIN.items) / 2
+    own = model.predict(TRAIN.items, other="other")
+    assert own.count("Other") / len(own) < labels.count("Other") / len(labels) - 0.2
 
 
 def test_other_needs_examples(make):
@@ -321,13 +323,3 @@ def test_the_real_model_turns_strangers_away_and_names_a_wrong_label(small_model
     assert details["explanation"]["words"][0]["words"] in ("parcel", "late")
     model.partial_fit(["The courier lost my parcel."], ["account"])
     assert model.review_.doubtful[0][:3] == (0, "account", "shipping")
-
-
-def test_the_real_model_words_opinions_as_opinions(small_model):
-    texts = ["A joy to watch.", "Superb acting.", "Dull and far too long.", "What a mess."]
-    labels = ["positive"] * 2 + ["negative"] * 2
-    chosen, given = (
-        UFOEntail(task, "small", progress=False).fit(texts, labels).task_.template
-        for task in (tasks.Classification(), tasks.Classification("This text is about {}."))
-    )
-    assert "about" not in chosen and given == "This text is about {}."

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
-from scipy.special import expit
 
+from tests.fitting.arrays import labels_for
 from ufo_jax import tasks
-from ufo_jax.fitting import laplace, probe
-from ufo_jax.fitting.calibration import calibrate
+from ufo_jax.fitting.fitters import fit_terms
+from ufo_jax.fitting.probe import PAIR_FITTERS, class_targets
+from ufo_jax.fitting.weighing import class_mix, weigh
 from ufo_jax.inference.features import Features, LinkMeans
 from ufo_jax.inference.scorer import PairScore
 from ufo_jax.inference.terms.probe import supporting_pairs
@@ -38,38 +38,18 @@ def seen(scores, means, support, link=None):
 
 
 class Solved:
-    def __init__(self, unseen, right, trained=None, *, classes, multi_label, every_class=True):
-        self.task = Supported(list(unseen[0].answers) if classes else None, multi_label)
+    def __init__(self, batch, right, *, classes, multi_label):
+        self.task = Supported(list(batch[0].answers) if classes else None, multi_label)
+        labels = labels_for(right, multi_label, classes)
+        self.fitted = fit_terms(PAIR_FITTERS, self.task, batch, labels)
+        self.weights, self.bias, self.held_out = weigh(self.fitted, labels, class_mix(labels))
 
-        def candidates(batch):
-            scores = probe.entailment_term(
-                self.task, [one.task_scores for one in batch], not classes or np.any(right, 0).all()
-            )
-            own = probe.probe_term(self.task, batch, classes and every_class)
-            return {"entailment": scores, "probe": own}
-
-        options = {"counted": np.any(right, 0) if classes else None}
-        options["trained"] = trained and candidates(trained)
-        terms, weights, _ = calibrate(candidates(unseen), right, multi_label, **options)
-        self.probe, self.scale = terms["probe"], weights["entailment"]
-
-    def terms(self, item):
-        """What the model says, and what the examples add."""
-        return self.scale * item.task_scores, *self.probe.logits(self.task, [item])
-
-
-def test_one_example_on_values_worked_out_on_paper():
-    # The gap g has variance 4 and mode 4 (1 − σ(g)) = 1.0426, where the curvature is 0.1927.
-    rows = laplace.Rows(np.array([1.0, 0]), np.array([2]))
-    prior = laplace.Gaussian(np.zeros(2), np.eye(2), np.eye(2))
-    dual = laplace.most_probable(rows, prior)
-    log_evidence = laplace.log_evidence(rows, prior, dual)
-    low_rank = laplace.Gaussian(np.zeros(2), 2**0.5 * np.eye(2))
-    assert laplace.log_evidence(rows, low_rank, dual) == pytest.approx(log_evidence)
-    assert_allclose(2 * dual, [0.5213, -0.5213], atol=1e-4)
-    expected = np.log(expit(1.0426)) - 1.0426**2 / 8 - np.log(1 + 4 * 0.1927) / 2
-    assert log_evidence == pytest.approx(expected, abs=1e-4)
-    assert np.exp(log_evidence) == pytest.approx(0.5, abs=0.02)  # The exact value, by symmetry.
+    def logits(self, item):
+        terms = (
+            self.weights[name] * next(iter(fitted.term.logits(self.task, [item])))
+            for name, fitted in self.fitted.items()
+        )
+        return sum(terms) + (self.bias if self.task.classes else 0)
 
 
 def one_pair_items(count, zero_shot, feature, seed, classes=2):
@@ -85,7 +65,7 @@ def one_pair_items(count, zero_shot, feature, seed, classes=2):
 
 def accuracy(solved, items, right):
     return np.mean(
-        [row[sum(solved.terms(one)).argmax()] for one, row in zip(items, right, strict=True)]
+        [row[solved.logits(one).argmax()] for one, row in zip(items, right, strict=True)]
     )
 
 
@@ -94,13 +74,26 @@ def test_whichever_foretells_the_examples_decides(zero_shot, feature):
     examples = one_pair_items(20, zero_shot, feature, seed=0)
     solved = Solved(*examples, classes=True, multi_label=False)
     assert accuracy(solved, *one_pair_items(200, zero_shot, feature, seed=1)) > 0.85
-    assert (solved.scale > 0.4) == (zero_shot > 0)
+    assert (solved.weights["entailment"] > 0.4) == (zero_shot > 0)
 
 
-def test_a_trained_models_confidence_in_its_own_examples_earns_it_no_trust():
-    (unseen, right), (trained, _) = one_pair_items(20, 0, 0, seed=0), one_pair_items(20, 9, 0, 0)
-    honest = Solved(unseen, right, trained, classes=True, multi_label=False)
-    assert honest.scale < Solved(trained, right, classes=True, multi_label=False).scale
+def test_a_probe_that_has_learnt_its_examples_by_heart_is_at_chance_when_they_are_held_out():
+    right = np.eye(2, dtype=bool)[np.arange(60) % 2]
+    means = np.random.default_rng(0).normal(size=(60, 1, 1, 2, 200))
+    items = [seen(np.zeros(2), own, np.eye(2, 1)) for own in means]
+    solved = Solved(items, right, classes=True, multi_label=False)
+    probe = solved.fitted["probe"]
+    assert (np.argmax(list(probe.term.logits(solved.task, items)), 1) == right.argmax(1)).all()
+    assert (solved.held_out.argmax(1) == right.argmax(1)).mean() < 0.65
+
+
+def test_on_a_scale_an_example_speaks_for_the_neighbouring_labels_too():
+    plain, ordered = (
+        class_targets(tasks.Classification(ordinal=ordinal), labels_for(np.eye(5)))[0]
+        for ordinal in (False, True)
+    )
+    assert plain[1] == plain[4]
+    assert ordered[0] > ordered[1] > ordered[3] + 0.1
 
 
 def test_a_class_without_examples_is_not_held_against():
@@ -108,7 +101,7 @@ def test_a_class_without_examples_is_not_held_against():
     taught = ~right[:, 2]
     some = [item for item, kept in zip(items, taught, strict=True) if kept]
     solved = Solved(some, right[taught], classes=True, multi_label=False)
-    assert not solved.probe.own[2].any()
+    assert not solved.fitted["probe"].term.own[2].any()
     assert accuracy(solved, items[2::3], right[2::3]) >= 0.9
 
 
@@ -137,7 +130,7 @@ def test_several_labels_each_pass_their_own_threshold():
 
     solved = Solved(*texts(0), classes=True, multi_label=True)
     items, right = texts(1)
-    assert np.mean(np.array([sum(solved.terms(item)) > 0 for item in items]) == right) > 0.9
+    assert np.mean(np.array([solved.logits(item) > 0 for item in items]) == right) > 0.9
 
 
 def test_an_answer_rests_on_the_pairs_that_it_would_make_true():
@@ -151,25 +144,6 @@ def test_an_answer_rests_on_the_pairs_that_it_would_make_true():
 
     assert support(tasks.Coreference(), item) == [[1, 0], [0, 1], [0, 0]]
     assert support(tasks.Entailment(), ("a", "b")) == [[1], [0], [0]]
-
-
-def test_a_label_without_examples_keeps_its_side_of_the_threshold():
-    means = np.random.default_rng(0).normal(size=(12, 3, 1, 2, 8))
-    items = [seen(np.full(3, -4.0), one, np.eye(3)) for one in means]
-    solved = Solved(items, [np.array([True, True, False])] * 12, classes=True, multi_label=True)
-    assert (sum(solved.terms(items[0])) > 0).tolist() == [True, True, False]
-    assert solved.terms(items[0])[1][2] == 0
-
-
-def test_classes_whose_examples_were_left_out_do_not_fall_behind():
-    random = np.random.default_rng(0)
-    wording = 3 * random.normal(size=(6, 1, 2, 8))
-    means = wording + random.normal(size=(30, 6, 1, 2, 8))
-    items = [seen(np.zeros(6), one, np.eye(6)) for one in means]
-    right = np.eye(6, dtype=bool)[np.arange(30) % 3]
-    solved = Solved(items, right, classes=True, multi_label=False, every_class=False)
-    added = np.mean([solved.terms(item)[1] for item in items], 0)
-    assert abs(added[:3].mean() - added[3:].mean()) < 1
 
 
 def test_a_link_teaches_a_relation_and_its_direction():

@@ -2,8 +2,15 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ufo_jax.fitting.prototypes import ClassMeans
-from ufo_jax.fitting.self_training import SelfTraining, log_prior
+from tests.fitting.arrays import labels_for
+from ufo_jax.fitting.label_spreading import LabelSpreading, log_prior
+from ufo_jax.fitting.prototypes import (
+    PseudoLabels,
+    TextFeatures,
+    fit_familiarity,
+    fit_prototypes,
+    name_prototypes,
+)
 from ufo_jax.inference.arithmetic import unit
 from ufo_jax.inference.familiarity import FAMILIAR
 
@@ -16,9 +23,9 @@ def around(labels, seed):
     return unit(CENTRES[labels] + 0.25 * noise)
 
 
-def accuracy(means):
-    truth = np.arange(600) % 3
-    return np.mean(means.prototypes().similarities(around(truth, 9)).argmax(1) == truth)
+def accuracy(texts, labels):
+    truth, prototypes = np.arange(600) % 3, fit_prototypes(None, texts, labels).term
+    return np.mean(prototypes.similarities(around(truth, 9)).argmax(1) == truth)
 
 
 @pytest.mark.parametrize(
@@ -28,16 +35,17 @@ def accuracy(means):
 )
 def test_unlabelled_texts_improve_the_prototypes(pool, gain):
     labels = np.arange(9) % 3
-    examples = around(labels, 1), np.eye(3)[labels], NO_NAMES
-    training = SelfTraining(examples[0], around(pool, 2), lambda similarity: 12 * similarity, False)
-    assert accuracy(ClassMeans(*examples, None, training)) >= accuracy(ClassMeans(*examples)) + gain
+    texts, right = TextFeatures(around(labels, 1), NO_NAMES), labels_for(np.eye(3)[labels])
+    spreading = LabelSpreading(texts.vectors, around(pool, 2), lambda near: 12 * near, False)
+    with_pool = texts._replace(pseudo_labels=PseudoLabels(spreading.vectors, spreading.guess))
+    assert accuracy(with_pool, right) >= accuracy(texts, right) + gain
 
 
 def test_a_held_out_example_does_not_teach_its_neighbours():
     examples = CENTRES[:2]
-    training = SelfTraining(examples, around(np.zeros(3, int), 1), np.zeros_like, False)
+    training = LabelSpreading(examples, around(np.zeros(3, int), 1), np.zeros_like, False)
     taught, untaught = (
-        training.guess(np.zeros((3, 2)), np.eye(2), np.array([used, False]))
+        training.guess(np.eye(2), np.array([used, False]), name_prototypes(NO_NAMES[:2]))
         for used in (True, False)
     )
     assert (taught[:, 0] > 0.7).all()
@@ -47,11 +55,13 @@ def test_a_held_out_example_does_not_teach_its_neighbours():
 def test_the_prior_follows_a_large_imbalance_and_ignores_a_small_one():
     assert_allclose(log_prior(np.eye(2)[[0] * 600 + [1] * 400]), 0)
     assert_allclose(np.exp(log_prior(np.eye(2)[[0] * 890 + [1] * 90])), [1, 0.4], rtol=1e-5)
+    assert_allclose(log_prior(np.eye(2)[[0] * 890 + [1] * 90], np.array([0.9, 0.1])), 0)
 
 
 def test_familiarity_keeps_most_texts_of_the_classes_and_turns_others_away():
     labels = np.arange(48) % 3
-    familiarity = ClassMeans(around(labels, 1), np.eye(3)[labels], NO_NAMES).familiarity()
+    texts, right = TextFeatures(around(labels, 1), NO_NAMES), labels_for(np.eye(3)[labels])
+    familiarity = fit_familiarity(texts, right, fit_prototypes(None, texts, right))
     own, foreign = (around(np.full(500, label), 2) for label in (0, 3))
     assert 0.88 < np.mean(familiarity(own) >= FAMILIAR) < 0.99
     assert np.mean(familiarity(foreign) < FAMILIAR) > 0.7

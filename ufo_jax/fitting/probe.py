@@ -25,7 +25,7 @@ Batch = Sequence[Features]
 # An NLI model is overconfident on other data than its own, and on some tasks it points wrong.
 _ENTAILMENT = Prior(0.22, 0.2)
 _PROBE, _PAIR_PROBE = Prior(1.7, 0.7), Prior(2.5, 1.0)
-_SIMILARITY = Prior(0.5, 0.35)
+_SIMILARITY = Prior(0.5, 0.6)
 _USUAL_SPREAD = 0.2  # Of a measure of similarity, which runs from 0 to 1
 _FEW = 5  # So many examples say as much of those measures' centre and spread as the prior does.
 

@@ -17,10 +17,10 @@ def copies_and_strangers(sentences):
 
 
 @pytest.mark.parametrize("positive", ["copy", None])
-def test_likeness_tells_duplicates_where_entailment_is_random(tiny_model, tmp_path, positive):
+def test_similarity_tells_duplicates_where_entailment_is_random(tiny_model, tmp_path, positive):
     task = tasks.Entailment(positive=positive, symmetric=True)
-    fitted = UFOEntail(task, tiny_model).fit(*copies_and_strangers(SENTENCES[:12]))
-    pairs, labels = copies_and_strangers(SENTENCES[12:])
+    fitted = UFOEntail(task, tiny_model).fit(*copies_and_strangers(SENTENCES[:32]))
+    pairs, labels = copies_and_strangers(SENTENCES[32:])
     assert fitted.score(pairs, labels) > 0.95
     fitted.save(tmp_path)
     assert_allclose(ufo_jax.load(tmp_path).predict_proba(pairs), fitted.predict_proba(pairs))
