@@ -12,6 +12,7 @@ from ufo_jax.errors import InputError, ItemError, notices
 from ufo_jax.estimator import classes as class_rules
 from ufo_jax.estimator.indicators import read_indicators
 from ufo_jax.estimator.settings import Origin, Settings, with_fields
+from ufo_jax.estimator.unanswered import report_unanswered
 from ufo_jax.estimator.unusable import report_unusable
 from ufo_jax.estimator.weights import read_weights, repeated
 from ufo_jax.fitting import examples as example_rules
@@ -19,7 +20,7 @@ from ufo_jax.fitting import start, suggesting
 from ufo_jax.fitting.adding import with_more
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.review import HeldOut
-from ufo_jax.fitting.traffic import Expectation, Targets, calibrate_rule, report_unanswered
+from ufo_jax.fitting.traffic import Expectation, Targets, calibrate_rule
 from ufo_jax.inference.answers import answer_items
 from ufo_jax.inference.decision import Decider
 from ufo_jax.inference.encoder import Json

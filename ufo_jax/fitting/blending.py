@@ -15,9 +15,11 @@ from ufo_jax.fitting.review import HeldOut
 from ufo_jax.fitting.supervision import Example, random_keys
 from ufo_jax.fitting.weighing import class_mix, weigh
 from ufo_jax.inference.model import FittedModel
+from ufo_jax.inference.shortlist import Shortlist
 from ufo_jax.inference.terms.base import Term, Weights
 from ufo_jax.inference.terms.constant import BIAS, TEXT_BIAS, Constant
 from ufo_jax.inference.terms.entailment import ENTAILMENT
+from ufo_jax.inference.terms.prototypes import TUNED_PROTOTYPES
 from ufo_jax.tasks.labels import listing
 
 Terms = Mapping[str, FittedTerm]
@@ -27,9 +29,9 @@ _MOST_WEIGHED = 2000  # More rows would add time, and nothing to a handful of we
 class Blend(NamedTuple):
     terms: Mapping[str, Term]
     weights: Weights
-    text_weights: Weights  # For a text that entailment does not read
-    mix: np.ndarray | None  # The classes' shares that the logits expect
-    held_out: HeldOut | None
+    shortlist: Shortlist | None  # With the weights for a text that entailment does not read
+    mix: np.ndarray | None = None  # The classes' shares that the logits expect
+    held_out: HeldOut | None = None
 
 
 def blend(
@@ -42,6 +44,11 @@ def blend(
     config: FitConfig,
 ) -> Blend:
     """`of_texts` were fitted on every example, and `of_pairs` on the `sample`."""
+    if not (config.calibrates and (of_texts or of_pairs)):  # It answers as in the paper.
+        own = {name: fitted.term for name, fitted in of_texts.items() if name in base.terms}
+        return Blend({**base.terms, **own}, base.weights, base.shortlist)
+    if config.fast and TUNED_PROTOTYPES in of_texts:  # It has time for one encoder.
+        of_texts = {TUNED_PROTOTYPES: of_texts[TUNED_PROTOTYPES]}
     unseen = np.array([not row.memorised for row in examples])
     mix = class_mix(labels.take(np.array([not row.suggested for row in examples])))
     # A classification's labels are saved with it, and may be thousands.
@@ -63,7 +70,7 @@ def blend(
     weights: Weights = {}
     if of_texts:
         weights = weights_of(_at(of_texts, reviewed), reviewed, TEXT_BIAS)
-    text_weights = weights
+    shortlist = None if config.fast else base.shortlist and base.shortlist._replace(weights=weights)
     if of_pairs:
         rows, places = np.array(sample)[unseen[sample]], np.flatnonzero(unseen[sample])
         weights = weights_of(_at(of_texts, rows) | _at(of_pairs, places), rows, BIAS)
@@ -72,7 +79,7 @@ def blend(
         logits[:, unbounded], mix = 1, np.where(unbounded, 0.5, mix)
     reviewed_rows = [logits[n, : len(examples[n].right)] for n in reviewed]
     held_out = HeldOut([examples[n] for n in reviewed], labels.folds[reviewed], reviewed_rows)
-    return Blend(terms, weights, text_weights, mix if labels.fixed else None, held_out)
+    return Blend(terms, weights, shortlist, mix if labels.fixed else None, held_out)
 
 
 def _at(terms: Terms, rows: np.ndarray) -> dict[str, FittedTerm]:

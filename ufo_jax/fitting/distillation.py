@@ -16,7 +16,6 @@ from ufo_jax.fitting.prototypes import solve_prototypes
 from ufo_jax.fitting.reading import read_texts
 from ufo_jax.fitting.review import lowered
 from ufo_jax.fitting.self_training import with_prior
-from ufo_jax.fitting.stored import stored_model
 from ufo_jax.fitting.supervision import positions_marked
 from ufo_jax.fitting.weighing import class_mix, weigh
 from ufo_jax.inference.arithmetic import probabilities
@@ -29,6 +28,7 @@ from ufo_jax.inference.terms.prototypes import TUNED_PROTOTYPES
 from ufo_jax.pretrained.declaration import DEFAULT_ENCODER
 from ufo_jax.progress import progress_bar
 from ufo_jax.store.features import FeatureStore
+from ufo_jax.store.stored_encoders import stored_model
 from ufo_jax.tasks import Classification
 from ufo_jax.tasks.base import Item
 from ufo_jax.tasks.labels import listing

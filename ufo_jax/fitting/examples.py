@@ -159,18 +159,16 @@ def same_answer(task: Task, one: Answer, other: Answer) -> bool:
     return bool(one == other)
 
 
-def draw(task: Task, examples: LabelledItems, k: int | None, seed: int) -> LabelledItems:
-    """`k` examples of each class, or `k` in all where there are no classes; without it, all."""
+def choose(task: Task, examples: LabelledItems, k: int | None, seed: int) -> LabelledItems:
+    """All, or `k` of each class, or `k` in all where there are none. It says what is short."""
     if k is not None and (not isinstance(k, int | np.integer) or (k < 1 and k != -1)):
         raise InputError(f"k is {k!r}; give 1 or more, or -1 for every example")
-    if k is None or k == -1:
-        return examples
     classes, total = task.fixed_answers(), len(examples.items)
     groups = [(classes and task.classes_in(label)) or [None] for label in examples.labels]
     taken: Counter[Any] = Counter()
     chosen = []
     for index in np.random.default_rng(seed).permutation(total).tolist():
-        if any(taken[group] < k for group in groups[index]):
+        if k is None or k == -1 or any(taken[group] < k for group in groups[index]):
             taken.update(groups[index])
             chosen.append(index)
     if len(chosen) < total:
@@ -178,17 +176,6 @@ def draw(task: Task, examples: LabelledItems, k: int | None, seed: int) -> Label
         notices.warning(
             "using %d of %d examples, drawn at random%s (k sets how many)", len(chosen), total, each
         )
-    return examples.take(sorted(chosen))
-
-
-def choose(task: Task, examples: LabelledItems, k: int | None, seed: int) -> LabelledItems:
-    """`draw`, which also says where there are too few."""
-    chosen, classes, total = (
-        draw(task, examples, k, seed),
-        task.fixed_answers(),
-        len(examples.items),
-    )
-    taken = Counter(one for label in chosen.labels for one in task.classes_in(label) if classes)
     if classes is None and k and total < k:
         notices.warning("k is %d, but there are only %d examples; using them all", k, total)
     if absent := [label for label in classes or () if not taken[label]]:
@@ -196,7 +183,7 @@ def choose(task: Task, examples: LabelledItems, k: int | None, seed: int) -> Lab
         notices.warning("there is no example of %s, so %s", listing(absent), effect)
     if short := [label for label in classes or () if 0 < taken[label] < (k or 0)]:
         notices.warning("k is %d, but there are fewer examples of %s", k, listing(short))
-    return chosen
+    return examples.take(sorted(chosen))
 
 
 def unlabelled_items(task: Task, items: Any, examples: LabelledItems, seed: int) -> list[Item]:

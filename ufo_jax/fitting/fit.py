@@ -4,28 +4,28 @@ import dataclasses
 from collections.abc import Collection
 from typing import NamedTuple
 
-from ufo_jax.fitting import reading, span_review
+from ufo_jax.fitting import span_review
 from ufo_jax.fitting.blending import blend
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.encoder_tuning import train_embedder, trains_embedder
 from ufo_jax.fitting.examples import LabelledItems
 from ufo_jax.fitting.extraction import read_words
-from ufo_jax.fitting.fitters import FittedTerm, fit_terms
+from ufo_jax.fitting.fitters import FittedTerm, Labels, fit_terms
 from ufo_jax.fitting.probe import PAIR_FITTERS
 from ufo_jax.fitting.prototypes import TEXT_FITTERS, PseudoLabels, fit_familiarity
+from ufo_jax.fitting.reading import asker, pair_sample, read_pairs, read_texts
 from ufo_jax.fitting.review import HeldOut, review
 from ufo_jax.fitting.start import open_base
-from ufo_jax.fitting.stored import stored_model, stored_scorer
 from ufo_jax.fitting.supervision import Example, as_stored, examples_of, labels_of
 from ufo_jax.fitting.tagger import fit_tagger
 from ufo_jax.fitting.tuning import checked_tuning, fine_tune, is_tuned
 from ufo_jax.inference.model import FittedModel
-from ufo_jax.inference.terms.prototypes import PROTOTYPES, TUNED_PROTOTYPES
+from ufo_jax.inference.scorer import Scorer
+from ufo_jax.inference.terms.prototypes import PROTOTYPES
 from ufo_jax.inference.terms.tagger import TAGGER
 from ufo_jax.store.features import FeatureStore
+from ufo_jax.store.stored_encoders import stored_model, stored_scorer
 from ufo_jax.tasks import Task
-
-_WIDEST_GAP = 8.0  # Few gaps in entailment's log-odds are wider.
 
 
 class Fit(NamedTuple):
@@ -63,70 +63,55 @@ def fit(
         base.check_language([row.text for row in examples])
         if TAGGER in task.term_names():
             return _fit_spans(base, examples, config, store)
-        return _fit_answers(base, labelled, examples, config, store, previous, pseudo_labels)
+        task, labels = base.task, labels_of(base.task, examples, config.seed)
+
+        # The sentence encoder is cheap, so its terms learn from every example.
+        embedder, of_texts, familiarity = base.embedder, {}, None
+        if embedder:
+            embedder, examples = train_embedder(base, labelled, examples, config, store, previous)
+            texts = read_texts(task, embedder, [row.text for row in examples], config, store)
+            texts = texts._replace(pseudo_labels=pseudo_labels)
+            of_texts = fit_terms(TEXT_FITTERS, task, texts, labels)
+            familiarity = fit_familiarity(texts, labels, of_texts[PROTOTYPES])
+
+        # The NLI model makes a pass for each answer, so its terms may read a sample.
+        ask = asker(examples, base.shortlist, of_texts)
+        scorer = None if config.fast else fine_tune(base, labelled, ask, config, previous)
+        sample = pair_sample(base, examples, labels, config)
+        of_pairs = _pair_terms(
+            base, scorer, [*map(ask, sample)], labels.take(sample), config, store
+        )
+
+        found = blend(base, examples, labels, of_texts, of_pairs, sample, config)
+        zero_shot = stored_model(base, store) if scorer else None
+        model = FittedModel(
+            *(task, found.terms, found.weights, scorer, embedder, found.shortlist),
+            teacher=base.scorer.encoder.checkpoint if base.scorer and not scorer else None,
+            fitted=True,
+            familiarity=familiarity,
+            examples=[as_stored(task, row) for row in examples],
+            review=review(task, found.held_out, zero_shot) if config.reviews else None,
+            told_of_language=base.told_of_language,
+            mix=found.mix,
+        )
+        return Fit(model, found.held_out)
 
 
-def _fit_answers(
+def _pair_terms(
     base: FittedModel,
-    labelled: LabelledItems,
+    scorer: Scorer | None,
     examples: list[Example],
+    labels: Labels,
     config: FitConfig,
     store: FeatureStore,
-    previous: FittedModel | None,
-    pseudo_labels: PseudoLabels | None,
-) -> Fit:
-    task, shortlist, familiarity = base.task, base.shortlist, None
-    labels = labels_of(task, examples, config.seed)
-
-    # The sentence encoder is cheap, so its terms learn from every example.
-    embedder, of_texts = base.embedder, {}
-    if embedder:
-        embedder, examples = train_embedder(base, labelled, examples, config, store, previous)
-        texts = reading.read_texts(task, embedder, [row.text for row in examples], config, store)
-        texts = texts._replace(pseudo_labels=pseudo_labels)
-        of_texts = fit_terms(TEXT_FITTERS, task, texts, labels)
-        familiarity = fit_familiarity(texts, labels, of_texts[PROTOTYPES])
-    ask = reading.asker(examples, shortlist, of_texts)
-
-    # The NLI model makes a pass for each answer, so its terms may read a sample.
-    scorer = None if config.fast else fine_tune(base, labelled, ask, config, previous)
-    sample = reading.pair_sample(base, examples, labels, config) if scorer else []
-    of_pairs: dict[str, FittedTerm] = {}
-    if scorer and len(sample):
-        shortlist = shortlist and shortlist._replace(
-            widest_gap=_WIDEST_GAP * (not task.multi_label)
-        )
-        asked, reader = [ask(n) for n in sample], dataclasses.replace(base, shortlist=shortlist)
-        pairs = reading.read_pairs(reader, asked, config, store)
-        of_pairs = fit_terms(PAIR_FITTERS, task, pairs, labels.take(sample))
-        if scorer.encoder.traits.tuned:
-            # It has memorised its examples, so its terms take the weights that the frozen earn.
-            pairs = reading.read_pairs(reader, asked, config, store, scorer)
-            for name, tuned in fit_terms(PAIR_FITTERS, task, pairs, labels.take(sample)).items():
-                of_pairs[name] = of_pairs[name]._replace(term=tuned.term)
-
-    if config.fast and TUNED_PROTOTYPES in of_texts:  # It has time for one encoder.
-        of_texts = {TUNED_PROTOTYPES: of_texts[TUNED_PROTOTYPES]}
-    if config.calibrates and (of_texts or of_pairs):
-        weighed = blend(base, examples, labels, of_texts, of_pairs, sample, config)
-        terms, weights, text_weights, mix, held_out = weighed
-        shortlist = shortlist and shortlist._replace(weights=text_weights)
-    else:  # The trained model answers as the zero-shot one would, as in the paper.
-        own = {name: fitted.term for name, fitted in of_texts.items() if name in base.terms}
-        terms, weights, mix, held_out = {**base.terms, **own}, base.weights, None, None
-
-    zero_shot = None if config.fast else stored_model(base, store)
-    model = FittedModel(
-        *(task, terms, weights, scorer, embedder, shortlist if scorer else None),
-        teacher=base.scorer.encoder.checkpoint if base.scorer and not scorer else None,
-        fitted=True,
-        familiarity=familiarity,
-        examples=[as_stored(task, row) for row in examples],
-        review=review(task, held_out, zero_shot) if held_out and config.reviews else None,
-        told_of_language=base.told_of_language,
-        mix=mix,
-    )
-    return Fit(model, held_out)
+) -> dict[str, FittedTerm]:
+    """A fine-tuned model has memorised its examples, so the frozen one's held-out logits serve."""
+    if not (scorer and examples):
+        return {}
+    readers = [base, dataclasses.replace(base, scorer=scorer)][: 1 + scorer.encoder.traits.tuned]
+    batches = (read_pairs(reader, examples, config, store) for reader in readers)
+    found = [fit_terms(PAIR_FITTERS, base.task, batch, labels) for batch in batches]
+    return {name: frozen._replace(term=found[-1][name].term) for name, frozen in found[0].items()}
 
 
 def _fit_spans(

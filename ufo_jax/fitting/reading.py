@@ -1,6 +1,5 @@
 """Examples → the features that the fitters read. Only what the store lacks meets a network."""
 
-import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
@@ -9,24 +8,22 @@ from ufo_jax.errors import InputError, ItemError, notices
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.fitters import MOST_PROBED_CLASSES, FittedTerm, Labels
 from ufo_jax.fitting.prototypes import TextFeatures
-from ufo_jax.fitting.stored import stored_embedder, stored_scorer
 from ufo_jax.fitting.supervision import Example, random_keys, ranks_in_class
 from ufo_jax.inference.arithmetic import unit
 from ufo_jax.inference.features import Features, with_links, with_similarity
 from ufo_jax.inference.model import CHUNK_ITEMS, FittedModel
-from ufo_jax.inference.scorer import Scorer
 from ufo_jax.inference.sentences import SentenceEncoder
 from ufo_jax.inference.shortlist import Shortlist
 from ufo_jax.inference.terms.prototypes import PROTOTYPES
 from ufo_jax.inference.terms.similarity import SIMILARITY
 from ufo_jax.progress import progress_bar
 from ufo_jax.store.features import FeatureStore
+from ufo_jax.store.stored_encoders import stored_embedder, stored_model
 from ufo_jax.tasks import Classification, Task
 
 # The most pairs that the NLI model reads: where nothing else learns, beside a sentence encoder,
 # and where there are too many labels for a probe, so that they only weigh entailment.
 MOST_PAIRS, _BESIDE_TEXTS, _ONLY_WEIGHED = 10_000, 1000, 480
-_TEXTS_AT_ONCE = 4096
 
 
 def read_texts(
@@ -38,23 +35,16 @@ def read_texts(
 ) -> TextFeatures:
     assert isinstance(task, Classification)
     texts = [*task.hypotheses, *texts]
-    kinds = text_vectors(stored_embedder(embedder, store), texts, config.bar("reading", len(texts)))
-    worded = np.array(task.meaningful)[:, None]
+    reader, parts = stored_embedder(embedder, store), []
+    with progress_bar(config.bar("reading", len(texts)), len(texts)) as bar:
+        for first in range(0, len(texts), CHUNK_ITEMS):
+            found = reader.embed(texts[first : first + CHUNK_ITEMS])
+            means = [[text.windows.mean(0), text.tuned.mean(0)] for text in found]
+            parts.append(unit(np.array(means)[:, : 1 + embedder.encoder.traits.tuned]))
+            bar.update(len(found))
+    worded, kinds = np.array(task.meaningful)[:, None], np.concatenate(parts).swapaxes(0, 1)
     frozen, *tuned = (TextFeatures(v[len(worded) :], v[: len(worded)] * worded) for v in kinds)
     return frozen._replace(tuned=tuned[0] if tuned else None)
-
-
-def text_vectors(embedder: SentenceEncoder, texts: Sequence[str], bar: str | None) -> np.ndarray:
-    """[1 or 2, texts, D]: under the checkpoint's weights, and then under any trained ones."""
-    kinds, vectors = 1 + embedder.encoder.traits.tuned, []
-    with progress_bar(bar, len(texts)) as shown:
-        step = CHUNK_ITEMS if bar else _TEXTS_AT_ONCE
-        for first in range(0, len(texts), step):
-            found = embedder.embed(texts[first : first + step])
-            means = [[text.windows.mean(0), text.tuned.mean(0)][:kinds] for text in found]
-            vectors.append(unit(np.array(means)).swapaxes(0, 1))
-            shown.update(len(found))
-    return np.concatenate(vectors, 1)
 
 
 def asker(
@@ -71,7 +61,7 @@ def pair_sample(
     base: FittedModel, examples: Sequence[Example], labels: Labels, config: FitConfig
 ) -> list[int]:
     """As many examples as the NLI model reads, from each class in turn."""
-    if not config.calibrates:
+    if config.fast or not config.calibrates:
         return []
     costs, most = np.array([len(row.features.pairs) for row in examples]), MOST_PAIRS
     if shortlist := base.shortlist:
@@ -92,16 +82,10 @@ def pair_sample(
 
 
 def read_pairs(
-    base: FittedModel,
-    examples: Sequence[Example],
-    config: FitConfig,
-    store: FeatureStore,
-    scorer: Scorer | None = None,
+    model: FittedModel, examples: Sequence[Example], config: FitConfig, store: FeatureStore
 ) -> list[Features]:
-    """With the scores of the pairs that each asks about, by `scorer` or else by the base's own."""
-    assert base.scorer
-    scorer, batch = stored_scorer(scorer or base.scorer, store), []
-    reader, pairs = dataclasses.replace(base, scorer=scorer), len(examples[0].features.asked)
+    """With the scores of the pairs that each asks about."""
+    reader, pairs, batch = stored_model(model, store), len(examples[0].features.asked), []
     with progress_bar(config.bar("reading pairs", len(examples) * pairs), len(examples)) as bar:
         for first in range(0, len(examples), step := 1 + CHUNK_ITEMS // pairs):
             some = examples[first : first + step]
@@ -112,5 +96,7 @@ def read_pairs(
                     raise ItemError(row.place, str(found))
                 batch.append(found)
             bar.update(len(some))
-    compares = SIMILARITY in base.task.term_names() and scorer.search and scorer.search.encoder
-    return with_similarity(scorer, batch) if compares else with_links(base.task, scorer, batch)
+    task, scorer = model.task, reader.scorer
+    assert scorer
+    compares = SIMILARITY in task.term_names() and scorer.search and scorer.search.encoder
+    return with_similarity(scorer, batch) if compares else with_links(task, scorer, batch)

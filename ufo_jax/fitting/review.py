@@ -33,7 +33,9 @@ class HeldOut(NamedTuple):
         return HeldOut(examples, self.folds[list(rows)], logits)
 
 
-def review(task: Task, held_out: HeldOut, zero_shot: FittedModel | None) -> Review:
+def review(task: Task, held_out: HeldOut | None, zero_shot: FittedModel | None) -> Review | None:
+    if not held_out:
+        return None
     left_out = np.bincount(held_out.folds).max() / len(held_out.folds)
     copies = enumerate((row.key, repr(row.label)) for row in held_out.examples)
     firsts = {key: index for index, key in reversed(list(copies))}

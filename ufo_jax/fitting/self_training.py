@@ -13,7 +13,6 @@ from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.fit import Fit
 from ufo_jax.fitting.label_spreading import LabelSpreading, log_prior
 from ufo_jax.fitting.prototypes import PseudoLabels
-from ufo_jax.fitting.stored import stored_model
 from ufo_jax.fitting.supervision import positions_marked
 from ufo_jax.inference.arithmetic import probabilities
 from ufo_jax.inference.familiarity import FAMILIAR
@@ -25,6 +24,7 @@ from ufo_jax.inference.terms.entailment import ENTAILMENT
 from ufo_jax.inference.terms.prototypes import PROTOTYPES, TUNED_PROTOTYPES, Prototypes
 from ufo_jax.progress import progress_bar
 from ufo_jax.store.features import FeatureStore
+from ufo_jax.store.stored_encoders import stored_model
 from ufo_jax.tasks.base import Item, Task
 from ufo_jax.tasks.labels import listing
 

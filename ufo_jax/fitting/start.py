@@ -8,8 +8,6 @@ import numpy as np
 from ufo_jax.errors import InputError
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.prototypes import gap_scale, name_prototypes
-from ufo_jax.fitting.stored import stored_embedder
-from ufo_jax.fitting.wording import worded
 from ufo_jax.inference.encoder import Checkpoint, Encoder
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.scorer import Scorer, Search
@@ -20,11 +18,16 @@ from ufo_jax.inference.terms.entailment import ENTAILMENT, EntailmentScores
 from ufo_jax.inference.terms.prototypes import PROTOTYPES
 from ufo_jax.pretrained.declaration import DEFAULT_ENCODER, MULTILINGUAL_ENCODER, SMALL_ENCODER
 from ufo_jax.store.features import FeatureStore
+from ufo_jax.store.stored_encoders import stored_embedder
 from ufo_jax.tasks import Classification, Extraction, Relation, Task
+from ufo_jax.tasks.classification import UnchosenTemplate, by_text_alone
 from ufo_jax.tasks.pairs import may_search
+from ufo_jax.tasks.wording import are_qualities
 
 # Entailment runs on this many labels of each text, whatever the number of labels.
 SHORTLIST, MULTI_LABEL_SHORTLIST = 5, 12
+_WIDEST_GAP = 8.0  # Few gaps in entailment's log-odds are wider.
+_FOR_QUALITIES = "This text is {}."
 _ENTAILMENT_WEIGHT, _SIMILARITY_WEIGHT = 0.3, 18.0
 
 
@@ -73,9 +76,12 @@ def open_base(
     task: Task, config: FitConfig, store: FeatureStore, previous: FittedModel | None
 ) -> FittedModel:
     """The zero-shot model that a fit starts from."""
-    base = zero_shot(
-        worded(task) if config.reviews and not previous else task, config, previous, store
-    )
+    if config.reviews and not previous and by_text_alone(task):
+        chooses = isinstance(task.template, UnchosenTemplate) and are_qualities(task.answers())
+        task = dataclasses.replace(task, template=_FOR_QUALITIES) if chooses else task
+    base = zero_shot(task, config, previous, store)
+    if base.shortlist and config.calibrates and not task.multi_label:
+        base.shortlist = base.shortlist._replace(widest_gap=_WIDEST_GAP)
     if previous and base.scorer and base.scorer.encoder.checkpoint.role != "nli":
         raise InputError("this model was not built on an NLI model, so examples cannot be added")
     return base

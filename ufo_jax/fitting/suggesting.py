@@ -7,7 +7,6 @@ import numpy as np
 
 from ufo_jax.errors import InputError, notices
 from ufo_jax.fitting.examples import LabelledItems
-from ufo_jax.fitting.stored import stored_embedder, stored_model
 from ufo_jax.fitting.supervision import random_keys
 from ufo_jax.inference.arithmetic import unit
 from ufo_jax.inference.extraction import Proposal, propose
@@ -16,6 +15,7 @@ from ufo_jax.inference.model import FittedModel, Prediction
 from ufo_jax.inference.sentences import SentenceEncoder
 from ufo_jax.progress import progress_bar
 from ufo_jax.store.features import FeatureStore
+from ufo_jax.store.stored_encoders import stored_embedder, stored_model
 from ufo_jax.tasks import Extraction
 from ufo_jax.tasks.base import Item, Task
 from ufo_jax.tasks.items import read_fields, read_text

@@ -10,8 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ufo_jax.errors import InputError, notices
-from ufo_jax.fitting.examples import label_members
-from ufo_jax.fitting.review import HeldOut
 from ufo_jax.inference.arithmetic import log_softmax, probabilities
 from ufo_jax.inference.decision import Decider
 from ufo_jax.inference.encoder import Json
@@ -20,11 +18,9 @@ from ufo_jax.inference.rule import ByLabel, DecisionRule, check_fractions
 from ufo_jax.intervals import wilson
 from ufo_jax.tasks import Extraction, Task
 from ufo_jax.tasks.base import Answer, Item
-from ufo_jax.tasks.items import plain
 from ufo_jax.tasks.labels import listing
 
 LEAST_ROWS = 20
-_ROWS_TO_MISS = 5  # With fewer examples of a label, missing them all may be chance.
 _LEVEL = 0.9  # Of the intervals shown
 _TARGET_LEVEL = 0.8  # A target must lie below this interval, so it holds nine times in ten.
 _SPREAD = 1.0  # Of the prior on the log of the scale, and on each offset
@@ -121,29 +117,6 @@ def calibrate_rule(
                     "thresholds, --other and --min-confidence; ask for less of one of them"
                 )
     return rule, found
-
-
-def report_unanswered(model: FittedModel, rule: DecisionRule, held_out: HeldOut) -> None:
-    """Name each label that no held-out example gets, and the threshold that would find it."""
-    if not (classes := model.task.fixed_answers()):
-        return
-    decide = Decider(model, dataclasses.replace(rule, other=None))
-    rows = zip(held_out.examples, held_out.logits, strict=True)
-    records = [decide(Prediction(row.features, {}, logits)) for row, logits in rows]
-    given = {label for record in records for label in label_members(record["label"])}
-    for place, label in enumerate(map(plain, classes)):
-        if label in given:
-            continue
-        own = zip(records, held_out.examples, strict=True)
-        chances = [record["scores"][label] for record, row in own if row.right[place]]
-        if len(chances) >= _ROWS_TO_MISS:
-            threshold = float(f"{0.9 * np.median(chances):.2g}")
-            notices.warning(
-                "this model would seldom or never answer %r: none of its held-out examples gets "
-                "it. --threshold %s=%g (thresholds=)%s would find over half of those that have it",
-                *(label, label, threshold),
-                ", with no higher --min-confidence," * (rule.min_confidence > threshold),
-            )
 
 
 def _light(prediction: Prediction) -> Prediction:

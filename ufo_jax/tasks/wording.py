@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ufo_jax.errors import notices
 from ufo_jax.tasks.items import as_text
 from ufo_jax.tasks.labels import Label, listing
+from ufo_jax.text.english import is_adjective
 from ufo_jax.text.names import is_code, plain_words
 
 _DIRECTION = re.compile(r"(.+?) ?\( ?e([12]), ?e[12] ?\)", re.IGNORECASE)
@@ -27,6 +28,12 @@ def distinct_words(labels: Sequence[Label]) -> list[str]:
         word if counts[word] == 1 else as_text(label)
         for word, label in zip(words, labels, strict=True)
     ]
+
+
+def are_qualities(labels: Sequence[Label]) -> bool:
+    """Whether most are adjectives, such as "very negative", and so no topics."""
+    heads = [name.lower().rpartition(" ")[2] for name in distinct_words(labels)]
+    return 2 * sum(map(is_adjective, heads)) > len(heads)
 
 
 def is_meaningful(label: Label) -> bool:
