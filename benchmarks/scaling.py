@@ -21,9 +21,9 @@ RESULTS_FILE = RESULTS / "scaling.json"
 TICKETS = "examples/tickets/train.csv"
 
 
-def measure(arguments: list[str]) -> dict[str, float]:
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
+def measure(arguments: list[str], checkout: Path | None = None) -> dict[str, float]:
+    start, command = time.perf_counter(), [sys.executable, *arguments]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=checkout)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{arguments[:4]} failed")

@@ -100,7 +100,7 @@ def test_a_fit_passes_each_pair_through_the_frozen_layers_once(tmp_path, monkeyp
     one_frozen_layer = write_model(tmp_path / "model", layers=6)
     fitted = UFOEntail(tasks.Classification(encoder=None), one_frozen_layer, steps=2)
     fitted.fit(TEXTS[:3], ["a cat", "cash", "a game"])
-    assert len(seen) == len(set(seen)) > 9
+    assert len(seen) == len(set(seen)) == 9
     assert fitted._model.scorer.encoder.cache.closed
 
 

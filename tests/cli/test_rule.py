@@ -14,6 +14,7 @@ from ufo_jax.inference.features import Features
 from ufo_jax.inference.model import FittedModel, Prediction
 from ufo_jax.inference.records import StoredExample
 from ufo_jax.inference.rule import DecisionRule
+from ufo_jax.store.migration import with_mix
 
 ABC = tasks.Classification(labels=["a", "b", "c"])
 SEVERAL = tasks.Classification(labels=["a", "b", "c"], multi_label=True)
@@ -23,7 +24,8 @@ TEXTS = ["I was charged twice.", "Where is my parcel?", "%%%%%%"]
 def decided(logits, task=ABC, prior=None, examples=(), probe=1.0, **rule):
     terms = {} if prior is None else {"prior": prior}
     kept = [StoredExample("", "", label) for label in examples]
-    model = FittedModel(task, {}, {"prior": 1.0, "text_probe": probe}, fitted=True, examples=kept)
+    saved = with_mix({"terms": {}, "weights": {"prior": 1.0, "text_probe": probe}}, task, kept)
+    model = FittedModel(task, {}, saved["weights"], fitted=True, mix=saved["mix"])
     prediction = Prediction(Features.of(task, "text"), terms, np.array(logits, float))
     return Decider(model, DecisionRule(**rule))(prediction)
 

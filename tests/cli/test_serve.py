@@ -277,5 +277,5 @@ def test_the_command_follows_its_flags_and_finishes_a_request_after_sigterm(fitt
 
 def test_mistakes_are_found_before_a_model_opens(cli, fitted, port, no_model):
     assert "rename one" in cli("serve", fitted, fitted).err
-    assert "not a saved model" in cli("serve", "absent").err
+    assert "no such folder" in cli("serve", "absent").err
     assert "another --host or --port" in cli("serve", fitted, "--port", port).err

@@ -59,12 +59,17 @@ def rows_with(examples, keep):
 def test_the_interval_is_wilsons_with_room_for_the_examples_left_out():
     assert estimate(0.8, 20, 0.8, 0.2).interval == pytest.approx((0.6216, 0.9069), abs=1e-3)
     assert estimate(0.8, 20, 0.6, 0.2).interval[1] == pytest.approx(0.9569, abs=1e-3)
+    assert estimate(0.9, 10**6, 0.4, 0.2).interval[1] == pytest.approx(0.925, abs=1e-3)
 
 
 @pytest.mark.parametrize("copies", [1, 3])
 def test_labels_that_mean_nothing_are_not_estimated_to_be_learnt(make, copies):
     labels = [f"T{n}" for n in np.random.default_rng(0).permutation(len(TEST.items)) % 4]
     assert make().fit(TEST.items * copies, labels * copies).estimate_.accuracy < 0.45
+
+
+def test_held_out_examples_that_are_missed_by_chance_do_not_turn_the_model_against_them(tickets):
+    assert tickets.estimate_.accuracy < 0.5 < tickets.score(TRAIN.items, TRAIN.labels)
 
 
 def test_the_estimate_is_saved_and_pickled(make, tickets, tmp_path):
@@ -294,8 +299,7 @@ def test_examples_of_other_mark_what_does_not_belong(make):
     assert labels.count("Other") > len(labels) / 2 and unusable is None
     assert details[0]["scores"].keys() == set(TRAIN.labels)
     assert details[-1]["familiarity"] is None
-    own = model.predict(TRAIN.items, other="other")
-    assert own.count("Other") / len(own) < labels.count("Other") / len(labels) - 0.2
+    assert model.predict(TRAIN.items, other="other").count("Other") < len(TRAIN.items) / 2
 
 
 def test_other_needs_examples(make):

@@ -37,7 +37,7 @@ def test_ridge_and_its_held_out_rows_are_those_of_separate_solves(rows):
 def test_one_example_on_values_worked_out_on_paper():
     # A weight w of variance 4 has its mode where w = 4 (1 − σ(w)).
     labels = labels_for([[True, False]], fixed=False)
-    found = posterior_mode(np.array([[[1.0], [0]]]), labels, np.zeros(1), np.array([[2.0]]))
+    found = posterior_mode(np.array([[[1.0], [0]]]), labels, [Prior(0, 2)])
     assert found == pytest.approx([1.0426], abs=1e-4)
 
 
@@ -52,6 +52,12 @@ def test_with_much_evidence_the_true_weight_and_biases_are_found(true):
     found = weighed(right, term=(logits, Prior(0.7, 0.4)))
     assert found.weights["term"] == pytest.approx(true, abs=0.05)
     assert_allclose(found.bias - found.bias.mean(), [1, 0, -1], atol=0.15)
+
+
+def test_a_weight_stays_at_its_least_and_the_others_allow_for_that():
+    logits, right = drawn(3000, 0.4)
+    found = weighed(right, wrong=(-logits, Prior(1, 1, 0.2)), free=(logits, Prior(0, 0.05)))
+    assert found.weights == pytest.approx({"wrong": 0.2, "free": 0.6}, abs=0.06)
 
 
 def test_labels_that_stand_alone_find_their_offset():

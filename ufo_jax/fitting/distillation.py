@@ -36,7 +36,7 @@ from ufo_jax.tasks.labels import listing
 FEWEST_TEXTS = 20
 _HELD_EVERY, _MOST_HELD = 5, 100  # Texts that the student does not learn from, which check it
 _SHARPENING = 2.0  # Soft targets would ask little of the encoder.
-_SIMILARITY = Prior(8.0, 4.0)
+_SIMILARITY = Prior(8.0, 4.0, 1.0)
 _NOTABLE_LOSS = 0.05
 _NEVER = -30.0  # The logit of a label that the teacher did not know
 

@@ -49,6 +49,7 @@ class Prior(NamedTuple):
 
     mean: float
     spread: float
+    least: float = -np.inf  # By chance, a term learnt from the examples could earn less than 0.
 
 
 class FittedTerm(NamedTuple, Generic[Logits]):

@@ -24,7 +24,7 @@ from ufo_jax.tasks.base import Task
 Batch = Sequence[Features]
 # An NLI model is overconfident on other data than its own, and on some tasks it points wrong.
 _ENTAILMENT = Prior(0.22, 0.2)
-_PROBE, _PAIR_PROBE = Prior(1.7, 0.7), Prior(2.5, 1.0)
+_PROBE, _PAIR_PROBE = Prior(1.7, 0.7, 0.5), Prior(2.5, 1.0, 0.5)
 _SIMILARITY = Prior(0.5, 0.6)
 _USUAL_SPREAD = 0.2  # Of a measure of similarity, which runs from 0 to 1
 _FEW = 5  # So many examples say as much of those measures' centre and spread as the prior does.
@@ -44,7 +44,7 @@ def fit_entailment(task: Task, batch: Batch, labels: Labels) -> FittedTerm:
     # A sigmoid reads one score, where a softmax reads the gap between two.
     mean = _ENTAILMENT.mean * (1 + labels.multi_label)
     # An answer with no example has only its wording, so then the weight must keep its sign.
-    prior = Prior(mean, _ENTAILMENT.spread * bool(labels.taught.all()))
+    prior = Prior(mean, _ENTAILMENT.spread, -np.inf if labels.taught.all() else mean / 2)
     scores = labels.padded([np.asarray(features.task_scores) for features in batch])
     return FittedTerm(EntailmentScores(), scores, prior)
 

@@ -16,7 +16,7 @@ from ufo_jax.inference.terms.text_probe import TEXT_PROBE, TextProbe
 from ufo_jax.tasks.base import Task
 
 # Chosen on the suite's dev rows.
-_PROTOTYPES, _NAMES, _TEXT_PROBE = Prior(9.0, 2.0), Prior(3.0, 2.0), Prior(1.0, 0.5)
+_PROTOTYPES, _NAMES, _TEXT_PROBE = Prior(9, 2, 3), Prior(3, 2, 0), Prior(1, 0.5, 0.3)
 _NAME_WEIGHT = 2.5  # A label's hypothesis counts as this many examples.
 _SHRINKAGE = 3.0  # A direction counts half once the noise along it adds up to this many examples.
 _NAME_IN_CENTRE = 0.3  # In familiarity. A hypothesis is unlike a user's text, so it counts little.

@@ -77,10 +77,10 @@ def estimate(accuracy: float, count: int, zero_shot: float, left_out: float) -> 
     """Wilson's interval, with room above for what the held-out fits lacked.
 
     Each example teaches less than the one before, so the share `left_out` of them adds at most
-    that share of the gain.
+    that share of the gain, and mends at most that share of the mistakes.
     """
     low, high = wilson(accuracy, count, _LEVEL)
-    unseen = max(0.0, accuracy - zero_shot) * left_out / max(1 - left_out, 0.5)
+    unseen = np.clip(accuracy - zero_shot, 0, 1 - accuracy) * left_out / max(1 - left_out, 0.5)
     return Estimate(accuracy, (float(low), min(1.0, float(high + unseen))))
 
 

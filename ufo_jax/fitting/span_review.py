@@ -27,8 +27,7 @@ from ufo_jax.tasks.labels import Label
 from ufo_jax.tasks.spans import micro_f1
 
 # Of a slope on the tagger's log-odds, an offset, and a weight on entailment's log-odds
-_PRIORS = Prior(1.0, 0.3), Prior(0.0, 0.7), Prior(0.2, 0.1)
-_LEAST = 0.05, -np.inf, 0.0
+_PRIORS = Prior(1.0, 0.3, 0.05), Prior(0.0, 0.7), Prior(0.2, 0.1, 0.0)
 _MOST_ASKED = 24  # Runs. They cost passes of the NLI model, and hardly move its weight.
 _LEVEL = 0.9
 _LISTED = 5
@@ -72,8 +71,7 @@ def _regression(found: HeldOut, entailment: np.ndarray | float) -> np.ndarray:
     right = np.array([span[:3] in run.spans for run, spans in found for span in spans])[:, None]
     design = np.stack(np.broadcast_arrays(odds, 1.0, entailment), -1)[:, None]
     labels = Labels(right, np.ones(right.shape, bool), np.zeros(len(right)), True, fixed=False)
-    means, spreads = np.array(_PRIORS).T
-    return np.asarray(np.maximum(posterior_mode(design, labels, means, np.diag(spreads)), _LEAST))
+    return posterior_mode(design, labels, _PRIORS)
 
 
 def review(found: HeldOut, labels: Sequence[Label]) -> Review:

@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
-from scipy.optimize import minimize
 
 from ufo_jax.inference.decoding import Candidate, Lattice
 from ufo_jax.inference.span_shapes import SpanShapes, shaped_candidates
@@ -44,6 +42,8 @@ HeldOut = Sequence[tuple[Tagged, Sequence[Candidate]]]
 
 def fit_tagger(words: WordFeatures, labels: int, seed: int) -> tuple[Tagger, HeldOut]:
     """The tagger, not yet calibrated, and each run's candidates by a tagger that lacks its text."""
+    from scipy.linalg import cholesky, solve_triangular  # Slow to import; other tasks need none.
+
     features, runs = np.concatenate([run.features for run in words.runs]), words.runs
     # The weights are a sum of the words' features, so few words are solved for in their own basis.
     few = 4 * len(features) <= 3 * features.shape[1]
@@ -82,6 +82,8 @@ def span_shapes(runs: Sequence[Tagged], labels: int) -> list[SpanShapes]:
 
 def _minimise(features: np.ndarray, runs: Sequence[Tagged], labels: int) -> np.ndarray:
     """→ [F, 1 + 2C]. The loss is convex, so the start and the order of the runs do not matter."""
+    from scipy.optimize import minimize
+
     tags = np.concatenate([_tags(run, labels) for run in runs])
     lengths, prior = [len(run.features) for run in runs], _prior_root(labels)
     right = np.arange(len(tags)), tags

@@ -5,7 +5,7 @@ Each weight has a Gaussian prior. Where items share a few classes, each also get
 Axes: N examples, A answers of one, K weights sought.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -40,12 +40,10 @@ def weigh(terms: Mapping[str, FittedTerm], labels: Labels, mix: np.ndarray) -> W
     columns = [term.held_out for term in terms.values()]
     columns += [np.broadcast_to(bias, labels.right.shape) for bias in biases]
     design = np.stack(columns, -1, dtype=float)
-    means, spreads = np.array([*(term.prior for term in terms.values()), *bias_priors]).T
-    # The weights are `means + root @ z` for a standard normal z, which allows a spread of 0.
-    root = np.column_stack([np.diag(spreads), _SHARED_SPREAD * means])
+    priors = [*(term.prior for term in terms.values()), *bias_priors]
 
     def solve(rows: np.ndarray) -> np.ndarray:
-        return posterior_mode(design[rows], labels.take(rows), means, root)
+        return posterior_mode(design[rows], labels.take(rows), priors, _SHARED_SPREAD)
 
     expected, held_out = _as_logits(mix, labels.multi_label), np.zeros(labels.right.shape)
     for fold in np.unique(labels.folds):
@@ -60,12 +58,19 @@ def weigh(terms: Mapping[str, FittedTerm], labels: Labels, mix: np.ndarray) -> W
 
 
 def posterior_mode(
-    design: np.ndarray, labels: Labels, means: np.ndarray, root: np.ndarray
+    design: np.ndarray, labels: Labels, priors: Sequence[Prior], shared_spread: float = 0.0
 ) -> np.ndarray:
-    """[N, A, K] → the most probable weights [K] under N(means, root rootᵀ), by Newton's method.
+    """[N, A, K] → the most probable weights [K]. One that falls too low is held at its least."""
+    means, spreads, least = np.array(priors).T
+    # The weights are `means + root @ z` for a standard normal z, which allows a spread of 0.
+    root = np.column_stack([np.diag(spreads), shared_spread * means])
+    while (low := (weights := _newton(design, labels, means, root)) < least).any():
+        means[low], root[low] = least[low], 0
+    return weights
 
-    Beside the weighted columns, the logits allow for the classes' shares in these rows.
-    """
+
+def _newton(design: np.ndarray, labels: Labels, means: np.ndarray, root: np.ndarray) -> np.ndarray:
+    """Beside the weighted columns, the logits allow for the classes' shares in these rows."""
     multi_label, counted = labels.multi_label, labels.offered & labels.taught
     start = design @ means + _as_logits(_shares(labels, 0.5), multi_label)
     start, design = np.where(counted, start, _ABSENT), design @ root

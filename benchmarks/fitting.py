@@ -1,0 +1,143 @@
+"""How long fitting takes, beside a release: python -m benchmarks.fitting --suite-dir DIR
+
+The commands run in turns, each in a new process, after a first run has filled the caches of
+downloads and compilations. Finished rows are skipped.
+"""
+
+import argparse
+import json
+import logging
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+from benchmarks.machine import describe_machine
+from benchmarks.records import RESULTS, Record, append_record, read_records
+from benchmarks.scaling import measure, write_csv
+from benchmarks.suite.problems import Problem, Rows
+from ufo_jax import UFOEntail
+from ufo_jax.experiments.tables import markdown_table
+
+_OURS = Path(__file__).parents[1]
+_ADDED = 20
+
+
+def ten_labels(suite: Path, count: int) -> Rows:
+    """Of Banking77's first ten intents, in turn."""
+    items, labels = Problem(suite / "banking77").rows("pool")
+    own = [
+        [n for n, label in enumerate(labels) if label == name] for name in sorted({*labels})[:10]
+    ]
+    rows = [n for turn in zip(*own, strict=False) for n in turn][:count]
+    return [items[n] for n in rows], [labels[n] for n in rows]
+
+
+def _csv(file: Path, rows: Rows) -> str:
+    return write_csv(
+        file, [["text", "label"], *([a["text"], b] for a, b in zip(*rows, strict=True))]
+    )
+
+
+def commands(first: Rows, more: Rows, release: Path, folder: Path) -> Iterator[Record]:
+    """`fit` on `first`, and then `add` of `more`."""
+    files = {"fit": _csv(folder / "first.csv", first), "add": _csv(folder / "more.csv", more)}
+    found: dict[str, Record] = {name: {} for name in files}
+    for side, code in (("ours", _OURS), ("release", release)):
+        out = str(folder / side)
+        fit = ["fit", files["fit"], "--model", "small", "--out", out]
+        for name, arguments in (("fit", fit), ("add", ["add", out, files["add"]])):
+            found[name][side] = measure(["-m", "ufo_jax", *arguments], code)["seconds"]
+    yield from found.values()
+
+
+def refit(problem: Problem, rows: Rows) -> Record:
+    """The median of three fits after a first one."""
+    model, seconds = UFOEntail(problem.task, "small", progress=False), []
+    for _ in range(4):
+        began = time.perf_counter()
+        model.fit(*rows)
+        seconds.append(time.perf_counter() - began)
+    return {"ours": round(median(seconds[1:]), 2)}
+
+
+def many_rows(suite: Path, count: int, encoder: str, folder: Path) -> Record:
+    """Each text is the first half of one of CLINC150's, and the second of another of its intent."""
+    (items, labels), random = Problem(suite / "clinc150").rows("pool"), np.random.default_rng(0)
+    names = sorted({*labels})[:10]
+    texts = {
+        name: [a["text"].split() for a, b in zip(items, labels, strict=True) if b == name]
+        for name in names
+    }
+    rows = [["text", "label"]]
+    for row in range(count):
+        first, second = (texts[name := names[row % 10]][n] for n in random.integers(30, size=2))
+        rows.append(
+            [" ".join([*first[: len(first) // 2], *second[len(second) // 2 :], str(row)]), name]
+        )
+    fit = ["fit", write_csv(folder / "many.csv", rows), "--out", str(folder / f"many{count}")]
+    found = measure(["-m", "ufo_jax", *fit, "--model", "small", "--encoder", encoder], _OURS)
+    return {"ours": found["seconds"], "peak_gb": round(found["peak_gb"], 1)}
+
+
+def table() -> str:
+    rows = []
+    for run in read_records(RESULTS, "fitting"):
+        ours, release = run["ours"], run.get("release")
+        beside = [f"{release:g}", f"{release / ours:.1f}×"] if release else ["", ""]
+        rows.append([run["name"], f"{ours:g}", *beside, str(run.get("peak_gb", ""))])
+    return markdown_table(["", "Seconds", "The last release", "Our lead", "Peak GB"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--suite-dir", type=Path, required=True)
+    parser.add_argument("--release", type=Path, help="a checkout; without it, no command is timed")
+    parser.add_argument("--rows", type=int, nargs="*", default=[10_000, 100_000])
+    parser.add_argument("--encoder", default="default", help="for those many rows")
+    options = parser.parse_args()
+    logging.getLogger("ufo_jax").setLevel(logging.ERROR)
+    suite, done = options.suite_dir, {run["name"] for run in read_records(RESULTS, "fitting")}
+
+    def record(names: list[str], run: Callable[[Path], Iterator[Record] | list[Record]]) -> None:
+        if names[0] not in done:
+            with tempfile.TemporaryDirectory() as folder:
+                for name, found in zip(names, run(Path(folder)), strict=True):
+                    append_record(
+                        RESULTS, "fitting", {"name": name, **found, "machine": describe_machine()}
+                    )
+                    print(name, json.dumps(found), flush=True)
+
+    def timed(name: str, first: Rows, more: Rows) -> None:
+        names = [f"`fit`, {name}", f"`add` of {_ADDED} rows to that"]
+        record(names, lambda folder: commands(first, more, options.release, folder))
+
+    for name in ("sst2", "agnews") if options.release else ():
+        problem = Problem(suite / name)
+        items, labels = problem.rows("dev")
+        timed(f"`{name}`, k = 10", problem.examples(10, 0), (items[:_ADDED], labels[:_ADDED]))
+    if options.release:
+        items, labels = ten_labels(suite, 100 + _ADDED)
+        timed("ten intents, k = 10", (items[:100], labels[:100]), (items[100:], labels[100:]))
+    intents, spans = Problem(suite / "banking77"), Problem(suite / "wnut17")
+    record(
+        ["A refit, 300 examples of ten intents"], lambda _: [refit(intents, ten_labels(suite, 300))]
+    )
+    items, labels = spans.rows("pool")
+    record(
+        ["A refit, 100 sentences of `wnut17`"],
+        lambda _: [refit(spans, (items[:100], labels[:100]))],
+    )
+    for count in options.rows:
+        name = f"`fit`, {count:,} short rows"
+        record(
+            [name], lambda folder, count=count: [many_rows(suite, count, options.encoder, folder)]
+        )
+    print(table())
+
+
+if __name__ == "__main__":
+    main()
