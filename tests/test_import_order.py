@@ -7,7 +7,7 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "ufo_jax"
 WITHOUT_JAX = ["errors", "paths", "pausing", "progress", "telemetry", "intervals", "text", "tasks"]
-WITHOUT_JAX += ["files", "overwriting", "task_options", "data", "inference", "pretrained"]
+WITHOUT_JAX += ["counting", "files", "overwriting", "task_options", "data", "inference", "pretrained"]
 ORDER = [*WITHOUT_JAX, "store", "models", "graphs", "runtime", "training", "fitting", "export"]
 ORDER += ["estimator", "evaluation", "experiments", "serving", "cli"]
 
