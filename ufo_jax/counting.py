@@ -110,3 +110,14 @@ def shares_from_mean(
     effective = size * gain / (1 - size / rows if within else 1 + size / rows)
     low, high = np.array([wilson(*both, LEVEL) for both in zip(share, effective, strict=True)]).T
     return Shares(share, np.maximum(low, known / rows), np.minimum(high, (known + unknown) / rows))
+
+
+def is_random(mean: np.ndarray, sample: Sample) -> bool:
+    """Whether a random sample's probabilities could lie this far from the rows' `mean`.
+
+    By the Chernoff bound, which holds for rare classes too, fewer than one in 10,000 fails.
+    """
+    found, expected = np.clip([sample.probabilities.mean(0), mean], 1e-12, 1 - 1e-12)
+    divergence = found * np.log(found / expected)
+    divergence += (1 - found) * np.log((1 - found) / (1 - expected))
+    return bool(len(sample.truths) * divergence.max() < np.log(2 * len(mean) * 10_000))

@@ -5,13 +5,12 @@ import functools
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
 from ufo_jax.cli import evaluate_spans, models, terminal
-from ufo_jax.cli.output_file import check_output, replacing
+from ufo_jax.cli.output_file import check_report, replacing
 from ufo_jax.cli.repeats import report_repeats, report_seen
 from ufo_jax.errors import InputError, notice_row, notices
 from ufo_jax.evaluation import tables
@@ -29,12 +28,7 @@ _ANSWER_NOUNS = {"choice": "option", "coreference": "candidate"}
 
 
 def run(args: Namespace) -> None:
-    if args.report is not None:
-        if Path(args.report).suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"--report {args.report}: the report is a page; end it in .html")
-        check_output("--report", args.report, models.inputs(args), args.overwrite)
-    elif args.overwrite:
-        raise InputError("--overwrite needs --report FILE; leave it out")
+    check_report(args.report, models.inputs(args), args.overwrite)
     options = models.task_options(args)
     file, rule = options.file_name, models.rule_of(args)
     if asked := options.saved:

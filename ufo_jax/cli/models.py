@@ -43,6 +43,20 @@ def task_options(args: Namespace) -> TaskOptions:
     return dataclasses.replace(options, saved=task, saved_columns=columns)
 
 
+def zero_shot_task(args: Namespace, options: TaskOptions, kind: str) -> Task:
+    task = options.zero_shot_task(kind)
+    if lacks_labels(task):
+        if args.model in ALIASES or Path(args.model).expanduser().exists():
+            fault = f"{args.model} is not a saved model, and zero-shot {kind} needs the labels"
+        else:
+            fault = f"there is no such folder as {args.model}"
+        raise InputError(
+            f"{fault}; give the folder that `ufo-jax fit` saved or, to ask a base model, --label A "
+            "--label B, or --descriptions FILE"
+        )
+    return task
+
+
 def open_model(args: Namespace, task: Task | None = None) -> "UFOEntail":
     """A base model for `task`; without one, the saved model. The rule's flags override its own."""
     if task is None:

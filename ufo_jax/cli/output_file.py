@@ -39,6 +39,15 @@ def check_output(
         refuse_changed_file(flag, name)
 
 
+def check_report(name: str | None, inputs: Iterable[str | Path | None], overwrite: bool) -> None:
+    if name is not None:
+        if Path(name).suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"--report {name}: the report is a page; end it in .html")
+        check_output("--report", name, inputs, overwrite)
+    elif overwrite:
+        raise InputError("--overwrite needs --report FILE; leave it out")
+
+
 @contextmanager
 def replacing(flag: str, name: str, overwrite: bool) -> Iterator[TextIO]:
     """The content gathers in a file that has no name, so not even a kill leaves it lying about."""

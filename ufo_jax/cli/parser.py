@@ -47,6 +47,7 @@ def build_parser() -> argparse.ArgumentParser:
         ("calibrate", "set the decision rule by a labelled sample of real traffic", _calibrate),
         ("predict", "answer each row of a file", _predict),
         ("evaluate", "score a model on a labelled file", _evaluate),
+        ("count", "give each class's share of a file, with error bars", _count),
         ("serve", "answer requests over HTTP", _serve),
         ("export", "write a saved model as ONNX, to answer without JAX", _export),
         ("sweep", "run an experiment over methods, k and seeds", _sweep),
@@ -122,6 +123,13 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
     add_rule_flags(parser)
     parser.add_argument("--report", metavar="FILE.html", help="also write a self-contained page")
     _add_overwrite(parser)
+
+
+def _count(parser: argparse.ArgumentParser) -> None:
+    _evaluate(parser)
+    add = parser.add_argument
+    add("--sample", metavar="LABELLED", help="rows drawn from FILE at random, with their labels")
+    add("--by", metavar="COLUMN", help="also count for each value of this column")
 
 
 def _calibrate(parser: argparse.ArgumentParser) -> None:

@@ -20,8 +20,6 @@ from ufo_jax.files import ItemRow, open_items
 from ufo_jax.files.formats import split_part
 from ufo_jax.inference.answers import answer_items, for_printing
 from ufo_jax.overwriting import digest_of
-from ufo_jax.pretrained.hub import ALIASES
-from ufo_jax.task_options import TaskOptions, lacks_labels
 from ufo_jax.tasks import Classification, Extraction, Task
 
 if TYPE_CHECKING:
@@ -37,7 +35,7 @@ def run(args: Namespace) -> None:
     out = output_path(args)
     options = models.task_options(args)
     with open_items(args.file, labelled=False, **options.reading()) as stream:
-        task = options.saved or _zero_shot_task(args, options, stream.kind)
+        task = options.saved or models.zero_shot_task(args, options, stream.kind)
         models.rule_of(args).check(task)
         if args.explain and isinstance(task, Extraction):
             raise InputError("--explain does not apply to extraction; leave it out")
@@ -99,20 +97,6 @@ def output_path(args: Namespace) -> str | None:
         raise InputError(f"--out {args.out}: answers are written as .csv, .tsv or .jsonl; use one")
     check_output("--out", args.out, models.inputs(args), args.overwrite)
     return str(args.out)
-
-
-def _zero_shot_task(args: Namespace, options: TaskOptions, kind: str) -> Task:
-    task = options.zero_shot_task(kind)
-    if lacks_labels(task):
-        if args.model in ALIASES or Path(args.model).expanduser().exists():
-            fault = f"{args.model} is not a saved model, and zero-shot {kind} needs the labels"
-        else:
-            fault = f"there is no such folder as {args.model}"
-        raise InputError(
-            f"{fault}; give the folder that `ufo-jax fit` saved or, to ask a base model, --label A "
-            "--label B, or --descriptions FILE"
-        )
-    return task
 
 
 def _answers(model: "UFOEntail", chunk: list[ItemRow], args: Namespace) -> list[Answer]:

@@ -31,6 +31,7 @@ from ufo_jax.runtime.opener import refuse_after_fork
 from ufo_jax.store import folder as saved
 from ufo_jax.store.manifest import StrPath
 from ufo_jax.store.privacy import SAVE_THEM, without_examples
+from ufo_jax.tallying import Tally, with_groups
 from ufo_jax.tasks import Classification, Extraction, Relation, Task, registry
 from ufo_jax.tasks.base import check_task
 from ufo_jax.tasks.classification import UnchosenTemplate, by_text_alone
@@ -349,6 +350,30 @@ class UFOEntail(Settings):
         self._follow(rule)
         self._origin = self._origin and self._origin._replace(extended=True)
         return self
+
+    def count(self, X: Any, sample: tuple[Any, Any] | None = None, by: Any = None) -> Json:
+        """Each class's share of `X` in percent, with the keys that `ufo-jax count --json` prints.
+
+        >>> clf.count(inbox, sample=(texts, labels))["classes"]["billing"]["share_interval"]
+
+        Args:
+            sample: items drawn from `X` at random, and their labels. It corrects the shares for
+                the model's errors, and gives their 90% intervals.
+            by: a group for each item, or the name of the column of `X` that holds it.
+        """
+        self._refuse_numbered()
+        groups = by if by is None or isinstance(by, str) else example_rules.as_rows(by, "by")
+        rows = with_groups(example_rules.as_rows(X), groups)
+        tally, drawn = Tally(self._model, self._rule), None
+        if sample is not None:
+            if not (isinstance(sample, tuple | list) and len(sample) == 2):
+                raise InputError("sample is not a pair; give sample=(items, labels)")
+            matrix = read_indicators(self.task_, sample[1])
+            items, truths, places = self._resolved(
+                sample[0], matrix.labels if matrix else sample[1]
+            )
+            drawn = tally.answer_sample("the sample", items, truths, [n + 1 for n in places])
+        return tally.count("X", rows, drawn, grouped=by is not None)
 
     @property
     def expected_(self) -> Expectation:

@@ -72,6 +72,36 @@ def precision_recall_plot(curve: Sequence[CurvePoint]) -> str:
     return _curve("Precision against recall", "Recall", "Precision", points)
 
 
+def share_bars(bars: Sequence[tuple[object, float, Sequence[float] | None]], largest: float) -> str:
+    """Each bar is a label, its share and any interval, in percent. The axis reaches `largest`."""
+    step = next(step for step in (1, 2, 5, 10, 20) if 5 * step >= min(largest, 100))
+    left = round(7.5 * max(len(printable(label, _LABEL_LENGTH)) for label, _, _ in bars)) + 14
+    top, height = 34, 31  # As the rows of a table beside it
+
+    def x(percent: float) -> float:
+        return round(left + _SIDE * percent / (5 * step), 1)
+
+    bottom, parts = top + height * len(bars), []
+    for tick in range(0, 5 * step + 1, step):
+        parts += [
+            f'<path class="grid" d="M{x(tick)} {top - 6}V{bottom}"/>',
+            f'<text x="{x(tick)}" y="{top - 16}" text-anchor="middle">{tick}%</text>',
+        ]
+    for place, (label, share, interval) in enumerate(bars):
+        y = top + height * place + 15
+        parts += [
+            f'<text x="{left - 8}" y="{y}" text-anchor="end">{markup(label, _LABEL_LENGTH)}</text>',
+            f'<rect class="right" x="{left}" y="{y - 9}" width="{x(share) - left:.1f}" '
+            f'height="18"><title>{markup(label)}: {share:.1f}%</title></rect>',
+        ]
+        if interval:
+            low, high = map(x, interval)
+            parts.append(
+                f'<path class="interval" d="M{low} {y}H{high}M{low} {y - 4}v8M{high} {y - 4}v8"/>'
+            )
+    return _svg("Each class&#39;s share", left + _SIDE + 24, bottom + 4, 12, parts)
+
+
 def _curve(title: str, across: str, up: str, points: Sequence[tuple[float, float, float]]) -> str:
     """Each point is a cut, and the two figures that it gives."""
     line = " ".join(f"{_x(x)},{_y(y)}" for _, x, y in points)

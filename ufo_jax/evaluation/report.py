@@ -43,12 +43,21 @@ def render_report(
 
 
 def fill_page(headline: tables.Table, **parts: str) -> str:
-    page = resources.files("ufo_jax.evaluation").joinpath("report.html").read_text("utf-8")
     cards = (
         f"<div><span>{name}</span><strong>{figure}</strong><small>{markup(remark)}</small></div>"
         for name, figure, remark in headline
     )
-    return Template(page).substitute(parts, headline="".join(cards))
+    body = _template("report.html").substitute(parts, headline="".join(cards))
+    return whole_page(parts["title"], parts["rows"], body)
+
+
+def whole_page(title: str, rows: str, body: str) -> str:
+    """Each part is markup already."""
+    return _template("page.html").substitute(title=title, rows=rows, body=body)
+
+
+def _template(name: str) -> Template:
+    return Template(resources.files("ufo_jax.evaluation").joinpath(name).read_text("utf-8"))
 
 
 def html_table(table: tables.Table, text_columns: int = 1) -> str:
