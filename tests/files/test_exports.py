@@ -363,8 +363,53 @@ def test_brat_from_windows_with_a_broken_document(tmp_path, save, caplog):
     assert (examples.items[0]["tail"], examples.labels) == ("Kestrel Rowing Club", ["Member"])
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_each_brat_document_counts_in_its_own_way(tmp_path, save, encoding):
+    starts = {"a": ("\n", 6), "b": ("\r\n", 7), "c": ("\r\n", 6), "d": ("\r\n", 8)}
+    for name, (end, start) in starts.items():
+        save(f"Go{end}to York now".encode("utf-8-sig" if start == 8 else encoding), f"{name}.txt")
+        save(f"T1\tPlace {start} {start + 4}\tYork{end}".encode(encoding), f"{name}.ann")
+    assert spans_in(tmp_path) == [[("York", "Place")]] * 4
+
+
+def test_argilla_1_gives_only_validated_annotations(save):
+    rows = [
+        {"text": TEXT, "annotation": status, "annotation_agent": "u", "status": status}
+        for status in ("Validated", "Discarded", "Edited")
+    ]
+    assert read_examples(save(rows)).labels == ["Validated"]
+
+
+def test_a_reply_of_weight_0_is_no_label(save):
+    replies = [
+        {"role": "assistant", "content": "a", "weight": 0},
+        {"role": "model", "content": "b"},
+    ]
+    rows = [{"messages": [{"role": "user", "content": TEXT}, reply]} for reply in replies]
+    assert read_examples(save(rows)).labels == ["b"]
+
+
+def test_a_batch_for_luis_gives_its_intents_first(save):
+    spans = keyed("startCharIndex", "endCharIndex", "entityName", last=1)
+    path = save([{"text": TEXT, "intentName": "travel", "entityLabels": spans}] * 2)
+    assert read_examples(path).labels == ["travel"] * 2
+    assert spans_in(path, task="extraction") == [SPANS] * 2
+
+
+def test_an_unfilled_slot_is_neither_text_nor_a_text_without_spans(save, caplog):
+    intent = {"name": "go", "slots": [{"name": "city"}], "samples": ["fly to {city}"]}
+    alexa = json.dumps({"interactionModel": {"languageModel": {"intents": [intent]}}})
+    assert read_examples(save(alexa, "en-US.json")).items == ["fly to city"]
+    snips = "type: intent\nname: go\nutterances:\n  - to [to:city]\n  - to [to:city](York)\n---\n"
+    path = save(f"{snips}type: entity\nname: city\nvalues: [York]\n", "a.yaml")
+    assert read_examples(path).items == ["to to", "to York"]
+    assert spans_in(path, task="extraction") == [[("York", "to")]]
+    assert "'to [to:city]' has a slot" in caplog.text
+
+
 def test_prodigys_links(save):
     head, child = keyed("start", "end", "label")
+    child["label"] = None  # A plain word
     link = {"head": 0, "child": 3, "label": "left", "head_span": head, "child_span": child}
     rows = [
         {"text": TEXT, "relations": [link], "_task_hash": 1, "answer": a}

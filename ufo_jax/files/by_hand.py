@@ -13,12 +13,13 @@ from ufo_jax.files.span_cells import MARK
 from ufo_jax.files.table import Origin, Table, TableRow, listed, peeked, shown
 
 _HEADING = re.compile(r"#+\s+(.+?):?|([^\s*•-].*):")
-_BULLET = re.compile(r"\s*(?:[-*+•]|[0-9]+[.)])\s+")
+_BULLET = re.compile(r"^\s*(?:[-*+•]|[0-9]+[.)])\s+")
 _REMARK = re.compile(r"<!--[^<>]*-->")
 _FASTTEXT_LABEL = re.compile(r"__label__(\S+)\s*")
 _EXAMPLE_LISTS = {"examples", "texts", "patterns", "utterances", "samples", "phrases"}
 _EXAMPLE_LISTS |= {"trainingphrases", "usersays"}
 _SNIPS_MARK = re.compile(r"\[(\w+)(?::[^\]]*)?\]\(([^()]+)\)")  # The label comes first.
+_EMPTY_SLOT = re.compile(r"\[(\w+)(?::[^\]]*)?\](?![(\[{])|\{(\w+)\}")  # of Snips and Alexa
 _EXAMPLE_KEYS = {"text", "data", "parts"}
 _TEXT_NAMES = TEXT_NAMES - {"texts", "description"}
 _SENTENCE_WORDS = 3  # A label is seldom this long, and a text seldom shorter.
@@ -38,7 +39,8 @@ def regroup(
     start, table = peeked(table, HEADER_SEARCH_ROWS if table.keyed else 0)
     first = start[0].cells if start else {}
     for name in table.header:
-        lists = (_is_text_list(row.cells.get(name)) for row in start)
+        given = (row.cells.get(name) for row in start)
+        lists = (isinstance(cell, list) or str(cell).startswith("- ") for cell in given)
         if plain_name(name) in _EXAMPLE_LISTS and any(lists):
             return _one_row_each(table, name, origin, marks)
     if any(map(is_name, table.header)) or len(table.header) < 2:
@@ -72,10 +74,6 @@ def _are_sentences(cells: Iterable[object]) -> bool:
     return bool(lengths) and median(lengths) >= _SENTENCE_WORDS
 
 
-def _is_text_list(cell: object) -> bool:
-    return isinstance(cell, list) or (isinstance(cell, str) and cell.startswith("- "))
-
-
 def _one_row_each(table: Table, column: str, origin: Origin, marks: bool) -> Table:
     """{"intent": "billing", "examples": [...]}. Rasa writes the list as lines of one text."""
     if any(plain_name(name) in _TEXT_NAMES for name in table.header):
@@ -90,13 +88,18 @@ def _one_row_each(table: Table, column: str, origin: Origin, marks: bool) -> Tab
         if section and not cells.get("intent") and not holds_examples(section, (), origin):
             continue
         if isinstance(texts, str):
-            texts = [_unbulleted(line) for line in texts.splitlines() if line.strip()]
+            texts = [_BULLET.sub("", line) for line in texts.splitlines() if line.strip()]
         cells |= {"intent": cells.get(names[0])} if is_named else {}
         for example in members(texts):  # One with entities or metadata is an object.
             own = example if isinstance(example, dict) and _EXAMPLE_KEYS & {*example} else {}
             own = own or {"text": example}
             if "intent" in cells and isinstance(text := own.get("text"), str):
                 text = _SNIPS_MARK.sub(r"[\2](\1)", text) if cells.get("type") == "intent" else text
+                if (cells.get("type") == "intent" or "slots" in cells) and _EMPTY_SLOT.search(text):
+                    if marks:
+                        rows.append(TableRow(row.place, {}, f"{shown(text)} has a slot; fill it"))
+                        continue
+                    text = _EMPTY_SLOT.sub(r"\1\2", text)  # Its name stands in for a value.
                 own = own | {"text": text if marks else MARK.sub(r"\g<words>", text)}
             rows.append(TableRow(row.place, cells | own))
     header = list({name: None for row in rows for name in row.cells}) or ["text"]
@@ -135,7 +138,7 @@ def _under_headings(lines: Iterable[tuple[str, str]], origin: Origin, marks: boo
         if _heading(text := _REMARK.sub("", written).strip()) or not sections:
             sections.append((text, []))
         elif text:
-            sections[-1][1].append((place, _unbulleted(text)))
+            sections[-1][1].append((place, _BULLET.sub("", text)))
     levels = [len(heading) - len(heading.lstrip("#")) for heading, _ in sections]
     if len(levels) > 2 and 0 < levels[0] < min(levels[1:]):
         title, _ = sections.pop(0)
@@ -145,7 +148,3 @@ def _under_headings(lines: Iterable[tuple[str, str]], origin: Origin, marks: boo
         if holds_examples(label, (text for _, text in texts), origin):
             bare = r"\g<words>" if "intent:" in heading and not marks else r"\g<0>"
             yield from ((place, MARK.sub(bare, text), label) for place, text in texts)
-
-
-def _unbulleted(line: str) -> str:
-    return line[bullet.end() :] if (bullet := _BULLET.match(line)) else line

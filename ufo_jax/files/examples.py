@@ -80,15 +80,12 @@ def _once_a_text(stream: ItemStream) -> Iterator[ItemRow]:
         for row in rows:
             if row.label is not None:
                 people[str(row.cells.get(columns[0]))].append(row)
-        if len({_gist(own) for own in people.values()}) > 1:
+        given = ([part for row in own for part in members(row.label)] for own in people.values())
+        if len({frozenset(str(part).casefold() for part in parts) for parts in given}) > 1:
             message = "the annotators disagree, so the text has no label"
             yield rows[0]._replace(item=None, label=None, problem=message)
         else:
             yield from next(iter(people.values()), rows[:1])
-
-
-def _gist(rows: list[ItemRow]) -> frozenset[str]:
-    return frozenset(str(part).casefold() for row in rows for part in members(row.label))
 
 
 def _without_unread_end(rows: Iterator[ItemRow], stream: ItemStream) -> Iterator[ItemRow]:

@@ -6,11 +6,12 @@ The tool's own columns stay, so that --column can still name them.
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from ufo_jax.files.cells import as_text
 from ufo_jax.files.layouts import CHATS, LAYOUTS, PRODIGY_VERDICTS, Layout
 from ufo_jax.files.limits import HEADER_SEARCH_ROWS, SAMPLE_ROWS
-from ufo_jax.files.nested import members, named_values, select, structure
+from ufo_jax.files.nested import fitting_keys, members, named_values, select, structure
 from ufo_jax.files.offsets import holds_spans, span_parts
 from ufo_jax.files.prose import mostly_prose
 from ufo_jax.files.table import Origin, Table, TableRow, peeked, shown
@@ -31,8 +32,15 @@ def recognised(table: Table) -> Table:
     def shows(sign: str) -> bool:
         return any(select(row.cells, sign.lstrip("!")) for row in start) != sign.startswith("!")
 
-    fitting = (layout for layout in LAYOUTS if all(map(shows, layout.signs.split())))
+    fitting = (own for own in _possible(tuple(table.header)) if all(map(shows, own.signs.split())))
     return table._replace(layout=next(fitting, table.layout))
+
+
+@lru_cache(maxsize=64)
+def _possible(header: tuple[str, ...]) -> list[Layout]:
+    """Most layouts are ruled out by the names alone, which a server meets with every item."""
+    starts = {layout: re.findall(r"(?<!\S)[^!@\s][^/@\s]*", layout.signs) for layout in LAYOUTS}
+    return [own for own in LAYOUTS if all(fitting_keys(start, header) for start in starts[own])]
 
 
 def tool_columns(layout: Layout, header: Sequence[str]) -> list[str]:
@@ -81,7 +89,7 @@ def unpack_export(
                 votes[column].append(answer)
         cells |= dict.fromkeys([*votes, *(() if with_spans else columns.values())])
         for column, given in votes.items():
-            if len({frozenset(map(_gist, members(answer))) for answer in given}) == 1:
+            if len(given) == 1 or len({frozenset(map(_gist, members(own))) for own in given}) == 1:
                 cells[column] = given[0]
             elif given and labelled:
                 message = f"the answers for {column!r} disagree; each such row has no label there"

@@ -88,14 +88,14 @@ def _brat_row(path: Path, folder: Path, origin: Origin, encoding: str | None) ->
         for own in (folder / name, path)
     )
     entities = [found.groupdict() for found in _BRAT_SPAN.finditer(notes)]
-    relations = [found.groupdict() for found in _BRAT_LINK.finditer(notes)]
+    links = [found.groupdict() for found in _BRAT_LINK.finditer(notes)]
     if len(entities) < len(re.findall("^T", notes, re.MULTILINE)):
-        return TableRow(
-            name, {}, f"{path.name} has a broken span; write T1, LABEL 0 5, and its words"
-        )
-    return TableRow(
-        name, {"file": name, "text": text, "entities": entities, "relations": relations}
-    )
+        return TableRow(name, {}, f"{path.name} has a broken span; write T1, LABEL 0 5, its words")
+    # brat counts CR LF as two and a byte order mark as one, and only some files may have them.
+    forms = [mark + text.replace("\n", end) for mark in ("", " ") for end in ("\n", "\r\n")]
+    quotes = [(span["text"], int(span["start"][:9])) for span in entities]
+    text = max(forms, key=lambda form: sum(form.startswith(*quote) for quote in quotes))
+    return TableRow(name, {"file": name, "text": text, "entities": entities, "relations": links})
 
 
 def _dialogflow_rows(paths: list[Path], origin: Origin) -> Iterator[TableRow]:

@@ -263,12 +263,10 @@ def open_items(
     """
     origin, encoding = origin_of(path), options.get("encoding")
     with ExitStack() as files:
-        is_folder = path not in ("-", "") and os.path.isdir(
-            folder := Path(os.path.expanduser(path))
-        )
+        folder = Path(os.path.expanduser(path))
 
         def read(is_name: IsColumnName, plain: bool) -> Table:
-            if is_folder:
+            if path not in ("-", "") and os.path.isdir(folder):
                 return read_folder(folder, origin, encoding, labelled=labelled)
             return open_table(path, origin, is_name, files, encoding=encoding, may_be_plain=plain)
 

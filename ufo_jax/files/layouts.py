@@ -36,11 +36,11 @@ _ARGILLA = Layout(fields="fields", label="value", spans="value", aside=".*sugges
 # fmt: off
 CHATS = (  # OpenAI, ShareGPT and Gemini
     Layout("messages/role", text="messages@role=user/content,messages@role=user/content/text",
-           people="messages@role=assistant", label="content"),
+           people="messages@role=assistant|model@weight=(?!0$).*", label="content"),
     Layout("conversations/from", text="conversations@from=human|user/value",
            people="conversations@from=gpt|assistant", label="value", aside="system"),
     Layout("contents/parts", text="contents@role=user/parts/text",
-           people="contents@role=model", label="parts/text", aside="systemInstruction"),
+           people="contents@role=model", label="parts/text", aside="system_?[Ii]nstruction"),
 )
 LAYOUTS = (  # The first whose signs fit is taken.
     # Label Studio: JSON, tasks to import, and CSV or JSON-MIN
@@ -57,7 +57,8 @@ LAYOUTS = (  # The first whose signs fit is taken.
     _ARGILLA._replace(signs=".*-suggestion", people=f"(.*)@user_id=.+{_SUBMITTED}"),
     _ARGILLA._replace(signs=r".*\.responses", people=rf"(.*)\.responses{_SUBMITTED}",
                       label=".", spans="."),
-    Layout("annotation_agent", fields="inputs", people="annotation", label=".", spans="."),
+    Layout("annotation_agent", fields="inputs", people="@status=validated|/annotation",
+           label=".", spans=".", aside="annotation"),
     Layout("content annotation/points|labels", people="annotation", label="labels", spans=".",
            inclusive=True),  # Dataturks
     # SageMaker Ground Truth, which Comprehend reads; Vertex AI

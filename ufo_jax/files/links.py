@@ -45,6 +45,8 @@ def _links(row: TableRow, table: Table) -> Iterator[_Link]:
             pair = select(link, "head_span,child_span") or [by_id.get(str(key)) for key in ids]
             text = field(cells, "text") or field(cells, str(field(pair[0], "to_name"))) or ""
             pair = [field(region, "value") or region for region in pair]
+            # Prodigy links plain words too, and those have no label.
+            pair = [{**end, "label": "end"} if isinstance(end, dict) else end for end in pair]
             ways = {"left": [pair[::-1]], "bi": [pair, pair[::-1]]}
             labels = select(link, "labels?,@type=(?!relation$).*/type")
             for ends in ways.get(str(field(link, "direction")), [pair]) if len(pair) == 2 else ():

@@ -35,7 +35,7 @@ _USUAL_NAMES = {
     "tail": "tail_entity entity2 e2 object obj",
     "label": "labels gold_label label_text label_name gold category categories class target "
     "intent sentiment topic topics tag tags relation answer correct_answer answer_key correct "
-    "is_duplicate",
+    "is_duplicate intent_name",
 }
 # Columns that may hold a part of the text.
 TITLES = ("subject", "title", "headline", "heading")

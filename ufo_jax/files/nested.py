@@ -4,7 +4,9 @@ import ast
 import json
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import lru_cache, reduce
 
 from ufo_jax.files.table import shown
 
@@ -13,13 +15,9 @@ _BRACKETS = ("[]", "{}", "()")
 
 
 def unique_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    result = dict(pairs)
-    if len(result) < len(pairs):
-        seen: set[str] = set()
-        for key, _ in pairs:
-            if key in seen:
-                raise ValueError(f"an object has the key {shown(key)} twice; keep one")
-            seen.add(key)
+    if len(result := dict(pairs)) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"an object has the key {shown(key)} twice; keep one")
     return result
 
 
@@ -48,9 +46,7 @@ def structure(value: object) -> object:
             read = ast.literal_eval(text)
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
         return value
-    if isinstance(read, list | tuple):
-        return list(read)
-    return read if isinstance(read, dict) else value
+    return list(read) if type(read) is tuple else read if isinstance(read, list | dict) else value
 
 
 def cell_at(cells: Mapping[str, object], path: str) -> object:
@@ -60,10 +56,7 @@ def cell_at(cells: Mapping[str, object], path: str) -> object:
     column = max((name for name in cells if path.startswith(f"{name}.")), key=len, default=None)
     if column is None:
         return None
-    value = structure(cells[column])
-    for step in path[len(column) + 1 :].split("."):
-        value = field(value, step)
-    return value
+    return reduce(field, path[len(column) + 1 :].split("."), structure(cells[column]))
 
 
 def field(value: object, step: str) -> object:
@@ -96,6 +89,12 @@ def named_values(value: object, path: str, name: str = "") -> Iterator[tuple[str
         yield from found
 
 
+@lru_cache(maxsize=256)
+def fitting_keys(pattern: str, keys: tuple[str, ...]) -> list[tuple[str, re.Match[str]]]:
+    """Cached, since a file's objects have the same keys again and again."""
+    return [(key, fit) for key in keys if (fit := re.fullmatch(pattern, str(key)))]
+
+
 def _step(name: str, value: object, keys: str, *tests: str) -> Iterator[tuple[str, object]]:
     found: list[tuple[str, object, dict[str, object], str]] = []  # with its object and its key
     if keys in ("", "."):
@@ -105,17 +104,17 @@ def _step(name: str, value: object, keys: str, *tests: str) -> Iterator[tuple[st
         found = [(name, inner, {}, "") for inner in listed[int(keys) :][:1]]
     else:
         for owner in (own for own in members(structure(value)) if isinstance(own, dict)):
-            for key in owner:
-                if fit := re.fullmatch(keys, str(key)):
-                    question = fit[1] if fit.re.groups else owner.get("from_name", name)
-                    found.append((str(question), owner[key], owner, key))
+            for key, fit in fitting_keys(keys, tuple(owner)):
+                question = fit[1] if fit.re.groups else owner.get("from_name", name)
+                found.append((str(question), owner[key], owner, key))
     for question, inner, owner, key in found:
         if not tests:
             yield question, inner
         for place, member in enumerate(members(structure(inner)) if tests else ()):
             for tested, _, pattern in (test.partition("=") for test in tests if test):
                 # Argilla's flat export keeps a status for each answer in a list beside them.
-                beside = field(structure(owner.get(f"{key}.{tested}")), str(place))
+                beside = owner.get(f"{key}.{tested}")
+                beside = beside and field(structure(beside), str(place))
                 own = member.get(tested) if isinstance(member, dict) else beside
                 if not re.fullmatch(pattern, "" if own is None else str(own).lower(), re.DOTALL):
                     break

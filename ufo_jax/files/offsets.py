@@ -58,7 +58,8 @@ def span_list(cell: object) -> list[object] | None:
 
 
 def holds_spans(cell: object) -> bool:
-    return any(span_parts(first)[0] is not None for first in (span_list(cell) or ())[:1])
+    first = structure((span_list(cell) or [None])[0])
+    return isinstance(first, list | tuple | dict) and span_parts(first)[0] is not None
 
 
 def span_parts(member: object) -> list[object]:

@@ -50,7 +50,7 @@ def shows_spans(table: Table, origin: Origin, *, labelled: bool) -> tuple[bool, 
         )
     if others & {"label", "accept", "cats", "choice", *USUAL_NAMES["label"]}:
         return False, table
-    marked = sum(_has_marks(row, texts) for row in start) if labelled else 0
+    marked = sum(bool(MARK.search(_joined(row, texts))) for row in start) if labelled else 0
     is_sheet = "spans" in others  # as `suggest` writes it, to be marked in part
     return bool(lists) or (marked > 0 and (is_sheet or 2 * marked >= len(start))), table
 
@@ -74,7 +74,7 @@ def find_marking(
     if not fields or not any(offsets.holds_spans(row.cells.get(n)) for row in rows for n in sheet):
         spans = spans or sheet or lists[:1]  # There, "none" tells an empty row from an unread one.
     bare = [row for row in rows if all(is_absent(cell_at(row.cells, name)) for name in spans)]
-    marks = any(_has_marks(row, texts) for row in bare)
+    marks = any(MARK.search(_joined(row, texts)) for row in bare)
     if not (fields or has_offsets or (marks and not table.answers)):
         free = [name for name in table.header if name not in (*texts, *spans, *table.aside)]
         free = [name for name in free if plain_name(name) not in ROW_NUMBERS]
@@ -124,9 +124,7 @@ def spans_of(
             values = {name: checked_cell(record, name, origin) for name in marking.fields}
             spans = from_values(text, values, tell)
         if marking.spans and not spans and span_list(record.cells.get("spans")) != []:
-            tell(
-                "unmarked", "nothing is marked; if there is nothing to find, write none under spans"
-            )
+            tell("blank", "nothing is marked; if there is nothing to find, write none under spans")
             return text, None
     kept: list[Span] = []
     words = words_of(text)
@@ -163,10 +161,6 @@ def _span_columns(header: list[str], rows: Sequence[TableRow]) -> list[str]:
 
 def _joined(row: TableRow, texts: Sequence[str]) -> str:
     return "\n".join(str(cell_at(row.cells, name) or "") for name in texts)
-
-
-def _has_marks(row: TableRow, texts: Sequence[str]) -> bool:
-    return bool(MARK.search(_joined(row, texts)))
 
 
 def _holds_values(name: str, texts: Sequence[str], rows: Sequence[TableRow]) -> bool:

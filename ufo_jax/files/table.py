@@ -87,12 +87,9 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 def checked(table: Table, origin: Origin) -> Table:
     """A row's fault costs that row. If none of the first rows is sound, the fault is the file's."""
 
-    def check(row: TableRow) -> TableRow:
-        problem = fault_in(row.cells)
-        return TableRow(row.place, {}, problem) if problem else row
-
     def rows() -> Iterator[TableRow]:
-        start, rest = [], map(check, table.records)
+        faults = ((row, fault_in(row.cells)) for row in table.records)
+        start, rest = [], (TableRow(row.place, {}, own) if own else row for row, own in faults)
         for row in islice(rest, HEADER_SEARCH_ROWS):
             start.append(row)
             if not row.problem:
@@ -109,7 +106,10 @@ def fault_in(value: object, depth: int = 0) -> str | None:
         if depth > MAX_NESTING:
             return TOO_DEEP
         inside = [*value, *value.values()] if isinstance(value, dict) else value
-        return next(filter(None, (fault_in(inner, depth + 1) for inner in inside)), None)
+        for inner in inside:  # Nearly all are short ASCII texts, which are not worth a call.
+            is_sound = type(inner) is str and inner.isascii() and len(inner) <= MAX_CELL_CHARACTERS
+            if not is_sound and (fault := fault_in(inner, depth + 1)):
+                return fault
     if not isinstance(value, str):
         return None
     if not value.isascii() and (half := _SURROGATE.search(value)):
