@@ -44,6 +44,13 @@ def test_precision_reaches_the_model(cli, fitted, monkeypatch, command):
     assert "opened in int8" in result.err
 
 
+def test_zero_shot_refuses_an_encoder_that_the_labels_leave_idle(cli, tiny_model, tiny_encoder):
+    command = ["predict", tiny_model, "tickets/new.csv", "--encoder", tiny_encoder]
+    labels = ["--label", "0", "--label", "late"]
+    assert "a label such as '0' means nothing" in cli(*command, *labels).err
+    assert cli(*command, *labels, "--describe", "0=It is about money.").json
+
+
 def test_a_saved_share_of_other_still_scales_the_classes(cli, fitted):
     shutil.copytree(fitted, "m")
     manifest = json.loads(Path("m/manifest.json").read_text())

@@ -60,6 +60,7 @@ FILES = {
         ("predict FITTED tickets/new.csv --other other --share other=0.9", "--threshold"),
         ("predict small tickets/new.csv --task extraction --label a --explain", "--explain"),
         ("suggest small tickets/new.csv --template 'On {}.'", "--template would not change"),
+        ("check tickets/train.csv --encoder none", "check loads no model"),
         ("suggest small tickets/new.csv --encoder none", "--encoder would not change"),
         ("suggest small tickets/new.csv --task extraction --describe a=b", "--describe would not"),
         (

@@ -24,6 +24,8 @@ _ShownRow = tuple[int, Item | None, Labels | None]
 
 
 def run(args: Namespace) -> None:
+    if args.encoder is not None:
+        raise InputError("check loads no model, so leave out --encoder; give it to `ufo-jax fit`")
     options = TaskOptions.of(vars(args))
     with open_items(args.file, **options.reading()) as stream:
         found = (_check_labelled if stream.has_labels else _check_unlabelled)(options, stream)

@@ -14,7 +14,7 @@ from ufo_jax.inference.rule import FLAGS, DecisionRule
 from ufo_jax.pretrained.hub import ALIASES, refuse_missing_folder
 from ufo_jax.store.manifest import is_saved_model, read_manifest, saved_task
 from ufo_jax.task_options import TASK_FLAGS, TaskOptions, given, lacks_labels, spelled
-from ufo_jax.tasks import Extraction, Task
+from ufo_jax.tasks import Classification, Extraction, Task
 
 if TYPE_CHECKING:
     from ufo_jax import UFOEntail
@@ -62,10 +62,23 @@ def open_model(args: Namespace, task: Task | None = None) -> "UFOEntail":
     if task is None:
         model = ufo_jax.load(args.model, **given(vars(args), ("precision", "base")))
     else:
+        _refuse_idle_encoder(task)
         model = ufo_jax.UFOEntail(
             task, args.model, **given(vars(args), ("precision", "max_length"))
         )
     return model.set_params(**given(vars(args), FLAGS))
+
+
+def _refuse_idle_encoder(task: Task) -> None:
+    """Zero-shot, a sentence encoder has only the labels' wording to compare a text with."""
+    if not isinstance(task, Classification) or task.encoder in (None, "default"):
+        return
+    if task.labels is not None and not all(task.meaningful):
+        label = task.answers()[task.meaningful.index(False)]
+        raise InputError(
+            f"--encoder is not used zero-shot while a label such as {label!r} means nothing; word "
+            "each such label with --describe LABEL=TEXT, or leave out --encoder"
+        )
 
 
 def refuse_idle_in_suggest(args: Namespace, task: Task) -> None:
