@@ -19,6 +19,7 @@ PAGES = [
     "docs/python.md",
     "docs/improving.md",
     "docs/export.md",
+    "docs/counting.md",
     *(f"docs/tasks/{page.name}" for page in sorted(ROOT.glob("docs/tasks/*.md"))),
     "README.md",
 ]
@@ -86,6 +87,7 @@ def test_links_lead_to_files(page):
         "calibrate",
         "predict",
         "evaluate",
+        "count",
         "serve",
         "export",
         "sweep",

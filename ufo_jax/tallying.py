@@ -160,9 +160,8 @@ class Tally:
         total, located = sum(rest, first), _locate(places, copies)
         within = not drawn or self._check(name, total, drawn, sum(map(len, located.values())))
         weight = drawn and tuned_weight(drawn.sample)
-        figures = self._figures(total, drawn and drawn.sample, weight, within) | {
-            "skipped": skipped
-        }
+        figures = self._figures(total, drawn and drawn.sample, weight, within)
+        figures["skipped"] = skipped
         if grouped:
             figures["groups"] = {}
             for group in _in_order(groups):
@@ -240,7 +239,8 @@ def _locate(
     places: Mapping[str, list[int]], copies: Mapping[str, Counter[str]]
 ) -> dict[str, list[int]]:
     """Each group's rows in the sample. Any copy of a text is as likely to have been drawn."""
-    random, located = np.random.default_rng(0), defaultdict(list)
+    random = np.random.default_rng(0)
+    located: dict[str, list[int]] = defaultdict(list)
     for key, groups in copies.items():
         size = min(len(places[key]), groups.total())
         counts = random.multivariate_hypergeometric(list(groups.values()), size)
