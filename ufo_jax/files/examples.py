@@ -92,8 +92,8 @@ def _without_unread_end(rows: Iterator[ItemRow], stream: ItemStream) -> Iterator
     """Some tools export a row that nobody has reached just as one in which nothing was found."""
     empty: list[ItemRow] = []
     for row in rows:
-        says_none = "none" in (str(cell).strip().lower() for cell in row.cells.values() if cell)
-        if stream.keeps_unread and not (row.label or says_none):
+        written = (str(cell).strip().lower() for cell in row.cells.values() if cell)
+        if stream.keeps_unread and not (row.label or "none" in written):
             empty.append(row)
         else:
             yield from (*empty, row)
