@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 import ufo_jax
-from ufo_jax.cli import models, spreadsheet
+from ufo_jax.cli import models
 from ufo_jax.cli.main import main
+from ufo_jax.evaluation import spreadsheet
 
 LABELS = ["account", "billing", "returns", "shipping"]
 

@@ -18,8 +18,8 @@ import pytest
 
 from ufo_jax import tasks
 from ufo_jax.cli.main import main
-from ufo_jax.cli.spreadsheet import Spreadsheet
 from ufo_jax.errors import InputError
+from ufo_jax.evaluation.spreadsheet import Spreadsheet
 from ufo_jax.files import open_items, read_descriptions, read_examples
 from ufo_jax.fitting.examples import prepare
 

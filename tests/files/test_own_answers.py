@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from ufo_jax import tasks
-from ufo_jax.cli.spreadsheet import Spreadsheet
 from ufo_jax.errors import InputError
+from ufo_jax.evaluation.spreadsheet import Spreadsheet
 from ufo_jax.files import open_items, read_examples
 
 CORRECTED = Path(__file__).parent / "samples" / "corrected_answers.csv"

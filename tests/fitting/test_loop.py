@@ -17,7 +17,7 @@ from ufo_jax import InputError, UFOEntail, tasks
 from ufo_jax.files import read_examples
 from ufo_jax.fitting.label_spreading import LabelSpreading
 from ufo_jax.fitting.review import estimate
-from ufo_jax.fitting.suggesting import _are_near_copies, _runs
+from ufo_jax.fitting.suggesting import are_near_copies, character_runs
 from ufo_jax.inference.scorer import PairScore, Scorer
 from ufo_jax.inference.terms.base import weighted_sum
 from ufo_jax.tasks.registry import KINDS
@@ -183,8 +183,8 @@ def test_a_save_without_examples_names_no_answer(tickets, tmp_path):
 def test_unrelated_long_texts_are_not_near_copies():
     words = " ".join(TEST.items + OFF_TOPIC).split()
     one, other = (" ".join(np.random.default_rng(seed).choice(words, 2000)) for seed in (0, 1))
-    assert not _are_near_copies([_runs(one)], [_runs(other)])
-    assert _are_near_copies([_runs(one)], [_runs(one[40:])])
+    assert not are_near_copies([character_runs(one)], [character_runs(other)])
+    assert are_near_copies([character_runs(one)], [character_runs(one[40:])])
 
 
 def test_a_save_keeps_no_column_that_the_task_does_not_read(make, tmp_path):

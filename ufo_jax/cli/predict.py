@@ -14,8 +14,15 @@ from ufo_jax import __version__
 from ufo_jax.cli import models, terminal
 from ufo_jax.cli.journal import Journal
 from ufo_jax.cli.output_file import check_output, is_device, replacing
-from ufo_jax.cli.spreadsheet import DELIMITERS, SPAN_KEYS, Spreadsheet, span_cells, span_columns
 from ufo_jax.errors import InputError, notice_row, notices
+from ufo_jax.evaluation.spreadsheet import (
+    ANSWER_KEYS,
+    DELIMITERS,
+    SPAN_KEYS,
+    Spreadsheet,
+    span_cells,
+    span_columns,
+)
 from ufo_jax.files import ItemRow, open_items
 from ufo_jax.files.formats import split_part
 from ufo_jax.inference.answers import answer_items, for_printing
@@ -27,7 +34,6 @@ if TYPE_CHECKING:
 
 Answer = dict[str, object]
 
-_ANSWER_KEYS = ("label", "confidence", "truncated", "notice")
 _UNWRITABLE_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".html", ".gz", ".zip")
 
 
@@ -124,7 +130,7 @@ def _writing(
     with replacing("--out", out, overwrite) as file:
         if delimiter := DELIMITERS.get(Path(out).suffix.lower()):
             labels = span_columns(task.answers()) if isinstance(task, Extraction) else {}
-            keys = [*labels, *SPAN_KEYS] if labels else [*_ANSWER_KEYS, *extra_keys]
+            keys = [*labels, *SPAN_KEYS] if labels else [*ANSWER_KEYS, *extra_keys]
             sheet = Spreadsheet(file, delimiter, header, keys)
             yield lambda row, answer: sheet.add(
                 row.cells, span_cells(answer, str(row.item), labels) if labels else answer

@@ -7,8 +7,8 @@ from pathlib import Path
 from ufo_jax.cli import models, terminal
 from ufo_jax.cli.output_file import replacing
 from ufo_jax.cli.predict import output_path
-from ufo_jax.cli.spreadsheet import DELIMITERS, Spreadsheet
 from ufo_jax.errors import notice_row, notices
+from ufo_jax.evaluation.spreadsheet import DELIMITERS, Spreadsheet
 from ufo_jax.files import ItemRow, open_items
 from ufo_jax.store.folder import save_features
 

@@ -1,6 +1,5 @@
 """Results to standard output and notices to standard error, with no raw control characters."""
 
-import json
 import logging
 import os
 import sys
@@ -9,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from ufo_jax.errors import kind_of_notice, notices
-from ufo_jax.evaluation.display import UNPRINTABLE, printable
+from ufo_jax.evaluation.display import json_text, printable
 
 _CELL_LENGTH = 60
 _NOTICES_REMEMBERED = 10_000
@@ -46,11 +45,6 @@ def show_json(value: object) -> None:
 
 def tell(message: str) -> None:
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
-
-
-def json_text(value: object, *, ascii_only: bool = False) -> str:
-    text = json.dumps(value, ensure_ascii=ascii_only, default=str)
-    return UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def aligned(table: Sequence[Sequence[object]], alignment: str = "<") -> list[str]:

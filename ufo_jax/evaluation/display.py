@@ -1,6 +1,7 @@
 """Users' values as text that a terminal or a browser shows, and does not obey."""
 
 import html
+import json
 import re
 from collections.abc import Mapping
 
@@ -17,6 +18,11 @@ def printable(value: object, limit: int | None = None) -> str:
 def markup(value: object, limit: int | None = None) -> str:
     """The same, safe inside HTML and SVG."""
     return html.escape(printable(value, limit))
+
+
+def json_text(value: object, *, ascii_only: bool = False) -> str:
+    text = json.dumps(value, ensure_ascii=ascii_only, default=str)
+    return UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def item_fields(item: object) -> dict[str, object]:

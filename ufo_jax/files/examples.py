@@ -2,9 +2,9 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Unpack
+from typing import Any, Unpack
 
 from ufo_jax.errors import InputError, kind_of_notice
 from ufo_jax.files.cells import as_text
@@ -38,10 +38,26 @@ def read_examples(path: FilePath, **options: Unpack[ReadingOptions]) -> FileExam
 
 
 def examples_of(stream: ItemStream) -> FileExamples:
+    rows, skipped = _labelled_and_not(stream, stream)
+    if not rows:
+        raise stream.origin.error(_why_nothing_is_left(stream, skipped))
+    _report_skipped(skipped, stream.origin)
+    return _examples(rows, len(skipped), stream)
+
+
+def examples_among(rows: Iterable[ItemRow], stream: ItemStream) -> FileExamples:
+    """For a file that is being labelled, where any or all of the `rows` may lack a label."""
+    labelled, skipped = _labelled_and_not(rows, stream)
+    return _examples(labelled, len(skipped), stream)
+
+
+def _labelled_and_not(
+    every: Iterable[ItemRow], stream: ItemStream
+) -> tuple[list[ItemRow], list[ItemRow]]:
     rows: list[ItemRow] = []
     skipped: list[ItemRow] = []
     classes: set[str] = set()
-    for row in _without_unread_end(_once_a_text(stream), stream):
+    for row in _without_unread_end(_once_a_text(every, stream), stream):
         (skipped if row.item is None or row.label is None else rows).append(row._replace(cells={}))
         if stream.kind not in _KINDS_WITHOUT_CLASSES:
             classes.update(map(as_text, members(row.label)))
@@ -56,24 +72,27 @@ def examples_of(stream: ItemStream) -> FileExamples:
             rows, skipped = [r for r in rows if not is_minus_one(r.label)], skipped + minus_ones
     except InputError as error:
         raise stream.origin.error(str(error), f"row {minus_ones[0].number}") from None
-    if not rows:
-        raise stream.origin.error(_why_nothing_is_left(stream, skipped))
-    _report_skipped(skipped, stream.origin)
-    numbers, items, labels, *_ = map(list, zip(*rows, strict=True))
-    if classes:
+    return rows, skipped
+
+
+def _examples(rows: list[ItemRow], skipped: int, stream: ItemStream) -> FileExamples:
+    fields: list[list[Any]] = [[row[place] for row in rows] for place in range(3)]
+    numbers, items, labels = fields
+    if stream.kind not in _KINDS_WITHOUT_CLASSES:
+        classes = {as_text(member) for label in labels for member in members(label)}
         notice_lookalikes(sorted(classes), stream.origin)
         labels = _of_one_type(labels, stream.origin)
-    return FileExamples(stream.kind, items, labels, numbers, len(skipped))
+    return FileExamples(stream.kind, items, labels, numbers, skipped)
 
 
-def _once_a_text(stream: ItemStream) -> Iterator[ItemRow]:
+def _once_a_text(every: Iterable[ItemRow], stream: ItemStream) -> Iterator[ItemRow]:
     """Where each annotator has a row, a text counts once, and only if they agree."""
     columns = [name for name in stream.header if ANNOTATOR_NAME.fullmatch(plain_name(name))]
     if not columns:
-        yield from stream
+        yield from every
         return
     texts: dict[str, list[ItemRow]] = defaultdict(list)
-    for row in stream:
+    for row in every:
         texts[str(row.number) if row.item is None else repr(row.item)].append(row)
     for rows in texts.values():
         people: dict[str, list[ItemRow]] = defaultdict(list)

@@ -46,7 +46,7 @@ def open_scorer(task: Task, config: FitConfig, like: FittedModel | None = None) 
     named = Checkpoint(os.fspath(config.model), role=config.role)
     encoder, search = opener.encoder("entailment", (like and like.teacher) or named), None
     if may_search(task) and not config.cut:
-        search = Search(_beside(encoder, SMALL_ENCODER), opener.sentence_encoder)
+        search = Search(encoder_beside(encoder, SMALL_ENCODER), opener.sentence_encoder)
     length = encoder.traits.max_length if config.max_length is None else config.max_length
     return config.scorer(encoder, length, config.cut, search)
 
@@ -62,11 +62,11 @@ def open_embedder(
         return dataclasses.replace(like.embedder, encoder=encoder)
     name = getattr(task, "encoder", None) or "default"
     if name == "default":
-        name = _beside(scorer.encoder, SMALL_ENCODER if config.fast else DEFAULT_ENCODER)
+        name = encoder_beside(scorer.encoder, SMALL_ENCODER if config.fast else DEFAULT_ENCODER)
     return config.opener.sentence_encoder(name, scorer.max_length)
 
 
-def _beside(nli: Encoder, for_english: str) -> str:
+def encoder_beside(nli: Encoder, for_english: str) -> str:
     """The name of a sentence encoder that knows the NLI model's languages."""
     usual = MULTILINGUAL_ENCODER if nli.tokenizer.multilingual else for_english
     return os.environ.get("UFO_JAX_ENCODER") or usual

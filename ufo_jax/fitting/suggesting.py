@@ -97,7 +97,7 @@ def _choose(
     """In turn, the item that brings the most doubt nearer to a chosen item (facility location)."""
     indices = list(asked)
     chosen: list[int] = []
-    runs = [[_runs(text) for text in texts] for texts in asked.values()]
+    runs = [[character_runs(text) for text in texts] for texts in asked.values()]
     open_, covered = np.ones(len(indices), bool), np.zeros(len(indices), np.float32)
     if indices:
         vectors = unit(vectors - vectors.mean(0))
@@ -107,7 +107,7 @@ def _choose(
         best = int(np.where(open_, gains, -1).argmax())
         chosen.append(indices[best])
         covered = np.maximum(covered, nearness[best])
-        copies = [n for n in np.flatnonzero(open_) if _are_near_copies(runs[best], runs[n])]
+        copies = [n for n in np.flatnonzero(open_) if are_near_copies(runs[best], runs[n])]
         open_[copies], covered[copies] = False, 1
     if len(chosen) < count:
         notices.warning(
@@ -162,12 +162,12 @@ def _doubt(model: FittedModel, logits: np.ndarray) -> float:
     return float(1 - np.ptp(np.sort(beliefs)[-2:]))
 
 
-def _runs(text: str) -> set[str]:
+def character_runs(text: str) -> set[str]:
     text = f" {label_key(text)} "
     return {text[n : n + _RUN] for n in range(max(1, len(text) - _RUN + 1))}
 
 
-def _are_near_copies(one: Sequence[set[str]], other: Sequence[set[str]]) -> bool:
+def are_near_copies(one: Sequence[set[str]], other: Sequence[set[str]]) -> bool:
     """A shared story, or a shared claim, does not make two items copies: all must be alike."""
     return len(one) == len(other) and all(
         len(a & b) >= _NEAR_COPY * len(a | b) for a, b in zip(one, other, strict=True)

@@ -17,6 +17,7 @@ from ufo_jax.inference.encoder import Json
 from ufo_jax.serving.batching import Batcher, QueueFull
 from ufo_jax.serving.schemas import Answer, ModelDescription, Refusal, Spans
 from ufo_jax.serving.served import Served
+from ufo_jax.serving.server import NO_TELEMETRY
 from ufo_jax.serving.turns import Turns
 from ufo_jax.tasks.labels import listing
 
@@ -46,9 +47,7 @@ _PREDICTS: Json = {
 
 def build_app(models: Mapping[str, Served], max_body: int, max_queue: int) -> FastAPI:
     """`max_body` is in bytes, and `max_queue` in the items that may be open in each lane."""
-    # FastAPI's own telemetry could record a request.
-    silent: Any = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
-    app = FastAPI(title="ufo-jax", version=__version__, redoc_url=None, telemetry=silent)
+    app = FastAPI(title="ufo-jax", version=__version__, redoc_url=None, telemetry=NO_TELEMETRY)
     turns = Turns()
     batchers = {
         name: Batcher(name, model.answer, turns, max_queue) for name, model in models.items()

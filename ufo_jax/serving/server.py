@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Sequence
 from types import FrameType
+from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -16,9 +17,11 @@ from ufo_jax.serving.same_site import SameSiteOnly, is_loopback
 
 # After SIGTERM. `docker stop` kills at 10 seconds.
 GRACE_SECONDS, EXIT_SECONDS = 7, 9
+# FastAPI's own telemetry could record a request.
+NO_TELEMETRY: Any = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
 
 
-def reserve(host: str, port: int) -> socket.socket:
+def reserve(host: str, port: int, flags: str = "--host or --port") -> socket.socket:
     """Hold a port without listening, so that a taken one is told of before any slow work."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     # asyncio sends small replies without delay only if the protocol is named.
@@ -33,7 +36,7 @@ def reserve(host: str, port: int) -> socket.socket:
     except (OSError, OverflowError, TypeError) as error:
         listener.close()
         raise InputError(
-            f"cannot listen on {host}, port {port} ({error}); give another --host or --port"
+            f"cannot listen on {host}, port {port} ({error}); give another {flags}"
         ) from None
     return listener
 

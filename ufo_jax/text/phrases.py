@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ufo_jax.text.english import AUXILIARIES, DETERMINERS, PREPOSITIONS, SUBJECT_PRONOUNS
 from ufo_jax.text.words import Word
 
-_FUNCTION_WORDS = frozenset(
+FUNCTION_WORDS = frozenset(
     """and or but if not no so than then that what which who whom whose when where why how me him
     us them be been being also just very please here up out s t d m ll re ve""".split()  # noqa: SIM905
 ).union(AUXILIARIES, DETERMINERS, PREPOSITIONS, SUBJECT_PRONOUNS)
@@ -33,8 +33,6 @@ def phrases(words: Sequence[Word]) -> Iterator[tuple[int, int]]:
 
 def _kind(word: Word) -> str | None:
     first = word.form[0]
-    if not first.isalnum() or (
-        word.form.lower() in _FUNCTION_WORDS and not word.form[1:].isupper()
-    ):
+    if not first.isalnum() or (word.form.lower() in FUNCTION_WORDS and not word.form[1:].isupper()):
         return None
     return "name" if first.isupper() or first.isdigit() else "common"

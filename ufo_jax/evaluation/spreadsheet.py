@@ -4,11 +4,12 @@ import csv
 from collections.abc import Mapping, Sequence
 from typing import Any, TextIO
 
-from ufo_jax.cli.terminal import json_text
+from ufo_jax.evaluation.display import json_text
 from ufo_jax.files.guards import guarded
 from ufo_jax.tasks.labels import Label
 
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
+ANSWER_KEYS = ("label", "confidence", "truncated", "notice")
 SPAN_KEYS = ("spans", "truncated", "notice")
 
 
