@@ -1,11 +1,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+BIOME := $(VENV)/node/node_modules/.bin/biome
+BIOME_VERSION := 2.6.12
 
 # Packages are installed uncompiled to save time, so let Python keep the bytecode that it needs.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: quickstart test install
+.PHONY: quickstart test lint-page install
 
 quickstart: $(VENV)/.installed
 	$(BIN)/python train.py --config=configs/quickstart.py --workdir=runs/quickstart
@@ -14,7 +16,17 @@ test: $(VENV)/.installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(MAKE) --no-print-directory lint-page
 	$(BIN)/python -m pytest -n 2 --dist loadfile -q
+
+# The labelling page's JavaScript and CSS. Only this needs Node.js, so without it the step is skipped.
+lint-page:
+ifeq ($(shell command -v npm)$(UFO_JAX_REQUIRE_BROWSER),)
+	@echo "npm was not found, so the labelling page is not linted"
+else
+	test -x $(BIOME) || npm install --silent --no-package-lock --no-save --prefix $(VENV)/node @biomejs/biome@$(BIOME_VERSION)
+	$(BIOME) ci --error-on-warnings --colors=off
+endif
 
 install: $(VENV)/.installed
 

@@ -53,7 +53,9 @@ def test_page_runs(page, sandbox):
             continue
         for command in COMMAND.findall(code.replace("\\\n", " ")):
             arguments = shlex.split(command, comments=True)
-            if arguments[0] == "sweep":  # It needs the benchmarks' data, and hours.
+            if arguments[0] == "label":  # It waits for a person.
+                assert Path(build_parser().parse_args(arguments).file).is_file()
+            elif arguments[0] == "sweep":  # It needs the benchmarks' data, and hours.
                 assert (ROOT / build_parser().parse_args(arguments).config).is_file()
             else:
                 assert main(arguments) == 0, command
@@ -81,6 +83,7 @@ def test_links_lead_to_files(page):
     "command",
     [
         "check",
+        "label",
         "fit",
         "add",
         "suggest",

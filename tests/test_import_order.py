@@ -10,7 +10,7 @@ WITHOUT_JAX = ["errors", "paths", "pausing", "progress", "telemetry", "intervals
 WITHOUT_JAX += ["counting", "files", "overwriting", "task_options", "data", "inference"]
 WITHOUT_JAX += ["tallying", "pretrained"]
 ORDER = [*WITHOUT_JAX, "store", "models", "graphs", "runtime", "training", "fitting", "export"]
-ORDER += ["estimator", "evaluation", "experiments", "serving", "cli"]
+ORDER += ["estimator", "evaluation", "experiments", "labelling", "serving", "cli"]
 
 
 def imports(part):

@@ -73,9 +73,18 @@ def with_groups(items: Sequence[Item], by: str | Sequence[object] | None) -> Ite
 
 
 class Tally:
-    """Counts with one model and rule."""
+    """Counts with one model and rule.
 
-    def __init__(self, model: FittedModel, rule: DecisionRule) -> None:
+    `held_out` has examples of the model, each with its probabilities from a fit that lacked it.
+    Those count as rows that the model has not learnt by heart, and so may be in the sample.
+    """
+
+    def __init__(
+        self,
+        model: FittedModel,
+        rule: DecisionRule,
+        held_out: Iterable[tuple[Item, np.ndarray]] = (),
+    ) -> None:
         check_countable(model.task)
         self._model, self._rule, self._task = model, rule, model.task
         self.labels: list[Answer] = [plain(label) for label in rule.labels(model.task)]
@@ -84,6 +93,9 @@ class Tally:
         for example in model.examples:
             key = key_of_texts(example[:1]) if example.item is None else self._key(example.item)
             self._taught[key] = example.label
+        self._held_out = {self._key(item): own for item, own in held_out}
+        for key in self._held_out:
+            self._taught.pop(key, None)
 
     def answer_sample(
         self, name: str, items: Sequence[Item], truths: Sequence[Answer], numbers: Sequence[int]
@@ -101,7 +113,7 @@ class Tally:
             if record.get("notice"):
                 notice_row(name, number, f"skipped: {record['notice']}")
             else:
-                usable.append((item, self._probabilities(record), self._marks(truth)))
+                usable.append((item, self._probabilities(item, record), self._marks(truth)))
         fresh = [row for row in usable if self._key(row[0]) not in self._taught]
         if not fresh:
             fault = "the model was fitted on every row" if usable else "there is no usable row"
@@ -152,7 +164,7 @@ class Tally:
                 sums.taught += self._marks(self._taught[key])
                 sums.taught_rows += 1
             else:
-                sums.probabilities += self._probabilities(record)
+                sums.probabilities += self._probabilities(row.item, record)
         if not groups:
             raise InputError(f"{name} has no row that can be answered, so nothing to count")
 
@@ -184,8 +196,10 @@ class Tally:
         marks[[self._index.position(label) for label in members(answer)]] = 1
         return marks
 
-    def _probabilities(self, record: Json) -> np.ndarray:
+    def _probabilities(self, item: Item, record: Json) -> np.ndarray:
         """The scores are given that the text is of some class, and `other` takes the rest."""
+        if self._held_out and (key := self._key(item)) in self._held_out:
+            return self._held_out[key]
         familiar = record.get("familiarity", 1.0)
         scores = record["scores"]
         return np.array(

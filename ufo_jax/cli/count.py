@@ -2,7 +2,7 @@
 
 import dataclasses
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from tqdm import tqdm
 
@@ -14,6 +14,7 @@ from ufo_jax.files import ItemStream, open_items, read_examples
 from ufo_jax.files.nested import cell_at
 from ufo_jax.files.table import listed, shown
 from ufo_jax.inference.rule import DecisionRule
+from ufo_jax.labelling.sampling import FolderSample, holds_labels, sample_in
 from ufo_jax.tallying import Row, Tally, check_countable
 from ufo_jax.task_options import Labelled, TaskOptions, lacks_labels
 from ufo_jax.tasks import Entailment, Extraction, Task
@@ -24,7 +25,8 @@ def run(args: Namespace) -> None:
     options, rule = models.task_options(args), models.rule_of(args)
     if args.sample == "-" == args.file:
         raise InputError("FILE and --sample cannot both be standard input; name a file")
-    of_file, of_sample = _options_for_both(options, args.sample)
+    folder = next(filter(holds_labels, [args.sample or args.model]), None)
+    of_file, of_sample = _options_for_both(options, None if folder else args.sample)
     with open_items(args.file, labelled=False, **of_file.reading()) as stream:
         task = options.saved or options.zero_shot_task(stream.kind)
         if isinstance(task, Extraction) or not lacks_labels(task):
@@ -40,13 +42,18 @@ def run(args: Namespace) -> None:
         elif not options.saved:
             task = models.zero_shot_task(args, options, stream.kind)
         rule.check(task)
+        rows: Iterable[Row] = _rows(stream, args.by)
+        own = None
+        if folder:  # Which of its labels are a random sample depends on all of the rows.
+            own = _folder_sample(args, folder, rows := list(rows), task, rule)
         model = models.open_model(args, None if options.saved else task)
-        tally, drawn = Tally(model._model, model._rule), None
+        tally, drawn = Tally(model._model, model._rule, own.held_out if own else ()), None
+        if folder and own:
+            drawn = tally.answer_sample(folder, own.items, own.truths, own.numbers)
         if of_sample and labelled:
             examples, _, truths = labelled
             name, numbers = of_sample.file_name, examples.row_numbers
             drawn = tally.answer_sample(name, examples.items, truths, numbers)
-        rows = _rows(stream, args.by)
         with tqdm(rows, desc="counting", unit=" rows", disable=None, leave=False) as bar:
             figures = tally.count(options.file_name, bar, drawn, grouped=args.by is not None)
 
@@ -93,6 +100,22 @@ def _read_sample(options: TaskOptions, task: Task, rule: DecisionRule) -> tuple[
     examples = read_examples(options.file, **options.reading())
     task = options.learnt_task(examples)
     return task, options.with_task(examples, task)
+
+
+def _folder_sample(
+    args: Namespace, folder: str, rows: Sequence[Row], task: Task, rule: DecisionRule
+) -> FolderSample | None:
+    """If it cannot serve and --sample did not ask for it, the counts are raw."""
+    try:
+        found = sample_in(folder, rows, task, args.model)
+        if found.held_out and (rule.shares or rule.other is not None):
+            raise InputError(f"the sample in {folder} was scored without --share and --other")
+    except InputError as error:
+        if args.sample:
+            raise
+        notices.warning("%s", error)
+        return None
+    return found
 
 
 def _rows(stream: ItemStream, by: str | None) -> Iterator[Row]:

@@ -41,6 +41,7 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary, add_arguments in (
         ("check", "show how a file is read; loads no model", _check),
+        ("label", "label a file in the browser, while a model learns from you", _label),
         ("fit", "adapt a model to a file of labelled examples", _fit),
         ("add", "add examples, or new classes, to a saved model", _add),
         ("suggest", "choose the rows of a file that are most worth labelling", _suggest),
@@ -85,6 +86,17 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     _add_compute(parser)
     add_rule_flags(parser)
     _add_task(parser, "the task")
+
+
+def _label(parser: argparse.ArgumentParser) -> None:
+    _add_file(parser)
+    add = parser.add_argument
+    add("--out", required=True, metavar="DIR", help="the folder for the labels, and then the model")
+    add("--port", type=_at_least(0), default=8000, help="default: 8000; 0 takes a free one")
+    add("--no-browser", action="store_true", help="only print the page's address")
+    add("--model", metavar="M", help=f"{_BASE_MODELS} (default: as for fit)")
+    _add_compute(parser)
+    _add_task(parser, "the task (DIR remembers it)")
 
 
 def _add(parser: argparse.ArgumentParser) -> None:

@@ -1,0 +1,1 @@
+"""Labelling a file while a model learns. `Workbench` is what the routes of the page call."""
