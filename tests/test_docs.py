@@ -31,7 +31,7 @@ COMMAND = re.compile(r"^(?:\$ )?(?:\.venv/bin/)?ufo-jax (.*)", re.MULTILINE)
 def sandbox(tmp_path, monkeypatch, tiny_model):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    for alias in ("small", "large"):
+    for alias in ("small", "base", "large"):
         monkeypatch.setitem(hub.ALIASES, alias, str(tiny_model))
     fit = UFOEntail.fit
 

@@ -301,6 +301,17 @@ def test_a_bad_setting_is_named(make, setting):
         make(**setting).fit(TEXTS, TOPICS)
 
 
+def test_the_default_model_depends_on_the_kind_of_task(tiny_model, tmp_path, monkeypatch):
+    other = str(write_model(tmp_path, seed=3))
+    monkeypatch.setattr("ufo_jax.pretrained.hub.ALIASES", {"base": other, "large": tiny_model})
+    for task, expected in (
+        (tasks.Classification(labels=["pets", "money"]), other),
+        (tasks.Extraction(["city"]), other),
+        (tasks.MultipleChoice(), tiny_model),
+    ):
+        assert UFOEntail(task)._model.scorer.encoder.checkpoint.name == expected
+
+
 def test_a_task_must_be_a_subclass(make):
     methods = {name: vars(OwnOptions)[name] for name in ("answers", "pairs", "scores", "targets")}
     with pytest.raises(InputError, match="subclass of tasks.Task"):

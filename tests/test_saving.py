@@ -223,10 +223,13 @@ class Topic(tasks.Task):
 
 def test_what_was_learnt_of_a_custom_answer_follows_its_name(tiny_model, tmp_path):
     labels = ["pets", "money", "sport"]
-    fitted = UFOEntail(Topic("note", labels), tiny_model, steps=0).fit(TEXTS, labels * 2)
+    fitted = UFOEntail(Topic("note", labels), tiny_model, steps=0)
+    fitted.fit([*TEXTS, "a cat"], [*labels * 2, "pets"])
     fitted.save(tmp_path)
     backwards = ufo_jax.load(tmp_path, task=Topic("note", labels[::-1]))
     assert_allclose(backwards.predict_proba(TEXTS), fitted.predict_proba(TEXTS), atol=1e-4)
+    shared = [model.set_params(shares={"pets": 0.6}) for model in (backwards, fitted)]
+    assert_allclose(*(model.predict_proba(TEXTS) for model in shared), atol=1e-4)
     assert ufo_jax.load(tmp_path, task=Topic("note", [*labels, "art"])).predict(TEXTS) == labels * 2
 
 

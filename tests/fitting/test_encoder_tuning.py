@@ -47,6 +47,7 @@ def test_it_trains_only_with_many_labels_or_many_rows(make, full, monkeypatch):
     assert not is_tuned(make().fit(*about(TOPICS, 2, 0), sample_weight=[1] + [3] * 5))
     assert not is_tuned(make().fit(*about(TOPICS[:2], 12, 0)))
     monkeypatch.setattr(encoder_tuning, "FEWEST_EXAMPLES", 24)
+    assert not is_tuned(make().fit(*(12 * part for part in about(TOPICS[:2], 1, 0))))
     assert is_tuned(make().fit(*about(TOPICS[:2], 12, 0)))
 
 
@@ -59,12 +60,18 @@ def test_an_encoder_whose_pooling_is_not_a_sum_stays_frozen(make, tiny_encoder, 
     assert not is_tuned(model) and None not in model.predict(NEW[0])
 
 
-def test_only_examples_that_it_was_not_trained_on_weigh_it_and_give_the_estimate(full):
+def test_only_examples_that_it_was_not_trained_on_can_weigh_it(full):
     unseen = [row.label for row in full._model.examples if not row.memorised]
-    assert sorted(unseen) == TOPICS[1:2] + TOPICS[:1] + TOPICS[2:] and full.review_.examples == 3
+    assert sorted(unseen) == sorted(TOPICS) and full.review_.examples == 24
     terms = next(full._model.predict_all(NEW[0])).terms
     assert not np.allclose(terms["tuned_prototypes"], terms["prototypes"], atol=1e-3)
     assert full._model.weights["tuned_prototypes"] > 0
+
+
+def test_a_wrong_label_is_named_though_the_encoder_has_trained_on_it(make):
+    texts, labels = about(TOPICS, 20, 0)
+    model = make().fit([*texts, "woman " * 8], [*labels, "water"])
+    assert model._model.examples[-1].memorised and model.review_.doubtful[0].place == 60
 
 
 def test_familiarity_stays_that_of_the_frozen_encoder(make, full, taught):
@@ -80,7 +87,7 @@ def test_adding_keeps_the_trained_layers_until_the_examples_have_doubled(make, f
     model, few, many = ufo_jax.load(tmp_path), about(["man"], 8, 3), about(TOPICS, 8, 4)
     trained = model._model.embedder.encoder.adaptation
     assert model.partial_fit(*few)._model.embedder.encoder.adaptation is trained
-    assert model.review_.examples == 3 + 8 and model.score(*about(["man"], 40, 5)) > 0.5
+    assert model.score(*about(["man"], 40, 5)) > 0.5
     fresh = make().fit(*(a + b + c for a, b, c in zip(EXAMPLES, few, many, strict=True)))
     found = model.partial_fit(*many).predict_proba(NEW[0])
     assert_allclose(found, fresh.predict_proba(NEW[0]), atol=1e-3)

@@ -159,3 +159,26 @@ def test_qualities_are_worded_as_qualities(make, labels, template):
     texts = OLD[0][: len(labels)]
     assert make(tasks.Classification()).fit(texts, labels).task_.template == template
     assert make().fit(texts, labels).task_.template == "It is about {}."
+
+
+def test_what_was_suggested_does_not_change_a_new_fit(make):
+    model = make().fit(*OLD)
+    rows = [*model.suggest(POOL[0], n=8), 0, 1, 2]
+    again = [[part[n] for n in rows] for part in POOL]
+    fresh = make().fit(*again).predict_proba(OLD[0])
+    assert_allclose(model.fit(*again).predict_proba(OLD[0]), fresh, atol=1e-4)
+
+
+def test_a_balanced_sample_of_pairs_gives_an_estimate_for_the_rows_as_they_are(make, monkeypatch):
+    monkeypatch.setattr("ufo_jax.fitting.reading.MOST_PAIRS", 60)
+    texts = about(["the"], 400, 0)[0]
+    model = make(tasks.Entailment()).fit(
+        [(t, "It is.") for t in texts], [True] * 20 + [False] * 380
+    )
+    assert model.estimate_.accuracy > 0.85
+
+
+def test_copies_of_heavy_examples_leave_room_for_the_others(make, encoded, monkeypatch):
+    monkeypatch.setattr("ufo_jax.fitting.reading.MOST_PAIRS", 80)
+    make(tasks.Entailment()).fit([(t, "It is.") for t in POOL[0]], POOL[1], [20] * 20 + [1] * 20)
+    assert len(encoded) == 2 * len(POOL[0]) + 1  # The pairs, and each text alone

@@ -28,7 +28,9 @@ def test_similarity_tells_duplicates_where_entailment_is_random(tiny_model, tmp_
 
 def test_a_model_that_has_learnt_nothing_says_so_and_is_unsure(tiny_model, caplog):
     pairs = list(zip(SENTENCES[:30], SENTENCES[30:], strict=True))
-    fitted = UFOEntail(tasks.Entailment(), tiny_model).fit(pairs[:20], ["yes", "no"] * 10)
+    fitted = UFOEntail(tasks.Entailment(), tiny_model).fit(
+        pairs[:20], ["yes", "yes", "no", "no"] * 5
+    )
     assert "better than chance" in caplog.text and "Add examples" in caplog.text
     assert fitted.predict_proba(pairs[20:]).max(1).mean() < 0.7
     caplog.clear()

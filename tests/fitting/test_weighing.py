@@ -27,11 +27,21 @@ def drawn(count, weight, bias=0):
 def test_ridge_and_its_held_out_rows_are_those_of_separate_solves(rows):
     random = np.random.default_rng(0)
     features, targets = random.normal(size=(rows, 30)).astype("f"), random.normal(size=(rows, 2))
+    features, targets = features - features.mean(0), targets - targets.mean(0)
     weights, held_out = ridge(features, targets, folds := np.arange(rows) % 3, 2.0)
-    reference = Ridge(2.0, fit_intercept=False)
-    assert_allclose(weights, reference.fit(features, targets).coef_, atol=1e-4)
-    reference.fit(features[folds != 1], targets[folds != 1])
-    assert_allclose(held_out[folds == 1], reference.predict(features[folds == 1]), atol=1e-4)
+    reference, others = Ridge(2.0, fit_intercept=rows < 30), folds != 1
+    assert_allclose(weights, reference.fit(features, targets).coef_, atol=1e-3)
+    expected = reference.fit(features[others], targets[others]).predict(features[~others])
+    assert_allclose(held_out[~others], expected - (rows < 30) * targets[others].mean(0), atol=1e-3)
+
+
+def test_held_out_rows_of_uneven_classes_say_nothing_where_the_features_are_noise():
+    classes, folds, gaps = np.r_[0, 0, np.ones(6)], np.r_[0:2, 0:6], []
+    for seed in range(100):
+        features = np.random.default_rng(seed).normal(size=(8, 400)) / 20
+        found = ridge(features - features.mean(0), (classes - classes.mean())[:, None], folds)[1]
+        gaps.append(found[2:].mean() > found[:2].mean())
+    assert 0.35 < np.mean(gaps) < 0.65
 
 
 def test_one_example_on_values_worked_out_on_paper():

@@ -30,7 +30,9 @@ def run(args: Namespace) -> None:
     examples, task, truths = options.read_labelled()
     report_repeats(examples, truths, options.file_name)
     unlabelled = read_unlabelled(args, options, task)
-    check_model_output(args.out, [args.file, args.unlabelled, models.own_folder(args.model)])
+    check_model_output(
+        args.out, [args.file, args.unlabelled, args.model and models.own_folder(args.model)]
+    )
 
     def refuse_to_lose_work() -> None:
         if not args.overwrite:

@@ -12,7 +12,9 @@ from ufo_jax.evaluation.display import printable
 from ufo_jax.inference.rule_flags import add_by_label, add_rule_flags
 from ufo_jax.tasks.registry import KINDS
 
-_BASE_MODELS = "small, large, deberta, deberta-large, multilingual, a Hugging Face name or a folder"
+_BASE_MODELS = (
+    "small, base, large, deberta, deberta-large, multilingual, a Hugging Face name or a folder"
+)
 _FILE = "CSV, TSV, JSON, JSON Lines, YAML, xlsx, Parquet, text or a folder; - reads standard input"
 _OTHER_FILE = "a file that ufo-jax did not write, or that was changed since"
 _OTHER_MODEL = "a model that has other examples, or a calibrated rule"
@@ -70,7 +72,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", required=True, metavar="DIR", help="the folder to save the model in")
     _add_overwrite(parser, _OTHER_MODEL)
-    add("--model", default="large", metavar="M", help=f"{_BASE_MODELS} (default: large)")
+    add("--model", metavar="M", help=f"{_BASE_MODELS} (default: base or large, by the task)")
     add(
         "--k",
         type=_example_count,

@@ -53,8 +53,8 @@ class UFOEntail(Settings):
 
     Args:
         task: one of `ufo_jax.tasks`, or your own subclass of `tasks.Task`.
-        model: "large", "small", "deberta", "deberta-large", "multilingual", a Hugging Face name
-            or a folder.
+        model: "small", "base", "large", "deberta", "deberta-large", "multilingual", a Hugging Face
+            name or a folder. None is "base" for classification and extraction, or else "large".
         seed: decides all that is random in a fit.
         k: examples to use for each label (in all, where items bring their own answers).
             None or -1 uses them all.
@@ -104,7 +104,7 @@ class UFOEntail(Settings):
         if not self._rows_checked:
             example_rules.report_contradictions(task, usable)
         chosen = repeated(example_rules.choose(task, usable, self.k, self.seed), weights)
-        self._features.start_anew()
+        self._features.begin_fit()
         model, held_out = self._learn(task, chosen, config, None, unlabelled)
         self._use(model)
         self._indicator, self._numbered = bool(matrix), bool(names)
@@ -121,7 +121,7 @@ class UFOEntail(Settings):
         from ufo_jax.fitting.learn import learn  # Here, so that predicting starts sooner.
 
         store = self._features
-        asked = suggesting.suggested_places(task, labelled, store)
+        asked = suggesting.suggested_places(task, labelled, store) if previous else ()
         return learn(
             task, labelled, config, store, previous, suggested=asked, unlabelled=unlabelled
         )

@@ -18,6 +18,7 @@ from ufo_jax.fitting.start import zero_shot
 from ufo_jax.fitting.traffic import Expectation
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.rule import FLAGS, ByLabel, DecisionRule
+from ufo_jax.pretrained.hub import default_model
 from ufo_jax.runtime.activation_cache import Cache
 from ufo_jax.runtime.opener import refuse_after_fork
 from ufo_jax.store.exported import GraphOpener
@@ -44,7 +45,7 @@ class Settings(MetadataRouting):
     def __init__(
         self,
         task: Task,
-        model: str | os.PathLike[str] = "large",
+        model: str | os.PathLike[str] | None = None,
         seed: int = 0,
         *,
         k: int | None = None,
@@ -100,7 +101,7 @@ class Settings(MetadataRouting):
 
     def _config(self) -> FitConfig:
         config = FitConfig(
-            model=self.model,
+            model=default_model(self.task_.kind) if self.model is None else self.model,
             seed=self.seed,
             steps=self.steps,
             trainable_layers=self.trainable_layers,

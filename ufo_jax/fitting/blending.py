@@ -38,47 +38,55 @@ def blend(
     base: FittedModel,
     examples: Sequence[Example],
     labels: Labels,
-    of_texts: Terms,
-    of_pairs: Terms,
+    text_terms: Terms,
+    pair_terms: Terms,
     sample: Sequence[int],
     config: FitConfig,
 ) -> Blend:
-    """`of_texts` were fitted on every example, and `of_pairs` on the `sample`."""
-    if not (config.calibrates and (of_texts or of_pairs)):  # It answers as in the paper.
-        own = {name: fitted.term for name, fitted in of_texts.items() if name in base.terms}
+    """`text_terms` were fitted on every example, and `pair_terms` on the `sample`."""
+    if not (config.calibrates and (text_terms or pair_terms)):  # It answers as in the paper.
+        own = {name: fitted.term for name, fitted in text_terms.items() if name in base.terms}
         return Blend({**base.terms, **own}, base.weights, base.shortlist)
-    if config.fast and TUNED_PROTOTYPES in of_texts:  # It has time for one encoder.
-        of_texts = {TUNED_PROTOTYPES: of_texts[TUNED_PROTOTYPES]}
+    typical = np.array([not row.suggested for row in examples])
+    mix = class_mix(labels.take(typical) if typical.any() else labels)
+    shuffled = np.argsort(random_keys((row.key for row in examples), config.seed), kind="stable")
     unseen = np.array([not row.memorised for row in examples])
-    mix = class_mix(labels.take(np.array([not row.suggested for row in examples])))
+    logits: dict[int, np.ndarray] = {}  # Each example's, by the fullest weighing that held it out
     # A classification's labels are saved with it, and may be thousands.
-    names = list(map(str, examples[0].features.answers)) if labels.fixed and not of_texts else []
-    terms = {name: fitted.term for name, fitted in {**of_texts, **of_pairs}.items()}
-    logits = np.zeros(labels.right.shape, np.float32)
+    names = [str(name) for name in examples[0].features.answers if labels.fixed and not text_terms]
+    terms: dict[str, Term] = {}
 
     def weights_of(fitted: Terms, rows: np.ndarray, bias: str) -> Weights:
         found = weigh(fitted, labels.take(rows), mix)
-        logits[rows] = found.held_out
+        logits.update(zip(rows.tolist(), found.held_out, strict=True))
+        terms.update({name: term.term for name, term in fitted.items()})
         terms[bias] = Constant(found.bias if labels.fixed else found.bias[:1], names)
         return found.weights | {bias: 1.0}
 
-    reviewed = np.arange(len(examples)) if of_texts else np.array(sample)
-    reviewed = reviewed[
-        np.argsort(random_keys((row.key for row in examples), config.seed)[reviewed], kind="stable")
-    ]
-    reviewed = reviewed[unseen[reviewed]][:_MOST_WEIGHED]
-    weights: Weights = {}
-    if of_texts:
-        weights = weights_of(_at(of_texts, reviewed), reviewed, TEXT_BIAS)
-    shortlist = None if config.fast else base.shortlist and base.shortlist._replace(weights=weights)
-    if of_pairs:
+    shortlist, reviewed = None, shuffled[:_MOST_WEIGHED]
+    if tuned := text_terms.get(TUNED_PROTOTYPES):
+        # Only the frozen terms can doubt the examples that it has memorised.
+        frozen = {name: term for name, term in text_terms.items() if term is not tuned}
+        weights_of(_at(frozen, reviewed), reviewed, TEXT_BIAS)
+        if config.fast:  # It has time for one encoder.
+            text_terms, terms = {TUNED_PROTOTYPES: tuned}, {}
+    if text_terms:
+        rows = shuffled[unseen[shuffled]][:_MOST_WEIGHED]
+        weights = weights_of(_at(text_terms, rows), rows, TEXT_BIAS)
+        if base.shortlist and not config.fast:
+            shortlist = base.shortlist._replace(weights=weights)
+    else:  # The sample is balanced, so only its part that is a random draw may give the estimate.
+        usable = shuffled[labels.right[shuffled].any(1) | labels.multi_label]
+        drawn = usable[np.logical_and.accumulate(np.isin(usable, sample))]
+        reviewed = (drawn if len(drawn) else np.array(sample))[:_MOST_WEIGHED]
+    if pair_terms:
         rows, places = np.array(sample)[unseen[sample]], np.flatnonzero(unseen[sample])
-        weights = weights_of(_at(of_texts, rows) | _at(of_pairs, places), rows, BIAS)
-    if (unbounded := _unbounded(base, labels, bool(of_pairs))).any():
+        weights = weights_of(_at(text_terms, rows) | _at(pair_terms, places), rows, BIAS)
+    if (unbounded := _unbounded(base, labels, bool(pair_terms))).any():
         weights = {name: np.where(unbounded, name == ENTAILMENT, weights[name]) for name in weights}
-        logits[:, unbounded], mix = 1, np.where(unbounded, 0.5, mix)
-    reviewed_rows = [logits[n, : len(examples[n].right)] for n in reviewed]
-    held_out = HeldOut([examples[n] for n in reviewed], labels.folds[reviewed], reviewed_rows)
+        mix = np.where(unbounded, 0.5, mix)
+    own = [np.where(unbounded, 1, logits[n])[labels.offered[n]] for n in reviewed]
+    held_out = HeldOut([examples[n] for n in reviewed], labels.folds[reviewed], own)
     return Blend(terms, weights, shortlist, mix if labels.fixed else None, held_out)
 
 

@@ -16,7 +16,7 @@ from ufo_jax.fitting.prototypes import solve_prototypes
 from ufo_jax.fitting.reading import read_texts
 from ufo_jax.fitting.review import lowered
 from ufo_jax.fitting.self_training import with_prior
-from ufo_jax.fitting.supervision import positions_marked
+from ufo_jax.fitting.supervision import stored_labels
 from ufo_jax.fitting.weighing import class_mix, weigh
 from ufo_jax.inference.arithmetic import probabilities
 from ufo_jax.inference.decision import chosen
@@ -54,7 +54,7 @@ def distil(
     logits, held = _answers(stored_model(teacher, store), items, config), _held(len(items))
     beliefs, others = probabilities(logits, task.multi_label), list(map(task.text, items))
     if config.steps != 0 and embedder.spec.is_linear:
-        texts, right = _examples(student)
+        texts, right = [row.premise for row in student.examples], stored_labels(student)
         texts += [others[n] for n in np.flatnonzero(~held)]
         targets = np.vstack([right, probabilities(_SHARPENING * logits[~held], task.multi_label)])
         frozen = read_texts(task, embedder, texts, config, store)
@@ -116,11 +116,6 @@ def _held(count: int) -> np.ndarray:
     return np.arange(count) % max(_HELD_EVERY, count // _MOST_HELD) == 0
 
 
-def _examples(model: FittedModel) -> tuple[list[str], np.ndarray]:
-    right = [positions_marked(model.task, row.label) for row in model.examples]
-    return [row.premise for row in model.examples], np.array(right, np.float32)
-
-
 def _solved(
     student: FittedModel,
     embedder: SentenceEncoder,
@@ -129,9 +124,9 @@ def _solved(
     config: FitConfig,
     store: FeatureStore,
 ) -> tuple[FittedModel, np.ndarray]:
-    """The model, which expects the classes that `priors` does, and its logits of the held texts."""
-    task, (texts, right) = student.task, _examples(student)
-    features = read_texts(task, embedder, texts, config, store)
+    """The model, with any prior of `priors`, and its logits of the held texts."""
+    task, right = student.task, stored_labels(student)
+    features = read_texts(task, embedder, [row.premise for row in student.examples], config, store)
     vectors, names, *_ = features.tuned or features
     beliefs, held = probabilities(taught.log_odds, task.multi_label), _held(len(taught.vectors))
     beliefs[:, list(taught.later)] = 0
@@ -140,7 +135,7 @@ def _solved(
     fitted = FittedTerm(term, term.similarities(taught.vectors[held]), _SIMILARITY)
     folds = np.zeros(held.sum(), int)
     labels = Labels(beliefs[held], np.ones(beliefs[held].shape, bool), folds, task.multi_label)
-    mix = class_mix(labels) if priors.mix is None or task.multi_label else priors.mix
+    mix = class_mix(labels) if student.mix is None or task.multi_label else student.mix
     weights, bias, _ = weigh({TUNED_PROTOTYPES: fitted}, labels, mix)
     model = dataclasses.replace(
         student,

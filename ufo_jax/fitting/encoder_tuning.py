@@ -19,6 +19,7 @@ from ufo_jax.inference.sentences import SentenceEncoder
 from ufo_jax.inference.terms.prototypes import TUNED_PROTOTYPES
 from ufo_jax.store.features import FeatureStore
 from ufo_jax.tasks import Classification, Task
+from ufo_jax.tasks.pairs import key_of
 
 # Training pays with many labels, each with a few examples, or with many examples.
 FEWEST_OF_EACH, FEWEST_EXAMPLES = 3, 2000
@@ -29,7 +30,10 @@ _MOST_TRAINED = 6000  # The steps would not reach more.
 def trains_embedder(task: Task, labelled: LabelledItems, config: FitConfig) -> bool:
     if TUNED_PROTOTYPES not in task.term_names() or config.steps == 0:
         return False
-    examples, classes = len(set(labelled.places)), len(task.answers(None))
+    examples, classes = (
+        len({key_of(task, item) for item in labelled.items}),
+        len(task.answers(None)),
+    )
     has_many_labels = classes > MOST_PROBED_CLASSES and examples >= FEWEST_OF_EACH * classes
     return has_many_labels or examples >= FEWEST_EXAMPLES
 

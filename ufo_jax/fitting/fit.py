@@ -13,7 +13,7 @@ from ufo_jax.fitting.extraction import read_words
 from ufo_jax.fitting.fitters import FittedTerm, Labels, fit_terms
 from ufo_jax.fitting.probe import PAIR_FITTERS
 from ufo_jax.fitting.prototypes import TEXT_FITTERS, PseudoLabels, fit_familiarity
-from ufo_jax.fitting.reading import asker, pair_sample, read_pairs, read_texts
+from ufo_jax.fitting.reading import pair_sample, read_pairs, read_texts, with_shortlists
 from ufo_jax.fitting.review import HeldOut, review
 from ufo_jax.fitting.start import open_base
 from ufo_jax.fitting.supervision import Example, as_stored, examples_of, labels_of
@@ -66,26 +66,29 @@ def fit(
         task, labels = base.task, labels_of(base.task, examples, config.seed)
 
         # The sentence encoder is cheap, so its terms learn from every example.
-        embedder, of_texts, familiarity = base.embedder, {}, None
+        embedder, text_terms, familiarity = base.embedder, {}, None
         if embedder:
             embedder, examples = train_embedder(base, labelled, examples, config, store, previous)
             texts = read_texts(task, embedder, [row.text for row in examples], config, store)
             texts = texts._replace(pseudo_labels=pseudo_labels)
-            of_texts = fit_terms(TEXT_FITTERS, task, texts, labels)
-            familiarity = fit_familiarity(texts, labels, of_texts[PROTOTYPES])
+            text_terms = fit_terms(TEXT_FITTERS, task, texts, labels)
+            familiarity = fit_familiarity(texts, labels, text_terms[PROTOTYPES])
 
         # The NLI model makes a pass for each answer, so its terms may read a sample.
-        ask = asker(examples, base.shortlist, of_texts)
+        ask = with_shortlists(examples, base.shortlist, text_terms)
         scorer = None if config.fast else fine_tune(base, labelled, ask, config, previous)
         sample = pair_sample(base, examples, labels, config)
-        of_pairs = _pair_terms(
+        pair_terms = _fit_pair_terms(
             base, scorer, [*map(ask, sample)], labels.take(sample), config, store
         )
 
-        found = blend(base, examples, labels, of_texts, of_pairs, sample, config)
+        found = blend(base, examples, labels, text_terms, pair_terms, sample, config)
         zero_shot = stored_model(base, store) if scorer else None
         model = FittedModel(
-            *(task, found.terms, found.weights, scorer, embedder, found.shortlist),
+            *(task, found.terms, found.weights),
+            scorer=scorer,
+            embedder=embedder,
+            shortlist=found.shortlist,
             teacher=base.scorer.encoder.checkpoint if base.scorer and not scorer else None,
             fitted=True,
             familiarity=familiarity,
@@ -97,7 +100,7 @@ def fit(
         return Fit(model, found.held_out)
 
 
-def _pair_terms(
+def _fit_pair_terms(
     base: FittedModel,
     scorer: Scorer | None,
     examples: list[Example],

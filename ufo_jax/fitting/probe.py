@@ -51,10 +51,9 @@ def fit_entailment(task: Task, batch: Batch, labels: Labels) -> FittedTerm:
 
 def fit_probe(task: Task, batch: Batch, labels: Labels) -> FittedTerm | None:
     """Each class's own weights, on the whole item."""
-    shortlisted = len(batch[0].asked) < len(batch[0].pairs)
-    if not labels.fixed or not batch[0].scores:
-        return None
-    if shortlisted and len(batch[0].answers) > MOST_PROBED_CLASSES:
+    # With many classes, some may be off an item's shortlist, or have no example in the sample.
+    is_partial = len(batch[0].asked) < len(batch[0].pairs) or not labels.taught.all()
+    if not labels.fixed or (is_partial and len(batch[0].answers) > MOST_PROBED_CLASSES):
         return None
     pair_scaling, links = _scaling(batch), [row.link.means for row in batch if row.link]
     link_scaling = np.stack(Standardizer.of(np.array(links))) if links else None
@@ -65,19 +64,19 @@ def fit_probe(task: Task, batch: Batch, labels: Labels) -> FittedTerm | None:
     return FittedTerm(probe, held_out, _PROBE)
 
 
-def fit_pair_probe(task: Task, batch: Batch, labels: Labels) -> FittedTerm:
+def fit_pair_probe(task: Task, batch: Batch, labels: Labels) -> FittedTerm | None:
     """Weights that all answers share, on the pairs that would make each true."""
     scaling, counted = _scaling(batch), labels.offered & labels.taught
-    inputs = labels.padded(
-        [supporting_pairs(task, row) @ pair_inputs(row, scaling) for row in batch]
-    )
-    targets = labels.right - (labels.right[counted].mean() if counted.any() else 0)
-    if not labels.multi_label:  # A softmax ignores what an example's answers have in common.
-        shares = counted / counted.sum(1, keepdims=True)
-        inputs -= shares[:, None].astype(np.float32) @ inputs
-        targets = targets - (shares * targets).sum(1, keepdims=True)
-    folds, held_out = np.broadcast_to(labels.folds[:, None], counted.shape), np.zeros(counted.shape)
-    shared, found = ridge(inputs[counted], targets[counted][:, None], folds[counted])
+    inputs, targets = [], []
+    for row, right, marks in zip(batch, labels.right, counted, strict=True):
+        own = supporting_pairs(task, row)[marks[: len(row.answers)]] @ pair_inputs(row, scaling)
+        # A softmax ignores what an example's answers have in common.
+        inputs.append(own if labels.multi_label else own - own.mean(0))
+        targets.append(right[marks] - (0 if labels.multi_label else right[marks].mean()))
+    if not len(wanted := np.concatenate(targets)[:, None]):
+        return None
+    folds, held_out = np.repeat(labels.folds, counted.sum(1)), np.zeros(counted.shape)
+    shared, found = ridge(np.concatenate(inputs), wanted - wanted.mean(), folds)
     held_out[counted] = found[:, 0]
     return FittedTerm(Probe(scaling, np.pad(shared[0], (0, 1)), None), held_out, _PAIR_PROBE)
 

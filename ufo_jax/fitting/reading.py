@@ -23,7 +23,8 @@ from ufo_jax.tasks import Classification, Task
 
 # The most pairs that the NLI model reads: where nothing else learns, beside a sentence encoder,
 # and where there are too many labels for a probe, so that they only weigh entailment.
-MOST_PAIRS, _BESIDE_TEXTS, _ONLY_WEIGHED = 10_000, 1000, 480
+MOST_PAIRS, _MOST_PAIRS_WITH_ENCODER, _MOST_PAIRS_WITHOUT_PROBE = 10_000, 1000, 480
+_COST_OF_COPY = 1 / 16
 
 
 def read_texts(
@@ -35,25 +36,26 @@ def read_texts(
 ) -> TextFeatures:
     assert isinstance(task, Classification)
     texts = [*task.hypotheses, *texts]
-    reader, parts = stored_embedder(embedder, store), []
+    reader, count = stored_embedder(embedder, store), 1 + embedder.encoder.traits.tuned
+    kinds = np.empty((count, len(texts), len(reader.vectors(texts[:1])[0])), np.float32)
     with progress_bar(config.bar("reading", len(texts)), len(texts)) as bar:
         for first in range(0, len(texts), CHUNK_ITEMS):
             found = reader.embed(texts[first : first + CHUNK_ITEMS])
-            means = [[text.windows.mean(0), text.tuned.mean(0)] for text in found]
-            parts.append(unit(np.array(means)[:, : 1 + embedder.encoder.traits.tuned]))
+            means = np.array([[text.windows.mean(0), text.tuned.mean(0)] for text in found])
+            kinds[:, first : first + len(found)] = unit(means[:, :count]).swapaxes(0, 1)
             bar.update(len(found))
-    worded, kinds = np.array(task.meaningful)[:, None], np.concatenate(parts).swapaxes(0, 1)
+    worded = np.array(task.meaningful)[:, None]
     frozen, *tuned = (TextFeatures(v[len(worded) :], v[: len(worded)] * worded) for v in kinds)
     return frozen._replace(tuned=tuned[0] if tuned else None)
 
 
-def asker(
-    examples: Sequence[Example], shortlist: Shortlist | None, of_texts: Mapping[str, FittedTerm]
+def with_shortlists(
+    examples: Sequence[Example], shortlist: Shortlist | None, text_terms: Mapping[str, FittedTerm]
 ) -> Callable[[int], Example]:
     """From an index to that example, asking about the pairs that prediction would ask about."""
     if not shortlist:
         return examples.__getitem__
-    similarity = of_texts[PROTOTYPES].held_out
+    similarity = text_terms[PROTOTYPES].held_out
     return lambda n: examples[n].asking(shortlist.choose({PROTOTYPES: similarity[n]}).tolist())
 
 
@@ -66,13 +68,16 @@ def pair_sample(
     costs, most = np.array([len(row.features.pairs) for row in examples]), MOST_PAIRS
     if shortlist := base.shortlist:
         costs[:] = min(shortlist.size, len(shortlist.worded))
-        most = _BESIDE_TEXTS if labels.right.shape[1] <= MOST_PROBED_CLASSES else _ONLY_WEIGHED
+        is_probed = labels.right.shape[1] <= MOST_PROBED_CLASSES
+        most = _MOST_PAIRS_WITH_ENCODER if is_probed else _MOST_PAIRS_WITHOUT_PROBE
     memorised = np.array([row.memorised for row in examples])  # They cannot weigh anything.
-    ranks = ranks_in_class(examples, config.seed, labels.fixed)
-    order = np.lexsort((random_keys((row.key for row in examples), config.seed), ranks, memorised))
+    keys = random_keys((row.key for row in examples), config.seed)
+    order = np.lexsort((keys, ranks_in_class(examples, config.seed, labels.fixed), memorised))
     # A user's task may train on a label that is none of its answers.
     order = order[(labels.right[order].any(1) | labels.multi_label) & (costs[order] > 0)]
-    sample = order[: max(1, np.searchsorted(np.cumsum(costs[order]), most, "right"))]
+    is_copy = np.r_[False, np.diff(keys[order]) == 0][: len(order)]  # It needs no pass of its own.
+    spent = np.cumsum(costs[order] * np.where(is_copy, _COST_OF_COPY, 1))
+    sample = order[: max(1, np.searchsorted(spent, most, "right"))]
     if not shortlist and len(sample) < len(order):
         notices.warning(
             "learning from %d of the %d examples, since a fit reads at most %d pairs",
@@ -89,9 +94,8 @@ def read_pairs(
     with progress_bar(config.bar("reading pairs", len(examples) * pairs), len(examples)) as bar:
         for first in range(0, len(examples), step := 1 + CHUNK_ITEMS // pairs):
             some = examples[first : first + step]
-            for row, found in zip(
-                some, reader.score_pairs([r.features for r in some]), strict=True
-            ):
+            scored = reader.score_pairs([row.features for row in some])
+            for row, found in zip(some, scored, strict=True):
                 if isinstance(found, InputError):
                     raise ItemError(row.place, str(found))
                 batch.append(found)

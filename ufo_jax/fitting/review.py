@@ -17,6 +17,7 @@ from ufo_jax.tasks.base import Answer, Task
 
 _LEVEL, _DEVIATIONS = 0.9, 1.645
 _ZERO_SHOT_EXAMPLES = 100  # Half as many where a shortlist makes zero-shot read other pairs
+_ENOUGH_UNSEEN = 50  # To estimate a trained encoder by. The others show only the frozen one.
 _DOUBT = 0.15  # Of an example's own label, below which it looks wrong.
 _LISTED = 5
 
@@ -28,20 +29,17 @@ class HeldOut(NamedTuple):
     folds: np.ndarray
     logits: Sequence[np.ndarray]
 
-    def take(self, rows: Sequence[int]) -> "HeldOut":
-        examples, logits = [self.examples[n] for n in rows], [self.logits[n] for n in rows]
-        return HeldOut(examples, self.folds[list(rows)], logits)
-
 
 def review(task: Task, held_out: HeldOut | None, zero_shot: FittedModel | None) -> Review | None:
     if not held_out:
         return None
     left_out = np.bincount(held_out.folds).max() / len(held_out.folds)
-    copies = enumerate((row.key, repr(row.label)) for row in held_out.examples)
-    firsts = {key: index for index, key in reversed(list(copies))}
-    distinct = held_out.take(sorted(firsts.values()))
-    typical = [n for n, row in enumerate(distinct.examples) if not row.suggested]
-    examples, _, logits = distinct.take(typical) if typical else distinct
+    firsts: dict[tuple[str, str], tuple[Example, np.ndarray]] = {}
+    for row, own in zip(held_out.examples, held_out.logits, strict=True):
+        firsts.setdefault((row.key, repr(row.label)), (row, own))
+    typical = [pair for pair in firsts.values() if not pair[0].suggested] or [*firsts.values()]
+    unseen = [pair for pair in typical if not pair[0].memorised]
+    examples, logits = zip(*(unseen if len(unseen) >= _ENOUGH_UNSEEN else typical), strict=True)
     accuracy, unaided = _accuracy(task, examples, logits), None
     if zero_shot:
         shortlist = zero_shot.shortlist
@@ -53,8 +51,7 @@ def review(task: Task, held_out: HeldOut | None, zero_shot: FittedModel | None) 
         notices.warning("no example has another to learn from, so the estimate is zero-shot's")
         return Review(found, unaided, len(examples), [], [])
     _report_chance(task, examples, found)
-    mistakes = _mistakes(task, distinct.examples, distinct.logits)
-    return Review(found, unaided, len(examples), *mistakes)
+    return Review(found, unaided, len(examples), *_mistakes(task, list(firsts.values())))
 
 
 def _report_chance(task: Task, examples: Sequence[Example], found: Estimate) -> None:
@@ -119,12 +116,12 @@ def _accuracy(task: Task, examples: Sequence[Example], logits: Sequence[np.ndarr
 
 
 def _mistakes(
-    task: Task, examples: Sequence[Example], logits: Sequence[np.ndarray]
+    task: Task, held_out: Sequence[tuple[Example, np.ndarray]]
 ) -> tuple[list[tuple[Answer, Answer, int]], list[Doubt]]:
     confused: Counter[tuple[int, int]] = Counter()
     doubts, classes = [], task.fixed_answers()
-    taught = Counter(n for example in examples for n in _marked(example.right))
-    for example, row in zip(examples, logits, strict=True):
+    taught = Counter(n for example, _ in held_out for n in _marked(example.right))
+    for example, row in held_out:
         if _is_right(task, example, row):
             continue
         right, picked = example.right, chosen(row, task.multi_label)

@@ -6,6 +6,7 @@ Axes: N rows, F features, C targets.
 import numpy as np
 
 PENALTY = 0.3  # For rows of length 1
+_INTERCEPT = 1e4  # Its prior variance, which leaves it free
 
 
 def ridge(
@@ -13,18 +14,19 @@ def ridge(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The weights [C, F], and each row's prediction [N, C] by the weights solved without its fold.
 
-    It solves the smaller of two systems, N × N or F × F, so its time is at most linear in N.
+    Features and targets are centred. It solves the smaller of two systems, N × N or F × F, so its
+    time is at most linear in N.
     """
     rows, width = features.shape
     held_out = np.zeros(targets.shape)
     groups = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
     if rows <= width:
-        inverse = np.linalg.inv(features @ features.T + penalty * np.eye(rows))
+        # So few centred rows give a fold's labels away, unless each solve has its own intercept.
+        inverse = np.linalg.inv(features @ features.T + (penalty * np.eye(rows) + _INTERCEPT))
         dual = inverse @ targets
-        for held in groups:
-            held_out[held] = targets[held] - np.linalg.solve(
-                inverse[np.ix_(held, held)], dual[held]
-            )
+        for held in groups if len(groups) > 1 else ():
+            errors = np.linalg.solve(inverse[np.ix_(held, held)], dual[held])
+            held_out[held] = targets[held] - errors - np.delete(targets, held, 0).mean(0)
         return dual.T.astype(np.float32) @ features, held_out
 
     def moments(group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

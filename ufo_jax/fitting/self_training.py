@@ -5,6 +5,7 @@ Axes: U unlabelled texts, C labels.
 
 import dataclasses
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import numpy as np
 
@@ -13,12 +14,13 @@ from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.fit import Fit
 from ufo_jax.fitting.label_spreading import LabelSpreading, log_prior
 from ufo_jax.fitting.prototypes import PseudoLabels
-from ufo_jax.fitting.supervision import positions_marked
+from ufo_jax.fitting.supervision import stored_labels
 from ufo_jax.inference.arithmetic import probabilities
 from ufo_jax.inference.familiarity import FAMILIAR
 from ufo_jax.inference.features import Features
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.records import Unlabelled
+from ufo_jax.inference.terms.base import Weights
 from ufo_jax.inference.terms.constant import BIAS, PRIOR, TEXT_BIAS, Constant
 from ufo_jax.inference.terms.entailment import ENTAILMENT
 from ufo_jax.inference.terms.prototypes import PROTOTYPES, TUNED_PROTOTYPES, Prototypes
@@ -34,22 +36,24 @@ _MOST_NEIGHBOURS = 3000  # With more examples, unlabelled texts have nothing to 
 
 
 def self_train(
-    first: Fit,
-    texts: Sequence[Item] | Unlabelled,
-    refit: Callable[[FittedModel, PseudoLabels], Fit],
+    fit_examples: Callable[..., Fit],
+    task: Task,
     config: FitConfig,
     store: FeatureStore,
+    previous: FittedModel | None,
+    texts: Sequence[Item] | Unlabelled | None,
 ) -> Fit:
-    """`first` is a fit on the examples alone. `refit` learns what it guesses of the texts."""
-    model, task = stored_model(first.model, store), first.model.task
-    prototypes = model.terms.get(PROTOTYPES)
-    assert model.embedder and model.familiarity
-    if not isinstance(prototypes, Prototypes):  # A fast model's trained encoder has replaced them.
+    """A fit on the examples guesses the texts' labels, and a second fit learns those too."""
+    first = fit_examples(task, config=config, previous=previous)
+    if not texts:
         return first
+    model, task = stored_model(first.model, store), first.model.task
+    prototypes = model.terms[PROTOTYPES]
+    assert model.familiarity and isinstance(prototypes, Prototypes)
     unlabelled = texts if isinstance(texts, Unlabelled) else _read(model, prototypes, texts, config)
     unused = first._replace(model=dataclasses.replace(first.model, unlabelled=unlabelled))
     if len(model.examples) > _MOST_NEIGHBOURS:
-        notices.warning("with over %d examples, unlabelled texts are not used", _MOST_NEIGHBOURS)
+        notices.info("With over %d examples, unlabelled texts move no prototype", _MOST_NEIGHBOURS)
         return unused
     vectors, log_odds, later, _ = unlabelled
     examples = model.example_vectors
@@ -62,7 +66,7 @@ def self_train(
     spreading = LabelSpreading(
         examples, vectors[kept], lambda near: _logits(model, log_odds[kept], near), task.multi_label
     )
-    right = np.array([positions_marked(task, row.label) for row in model.examples], np.float32)
+    right = stored_labels(model)
     beliefs = spreading.guess(right, np.ones(len(right), bool), prototypes)
     shares = log_prior(beliefs, 1.0 if model.mix is None or task.multi_label else model.mix)
     if lacking := [task.answers(None)[n] for n in later if shares[n] < 0]:
@@ -73,34 +77,39 @@ def self_train(
             listing(lacking),
         )
         return unused
+    guessed = PseudoLabels(spreading.vectors, spreading.guess)
     with without_notices():  # The first fit has given them.
-        model, held_out = refit(first.model, PseudoLabels(spreading.vectors, spreading.guess))
+        model, held_out = fit_examples(
+            task, config=config, previous=first.model, pseudo_labels=guessed
+        )
     model = model if task.multi_label else with_prior(model, Constant(shares))
     return Fit(dataclasses.replace(model, unlabelled=unlabelled), held_out)
 
 
 def with_prior(model: FittedModel, prior: Constant) -> FittedModel:
-    shortlist, heard = model.shortlist, {PRIOR: 1.0}
+    shortlist, weight = model.shortlist, {PRIOR: 1.0}
     return dataclasses.replace(
         model,
         terms={**model.terms, PRIOR: prior},
-        weights={**model.weights, **heard},
-        shortlist=shortlist and shortlist._replace(weights={**shortlist.weights, **heard}),
+        weights={**model.weights, **weight},
+        shortlist=shortlist and shortlist._replace(weights={**shortlist.weights, **weight}),
     )
 
 
 def _logits(model: FittedModel, log_odds: np.ndarray, similarity: np.ndarray) -> np.ndarray:
     """All [U, C], from what is kept of a text. `log_odds` is NaN if entailment did not read it."""
+    assert model.shortlist
 
-    def by_text(weights: dict, bias: str) -> np.ndarray:
-        term, weight = model.terms[bias], weights[PROTOTYPES] + weights.get(TUNED_PROTOTYPES, 0)
-        assert isinstance(term, Constant)
-        return np.asarray(weight * similarity + weights[bias] * term.values)
+    def by_text(weights: Weights, bias: str) -> np.ndarray:
+        weight = weights[PROTOTYPES] + weights.get(TUNED_PROTOTYPES, 0)
+        return np.asarray(
+            weight * similarity + weights[bias] * cast(Constant, model.terms[bias]).values
+        )
 
-    alone = by_text(dict(model.shortlist.weights if model.shortlist else model.weights), TEXT_BIAS)
+    alone = by_text(model.shortlist.weights, TEXT_BIAS)
     if BIAS not in model.weights:
         return alone
-    logits = by_text(dict(model.weights), BIAS) + model.weights[ENTAILMENT] * log_odds
+    logits = by_text(model.weights, BIAS) + model.weights[ENTAILMENT] * log_odds
     return np.where(np.isnan(logits), alone, logits)
 
 
@@ -108,17 +117,15 @@ def _read(
     model: FittedModel, prototypes: Prototypes, items: Sequence[Item], config: FitConfig
 ) -> Unlabelled:
     task, shortlist = model.task, model.shortlist
-    assert model.embedder
+    assert model.embedder and shortlist
     batch = [Features.of(task, item) for item in items]
     texts = [features.pairs[0].premise for features in batch]
     vectors = model.embedder.vectors(texts, "reading unlabelled" if config.progress else None)
     similarity = prototypes.similarities(vectors)
     log_odds = np.full(similarity.shape, np.nan, np.float32)
-    if not (shortlist and len(shortlist.worded)):
-        return Unlabelled(vectors, log_odds)
     beliefs = probabilities(_logits(model, log_odds, similarity), task.multi_label)
     clarity = np.abs(beliefs - 0.5).min(1) if task.multi_label else beliefs.max(1)
-    each = min(shortlist.size, len(shortlist.worded))
+    each = max(1, min(shortlist.size, len(shortlist.worded)))
     unclear = np.argsort(clarity, kind="stable")[: _MOST_PAIRS // each]
     with progress_bar("judging unlabelled" if config.progress else None, len(unclear)) as bar:
         for rows in np.array_split(unclear, 1 + len(unclear) // 64):

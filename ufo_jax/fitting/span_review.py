@@ -12,7 +12,7 @@ import numpy as np
 
 from ufo_jax.errors import notices
 from ufo_jax.fitting.fitters import Labels, Prior
-from ufo_jax.fitting.tagger import HeldOut
+from ufo_jax.fitting.tagger import HeldOutSpans
 from ufo_jax.fitting.weighing import posterior_mode
 from ufo_jax.inference.decoding import decode, log_odds, moved
 from ufo_jax.inference.extraction import entailment_odds, questions
@@ -34,8 +34,8 @@ _LISTED = 5
 
 
 def weigh_spans(
-    task: Task, scorer: Scorer, tagger: Tagger, found: HeldOut
-) -> tuple[dict[str, Term], Weights, HeldOut]:
+    task: Task, scorer: Scorer, tagger: Tagger, found: HeldOutSpans
+) -> tuple[dict[str, Term], Weights, HeldOutSpans]:
     """The terms, their weights, and the candidates as entailment moves them."""
     assert isinstance(task, Extraction)
     if not found:
@@ -48,8 +48,8 @@ def weigh_spans(
 
 
 def with_entailment(
-    scorer: Scorer, task: Extraction, found: HeldOut
-) -> tuple[float, float, HeldOut]:
+    scorer: Scorer, task: Extraction, found: HeldOutSpans
+) -> tuple[float, float, HeldOutSpans]:
     """Entailment's weight and its usual log-odds, and the candidates as it moves them."""
     every = ((n, questions(scorer, task, run.words, spans)) for n, (run, spans) in enumerate(found))
     asked = dict(itertools.islice(((n, own) for n, own in every if own), _MOST_ASKED))
@@ -65,7 +65,7 @@ def with_entailment(
     return weight, usual, weighed
 
 
-def _regression(found: HeldOut, entailment: np.ndarray | float) -> np.ndarray:
+def _regression(found: HeldOutSpans, entailment: np.ndarray | float) -> np.ndarray:
     """The three numbers of `_PRIORS` that best tell the right spans from the wrong."""
     odds = log_odds(np.array([span.probability for _, spans in found for span in spans]))
     right = np.array([span[:3] in run.spans for run, spans in found for span in spans])[:, None]
@@ -74,7 +74,7 @@ def _regression(found: HeldOut, entailment: np.ndarray | float) -> np.ndarray:
     return posterior_mode(design, labels, _PRIORS)
 
 
-def review(found: HeldOut, labels: Sequence[Label]) -> Review:
+def review(found: HeldOutSpans, labels: Sequence[Label]) -> Review:
     """The interval counts texts and not spans, since the spans of one text fail together."""
     found = [(run, spans) for run, spans in found if not run.suggested] or found
     marks = np.zeros((len(found), 2))

@@ -14,7 +14,7 @@ from ufo_jax.inference.features import Features
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.records import StoredExample
 from ufo_jax.tasks.base import ENTAILMENT, NOT_ENTAILMENT, Answer, Task
-from ufo_jax.tasks.classification import Classification, by_text_alone
+from ufo_jax.tasks.classification import by_text_alone
 from ufo_jax.tasks.items import plain
 from ufo_jax.tasks.pairs import OnDemand, key_of
 
@@ -56,17 +56,17 @@ def examples_of(
     return examples
 
 
-def positions_marked(task: Task, label: Answer) -> np.ndarray:
-    """For each label of a classification, whether `label` names it."""
-    assert isinstance(task, Classification)
-    marked = np.zeros(len(task.answers()), bool)
-    marked[task.positions(label)] = True
-    return marked
+def stored_labels(model: FittedModel) -> np.ndarray:
+    """[examples, labels], of a classification."""
+    rows = ((Features.of(model.task, row.item), row.label) for row in model.examples)
+    return np.array([_right(model.task, *row) for row in rows], np.float32)
 
 
 def _right(task: Task, features: Features, label: Answer) -> np.ndarray:
     if by_text_alone(task):
-        return positions_marked(task, label)
+        marked = np.zeros(len(features.answers), bool)
+        marked[task.positions(label)] = True
+        return marked
     targets, count = list(task.targets(features.item, label)), len(features.pairs)
     if len(targets) != count or not set(targets) <= ALLOWED.keys():
         raise InputError(

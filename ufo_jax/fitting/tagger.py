@@ -37,10 +37,10 @@ class WordFeatures(NamedTuple):
     spread: np.ndarray
 
 
-HeldOut = Sequence[tuple[Tagged, Sequence[Candidate]]]
+HeldOutSpans = Sequence[tuple[Tagged, Sequence[Candidate]]]
 
 
-def fit_tagger(words: WordFeatures, labels: int, seed: int) -> tuple[Tagger, HeldOut]:
+def fit_tagger(words: WordFeatures, labels: int, seed: int) -> tuple[Tagger, HeldOutSpans]:
     """The tagger, not yet calibrated, and each run's candidates by a tagger that lacks its text."""
     from scipy.linalg import cholesky, solve_triangular  # Slow to import; other tasks need none.
 

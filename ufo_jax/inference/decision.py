@@ -10,7 +10,8 @@ from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.familiarity import FAMILIAR
 from ufo_jax.inference.model import FittedModel, Prediction
 from ufo_jax.inference.rule import DecisionRule, named
-from ufo_jax.inference.terms.constant import PRIOR
+from ufo_jax.inference.terms.base import rows_by_name
+from ufo_jax.inference.terms.constant import BIAS, PRIOR
 from ufo_jax.tasks import Classification
 from ufo_jax.tasks.base import Answer, Task
 from ufo_jax.tasks.items import plain
@@ -154,7 +155,11 @@ class Decider:
 
 def _shift_to(shares: np.ndarray, model: FittedModel) -> np.ndarray:
     """Bayes' rule: from the mix of labels that the model has learnt to expect, to `shares`."""
-    mix = 0.5 if model.mix is None else model.mix
+    mix: np.ndarray | float = 0.5
+    if model.mix is not None:
+        names = getattr(model.terms.get(BIAS), "answers", ())
+        known = rows_by_name(model.mix, names, model.task.answers(None))
+        mix = np.where(known > 0, known, model.mix.mean())
     if not model.task.multi_label:
         return np.asarray(np.log(shares / mix))
     return np.asarray(np.nan_to_num(np.log(shares / (1 - shares) * (1 - mix) / mix)))

@@ -30,6 +30,11 @@ _FILES = [
 ]
 
 
+def default_model(kind: str) -> str:
+    """Both are fit for commercial use. `large` is kept for the tasks that rest on reasoning."""
+    return "base" if kind in ("classification", "extraction") else "large"
+
+
 class Location(NamedTuple):
     """`name` is a Hugging Face name or an absolute folder; only the former has a revision."""
 

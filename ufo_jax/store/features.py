@@ -59,7 +59,7 @@ class FeatureStore:
             found[content] = self.put(scope, content, value)
         return [np.asarray(found[content]) for content in contents]
 
-    def start_anew(self) -> None:
+    def begin_fit(self) -> None:
         """For a fit on other texts: of what is here, only what is asked for again is saved."""
         with self._lock:
             self._read()
@@ -68,7 +68,9 @@ class FeatureStore:
     def to_bytes(self) -> bytes:
         with self._lock:
             self._read()
-            keys, values = list(self._current), list(self._current.values())
+            # If not all can be saved, the smallest go first.
+            keys = sorted(self._current, key=lambda key: len(self._current[key]))
+            values = [self._current[key] for key in keys]
         ends = np.cumsum([len(value) for value in values], dtype=np.int64)
         count = int(np.searchsorted(ends, _MOST_SAVED_BYTES // 4, "right"))
         arrays: dict[str, np.ndarray] = {
