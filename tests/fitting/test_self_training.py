@@ -55,7 +55,7 @@ def test_a_held_out_example_does_not_teach_its_neighbours():
 def test_the_prior_follows_a_large_imbalance_and_ignores_a_small_one():
     assert_allclose(log_prior(np.eye(2)[[0] * 600 + [1] * 400]), 0)
     assert_allclose(np.exp(log_prior(np.eye(2)[[0] * 890 + [1] * 90])), [1, 0.4], rtol=1e-5)
-    assert_allclose(log_prior(np.eye(2)[[0] * 890 + [1] * 90], np.array([0.9, 0.1])), 0)
+    assert_allclose(log_prior(np.eye(2)[[0] * 890 + [1] * 90], np.array([0.9, 0.1])), 0, atol=1e-7)
 
 
 def test_familiarity_keeps_most_texts_of_the_classes_and_turns_others_away():

@@ -43,16 +43,10 @@ def read_words(task: Task, scorer: Scorer, examples: Sequence[Example], seed: in
     centre, spread = every.mean(0), every.std(0) + 1e-3
     # Copies of a text are held out together.
     keys = np.unique([row.key for row in examples], return_inverse=True)[1].tolist()
-    tagged = [
-        Tagged(
-            word_features(own, centre, spread),
-            run.spans,
-            keys[run.example],
-            words[run.example][run.first : run.stop],
-            examples[run.example].suggested,
-        )
-        for own, run in zip(states, runs, strict=True)
-    ]
+    tagged = []
+    for own, (index, first, stop, spans) in zip(states, runs, strict=True):
+        features, asked = word_features(own, centre, spread), examples[index].suggested
+        tagged.append(Tagged(features, spans, keys[index], words[index][first:stop], asked))
     return WordFeatures(tagged, centre, spread)
 
 

@@ -4,7 +4,7 @@ Axes: N examples, A the most answers that one has.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Generic, NamedTuple, Protocol, Self, TypeVar
+from typing import NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from ufo_jax.inference.terms.base import Term
 from ufo_jax.tasks.base import Task
 
 Input = TypeVar("Input", contravariant=True)
-Logits = TypeVar("Logits")
 FOLDS = 8
 # With more classes, nothing is solved for each but its prototype, which then has enough to go by.
 MOST_PROBED_CLASSES = 20
@@ -52,9 +51,9 @@ class Prior(NamedTuple):
     least: float = -np.inf  # By chance, a term learnt from the examples could earn less than 0.
 
 
-class FittedTerm(NamedTuple, Generic[Logits]):
+class FittedTerm(NamedTuple):
     term: Term
-    held_out: Logits  # Each example's, usually [N, A], from the term as fitted without its fold
+    held_out: np.ndarray  # [N, A], each example's logits by the term as fitted without its fold
     prior: Prior
 
 

@@ -58,11 +58,9 @@ class LabelSpreading:
 
 def log_prior(beliefs: np.ndarray, mix: np.ndarray | float = 1.0) -> np.ndarray:
     """[U, C] → [C]: as much of the departure from `mix` as the model's mistakes cannot explain."""
-    counts = (beliefs.sum(0) + _PRIOR_TEXTS) / mix
-    imbalance, chance = (
-        np.log(counts / np.average(counts, weights=mix + 0 * counts)),
-        np.log(_CHANCE_IMBALANCE),
-    )
+    counts, expected = beliefs.sum(0) + _PRIOR_TEXTS, mix * np.ones(beliefs.shape[1])
+    imbalance = np.log(counts / counts.sum() / (expected / expected.sum()))
+    chance = np.log(_CHANCE_IMBALANCE)
     return (imbalance - imbalance.clip(-chance, chance)).astype(np.float32)
 
 

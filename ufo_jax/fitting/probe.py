@@ -93,9 +93,8 @@ def fit_similarity(task: Task, batch: Batch, labels: Labels) -> FittedTerm | Non
         return FittedTerm(term, labels.padded(list(term.logits(task, batch))), prior)
     inputs = np.array([term.measures(row).mean(0) for row in batch])
     own, held_out = ridge(inputs, class_targets(task, labels), labels.folds, _FEW)
-    return FittedTerm(
-        dataclasses.replace(term, own=np.pad(own, ((0, 0), (0, 1)))), held_out, _PROBE
-    )
+    term = dataclasses.replace(term, own=np.pad(own, ((0, 0), (0, 1))))
+    return FittedTerm(term, held_out, _PROBE)
 
 
 def _scaling(batch: Batch) -> np.ndarray:

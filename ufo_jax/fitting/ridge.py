@@ -28,12 +28,8 @@ def ridge(
             errors = np.linalg.solve(inverse[np.ix_(held, held)], dual[held])
             held_out[held] = targets[held] - errors - np.delete(targets, held, 0).mean(0)
         return dual.T.astype(np.float32) @ features, held_out
-
-    def moments(group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        some = features[group]
-        return some.T @ some, some.T @ targets[group].astype(np.float32)
-
-    grams, products = zip(*map(moments, groups), strict=True)
+    parts = [(features[held], targets[held].astype(np.float32)) for held in groups]
+    grams, products = [x.T @ x for x, _ in parts], [x.T @ y for x, y in parts]
     gram, product = sum(grams, penalty * np.eye(width)), sum(products)
     for held, own_gram, own_product in zip(groups, grams, products, strict=True):
         held_out[held] = features[held] @ np.linalg.solve(gram - own_gram, product - own_product)

@@ -20,7 +20,7 @@ from ufo_jax.tasks import Extraction
 from ufo_jax.tasks.base import Item, Task
 from ufo_jax.tasks.items import read_fields, read_text
 from ufo_jax.tasks.labels import key_of_texts, label_key
-from ufo_jax.tasks.pairs import texts_of
+from ufo_jax.tasks.pairs import key_of, texts_of
 
 MOST_CANDIDATES = 2000
 _RUN = 5  # Characters. Any two long texts share most of their shorter runs.
@@ -49,18 +49,15 @@ def suggest(
     vectors, doubts = ([one[part] for one in found.values()] for part in (0, 1))
     chosen = _choose({n: asked[n] for n in found}, np.array(vectors), np.array(doubts), count)
     for index in chosen if 2 * len(chosen) < len(found) else ():  # Most of a file is no selection.
-        store.put(_SUGGESTED, _mark(asked[index]), np.ones(1))
+        store.put(_SUGGESTED, key_of_texts(asked[index]).encode(errors="replace"), np.ones(1))
     return chosen
 
 
 def suggested_places(task: Task, labelled: LabelledItems, store: FeatureStore) -> set[int]:
     """Of the examples that `suggest` chose."""
-    marks = (store.get(_SUGGESTED, _mark(texts_of(task, item))) for item in labelled.items)
+    keys = (key_of(task, item).encode(errors="replace") for item in labelled.items)
+    marks = (store.get(_SUGGESTED, key) for key in keys)
     return {place for place, mark in zip(labelled.places, marks, strict=True) if mark is not None}
-
-
-def _mark(texts: Asked) -> bytes:
-    return key_of_texts(texts).encode(errors="surrogatepass")
 
 
 def _readings(model: FittedModel, items: Sequence[Item]) -> Iterator[tuple[Any, float] | None]:

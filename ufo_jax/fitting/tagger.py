@@ -18,6 +18,7 @@ _FOLDS = 4
 _PRIOR_WIDTH = 16
 _OWN_SHARE = 0.5
 _MOST_STEPS = 40
+_TOLERANCE = 1e-3  # Of the loss. A closer solve gained nothing on dev rows.
 _JITTER = 1e-3  # Above float32's rounding, even if every word is the same.
 
 
@@ -47,9 +48,9 @@ def fit_tagger(words: WordFeatures, labels: int, seed: int) -> tuple[Tagger, Hel
     features, runs = np.concatenate([run.features for run in words.runs]), words.runs
     # The weights are a sum of the words' features, so few words are solved for in their own basis.
     few = 4 * len(features) <= 3 * features.shape[1]
+    basis = features
     if few:
-        products = (features @ features.T).astype(float) + _JITTER * np.eye(len(features))
-    basis = cholesky(products, lower=True).astype(np.float32) if few else features
+        basis = cholesky(features @ features.T + _JITTER * np.eye(len(basis), dtype="f"), True)
     sizes, folds, held_out = [len(run.features) for run in runs], _folds(runs, seed), []
     for fold in np.unique(folds) if folds.any() else ():
         others = [run for run, own in zip(runs, folds, strict=True) if own != fold]
@@ -98,7 +99,7 @@ def _minimise(features: np.ndarray, runs: Sequence[Tagged], labels: int) -> np.n
         value = lattice.log_total - logits[right].sum(dtype=float) + flat @ flat / 2
         return value, gradient.ravel().astype(float)
 
-    options = {"maxiter": _MOST_STEPS, "maxcor": 5, "ftol": 1e-4}
+    options = {"maxiter": _MOST_STEPS, "maxcor": 5, "ftol": _TOLERANCE}
     start = np.zeros(len(prior) * features.shape[1])
     found = minimize(loss, start, jac=True, method="L-BFGS-B", options=options)
     return np.asarray((prior @ found.x.reshape(len(prior), -1)).T, np.float32)
