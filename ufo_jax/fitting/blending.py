@@ -85,8 +85,8 @@ def blend(
     if (unbounded := _unbounded(base, labels, bool(pair_terms))).any():
         weights = {name: np.where(unbounded, name == ENTAILMENT, weights[name]) for name in weights}
         mix = np.where(unbounded, 0.5, mix)
-    own = [np.where(unbounded, 1, logits[n])[labels.offered[n]] for n in reviewed]
-    held_out = HeldOut([examples[n] for n in reviewed], labels.folds[reviewed], own)
+    shown = [np.where(unbounded, 1, logits[n])[labels.offered[n]] for n in reviewed]
+    held_out = HeldOut([examples[n] for n in reviewed], labels.folds[reviewed], shown)
     return Blend(terms, weights, shortlist, mix if labels.fixed else None, held_out)
 
 
