@@ -8,6 +8,8 @@ import webbrowser
 from argparse import Namespace
 from importlib.util import find_spec
 
+import threadpoolctl
+
 from ufo_jax.cli import models, terminal
 from ufo_jax.cli.model_output import check_model_output
 from ufo_jax.errors import InputError
@@ -38,7 +40,7 @@ def run(args: Namespace) -> None:
         bench = Workbench(project)
         app, url = build_app(bench), server.listen(listener)
         terminal.tell(f"Label {args.file} at {url}/ and press Ctrl-C here to stop.")
-        sys.setswitchinterval(_SWITCH_SECONDS)
+        _favour_short_work()
         timers = [threading.Timer(_UNVISITED_SECONDS, bench.start)]
         timers += [] if args.no_browser else [threading.Timer(0, webbrowser.open, [url])]
         for timer in timers:
@@ -50,3 +52,10 @@ def run(args: Namespace) -> None:
         terminal.tell(f"Stopped. {args.out} keeps {count:,} label(s); run this again to go on.")
     if not ended:  # Python would crash as it exits, if a thread were inside the network.
         os._exit(0)
+
+
+def _favour_short_work() -> None:
+    """A refit's matrices are small. Beside a busy core, BLAS's threads would slow it tenfold."""
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    threadpoolctl.threadpool_limits(1, "blas")
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # For SciPy's own copy, which is loaded later
