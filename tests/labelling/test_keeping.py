@@ -134,7 +134,12 @@ def test_the_files_labels_are_taken_in_once_and_give_way_to_the_pages(opened, tm
 
 @pytest.mark.parametrize(
     ("name", "description", "message"),
-    [("Billing ", "", "already"), ("-", "", "name"), ("new", "About {price}.", "braces")],
+    [
+        ("Billing ", "", "already"),
+        ("-", "", "name"),
+        ("half \ud83d", "", "control"),
+        ("new", "About {price}.", "braces"),
+    ],
 )
 def test_a_class_that_a_model_would_misread_is_refused(opened, tickets, name, description, message):
     with pytest.raises(InputError, match=message):

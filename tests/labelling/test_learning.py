@@ -75,6 +75,14 @@ def test_the_model_asks_for_the_doubtful_and_the_rare_but_for_no_near_copy():
     assert (pool.items[rare.key], rare.seeking) == ("Quite another matter", 2)
 
 
+def test_no_score_is_given_from_a_handful_of_texts():
+    keys = list("abcdefghij")
+    labels = Labels(TWO_CLASSES, {key: Entry(key, A, "random") for key in keys})
+    guesses = {key: Guess(A if key < "h" else B, 0.9, 0.2, np.zeros(2)) for key in keys}
+    assert figures.score(guesses, labels, keys[:9], spans=False) is None
+    assert figures.score(guesses, labels, keys, spans=False).value == 0.7
+
+
 def test_review_lists_slips_but_not_the_models_own_test():
     sources = {"slip": "asked", "drawn": "random", "confirmed": "checked", "right": "asked"}
     labels = Labels(TWO_CLASSES, {key: Entry(key, A, source) for key, source in sources.items()})

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Iterable, Mapping
 
 from ufo_jax.errors import InputError, notices
+from ufo_jax.evaluation.display import UNPRINTABLE
 from ufo_jax.labelling.ledger import Change, Class, Conflict, Entry, Labels, Marks, Source
 from ufo_jax.labelling.pool import Pool
 from ufo_jax.labelling.scheme import LabellingTask, ids_by_name, marks_of, takes_several
@@ -77,6 +78,8 @@ def save_class(
     keeps_name = old is not None and str(old.name) == name
     if not keeps_name:
         _check_name(name, (own for other, own in labels.classes.items() if other != id_))
+    if UNPRINTABLE.search(description if keeps_name else name + description):
+        raise InputError("the name or the description has a control character; type it again")
     if len(description) > LONGEST_DESCRIPTION:
         raise InputError(f"a description has at most {LONGEST_DESCRIPTION} characters; shorten it")
     if isinstance(task, Classification) and {*columns_named([description])} - {*task.columns}:

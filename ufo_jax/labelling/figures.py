@@ -37,7 +37,7 @@ def score(
 ) -> Score | None:
     """The interval counts texts and not spans, since the spans of one text fail together."""
     earned, possible = _points(guesses, labels, sample, spans).T
-    if len(possible) < min(FIRST_DRAWN, len(labels.entries)) or not possible.any():
+    if len(possible) < FIRST_DRAWN or not possible.any():
         return None
     value = float(earned.sum() / possible.sum())
     return Score(value, *wilson(value, int((possible > 0).sum()), LEVEL), len(possible))
