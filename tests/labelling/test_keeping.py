@@ -19,7 +19,7 @@ from tests.labelling.helpers import (
     named_labels,
     write_rows,
 )
-from ufo_jax import InputError
+from ufo_jax import InputError, UFOEntail, tasks
 from ufo_jax.cli.main import main
 from ufo_jax.files import read_examples
 from ufo_jax.labelling.ledger import Conflict, Mark
@@ -151,6 +151,11 @@ def test_the_folder_remembers_its_task_and_refuses_another(opened, tickets):
     assert opened(tickets).state()["kind"] == "extraction"
     with pytest.raises(InputError, match="holds labels for extraction"):
         opened(tickets, task="classification")
+
+
+def test_the_page_learns_with_the_model_that_fit_would_use(opened, tickets):
+    default = UFOEntail(tasks.Classification())._config().model
+    assert opened(tickets, model=None)._learner._config.model == default
 
 
 def test_what_cannot_be_labelled_is_refused_and_nothing_is_touched(opened, tickets, tmp_path):

@@ -15,6 +15,7 @@ from ufo_jax.labelling import edits
 from ufo_jax.labelling.ledger import Ledger
 from ufo_jax.labelling.pool import Pool, item_key
 from ufo_jax.labelling.scheme import LabellingTask, takes_several
+from ufo_jax.pretrained.hub import default_model
 from ufo_jax.store.manifest import is_saved_model
 from ufo_jax.task_options import TASK_FLAGS, TaskOptions, given
 from ufo_jax.tasks.base import Answer, Item
@@ -29,7 +30,7 @@ _REMEMBERED = (*(TASK_FLAGS.keys() - {"label", "descriptions"}), *MODEL_FLAGS, "
 class Project(NamedTuple):
     out: Path
     options: TaskOptions
-    settings: Mapping[str, Any]  # Those of `MODEL_FLAGS` that were given, now or before
+    settings: Mapping[str, Any]  # The model, and any other of `MODEL_FLAGS` given now or before
     task: LabellingTask  # Without its classes, which are in the ledger
     header: Sequence[str]
     rows: Sequence[ItemRow]
@@ -73,8 +74,9 @@ def open_project(out: str | Path, flags: Mapping[str, Any]) -> Iterator[Project]
             ledger.note("flags", kept)
         declared, pairs = _declared(flags, task), _once_each(options, examples, answers)
         ledger.commit(lambda labels: edits.take_in(labels, file_task, declared, pairs))
+        settings = {"model": default_model(task.kind)} | given(now, MODEL_FLAGS)
         yield Project(
-            *(folder.parent, options, given(now, MODEL_FLAGS), task),
+            *(folder.parent, options, settings, task),
             *(stream.header, rows, pool, ledger),
         )
 
