@@ -1,4 +1,4 @@
-"""Extraction on the suite's four tasks: micro F1 over exact spans. It runs what the results lack.
+"""Extraction on the suite's five tasks: micro F1 over exact spans. It runs what the results lack.
 
 python -m benchmarks.extraction --suite-dir DIR
 """
@@ -20,7 +20,7 @@ from ufo_jax.fitting.start import zero_shot
 from ufo_jax.paths import cache_root
 from ufo_jax.runtime.activation_cache import ActivationCache
 
-TASKS = ["wnut17", "restaurant", "snips", "music"]
+TASKS = ["wnut17", "restaurant", "snips", "music", "pii"]
 # Zero-shot asks about each label of each phrase, so it is scored on the first rows only.
 ZERO_SHOT_ROWS = {"wnut17": 60, "restaurant": 75, "snips": 15, "music": 9}
 _KEY = ("task", "model", "k", "draw", "split")

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks import documents, paper_tasks
+from benchmarks import documents, fitting, paper_tasks
 from benchmarks.experiments import ROOT, SWEEPS, read_runs
 from benchmarks.loop import measure as loop
 from benchmarks.records import RESULTS, read_records
@@ -122,9 +122,11 @@ _TABLES: dict[str, Callable[[], str]] = {
     "speed": lambda: speed.render(json.loads(speed.RESULTS_FILE.read_text())),
     "rounding": rounding.render,
     "suite": lambda: suite.render("small", "test"),
-    "suite_deberta": lambda: suite.render("deberta", "test"),
-    "suite_fewer": lambda: suite.fewer_examples("small", "test"),
-    "suite_setfit": lambda: suite.beside_setfit(["small", "deberta"]),
+    "suite_one": lambda: suite.render("small", "test", 1),
+    "suite_models": lambda: suite.base_models(["small", "base"]),
+    "suite_curve": lambda: suite.learning_curve("small"),
+    "suite_setfit": lambda: suite.beside_setfit(["small"]),
+    "fitting": fitting.table,
     "suite_fast": lambda: suite.beside_full("small", "test"),
     "fast_rates": fast.table,
 }

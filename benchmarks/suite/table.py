@@ -1,5 +1,6 @@
 """Each task's score and calibration error, beside the baselines and the last release."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -30,7 +31,8 @@ def render(
 ) -> str:
     """The release is shown only where it has been run on all the same draws."""
     ours, theirs = (runs_of(name, model, split, k, folder) for name in (system, "release"))
-    zero_shot, rows = runs_of(system, model, split, 0, folder), {}
+    zero_shot, rows = runs_of("release", model, split, 0, folder), {}
+    zero_shot |= runs_of(system, model, split, 0, folder)
     for task, runs in sorted(ours.items()):
         before = [theirs[task].get(draw, {}) for draw in runs]
         now, unaided = list(runs.values()), list(zero_shot[task].values())
@@ -40,24 +42,40 @@ def render(
     return _with_means(_HEADER, rows, ["{:.0f}", *["{:.1f}"] * 4, "{:+.1f}", "{:.1f}", "{:.1f}"])
 
 
-def fewer_examples(model: str, split: str, folder: Path = RESULTS_DIR) -> str:
-    """Each task's gain over zero-shot, on the rows as they are and on balanced ones."""
-    by_k = {k: runs_of("current", model, split, k, folder) for k in (0, 1, 5, 10)}
-    rows = {}
-    for task in sorted(by_k[1]):
-        rows[f"`{task}`"] = [float(len(by_k[1][task]))]
-        for field in ("score", "balanced"):
-            unaided, *scores = (_mean(list(runs[task].values()), field) for runs in by_k.values())
-            rows[f"`{task}`"] += [score - unaided for score in scores]
-    shots = [f"k = {k}" for k in by_k if k]
-    header = ("Task", "Draws", *shots, *(f"Balanced, {one}" for one in shots))
-    return _with_means(header, rows, ["{:.0f}", *["{:+.1f}"] * 6])
+def learning_curve(model: str, folder: Path = RESULTS_DIR) -> str:
+    """On the first draw, for the tasks that have been fitted on their whole pool."""
+    sizes = {"k = 1": 1, "k = 5": 5, "k = 10": 10, "100 rows": 100, "400 rows": 400, "The pool": -1}
+    names = {"current": f"`{model}`", "setfit": "SetFit", "tfidf": "TF-IDF"}
+    rows = []
+    for task, system in itertools.product(
+        sorted(runs_of("current", model, "test", -1, folder)), names
+    ):
+        runs = [run for run in read_records(folder, system) if run["task"] == task]
+        runs = [run for run in runs if run["split"] == "test" and run["draw"] == 0]
+        scores = {
+            run["k"]: run["score"] for run in runs if system != "current" or run["model"] == model
+        }
+        cells = (f"{scores[k]:.1f}" if k in scores else "" for k in sizes.values())
+        rows.append([f"`{task}`" if system == "current" else "", names[system], *cells])
+    return markdown_table(("Task", "System", *sizes), rows)
+
+
+def base_models(models: Sequence[str], folder: Path = RESULTS_DIR) -> str:
+    """The system `models`, on dev rows."""
+    runs = [runs_of("models", model, "dev", 10, folder) for model in models]
+    rows = {
+        f"`{task}`": [own[0]["rows"], *(_mean(list(each[task].values()), "score") for each in runs)]
+        for task, own in sorted(runs[0].items())
+    }
+    header = ("Task", "Rows", *(f"`{model}`" for model in models))
+    return _with_means(header, rows, ["{:.0f}", *["{:.1f}"] * len(models)])
 
 
 def beside_setfit(models: Sequence[str], folder: Path = RESULTS_DIR) -> str:
     """On the first draw. Where SetFit ran with several encoders, its best score counts."""
     ours = [runs_of("current", model, "test", 10, folder) for model in models]
-    runs = [run for run in read_records(folder, "setfit") if run["draw"] == 0]
+    runs = [run for run in read_records(folder, "setfit") if (run["draw"], run["k"]) == (0, 10)]
+    runs = [run for run in runs if run["task"] in ours[0]]
     best = {run["task"]: run for run in sorted(runs, key=lambda run: (run["task"], run["score"]))}
     rows = {}
     for task, theirs in best.items():
@@ -70,8 +88,8 @@ def beside_setfit(models: Sequence[str], folder: Path = RESULTS_DIR) -> str:
 
 
 def beside_full(model: str, split: str, system: str = "fast", folder: Path = RESULTS_DIR) -> str:
-    """At k = 10, on the draws that `system` has."""
-    full, rows = runs_of("current", model, split, 10, folder), {}
+    """At k = 10, on the draws that `system` has. Both sides are the last release's."""
+    full, rows = runs_of("release", model, split, 10, folder), {}
     for task, runs in sorted(runs_of(system, model, split, 10, folder).items()):
         own = list(runs.values())
         scores = _mean([full[task].get(draw, {}) for draw in runs], "score"), _mean(own, "score")
