@@ -78,6 +78,14 @@ def test_labels_that_stand_alone_find_their_offset():
     assert_allclose([found.weights["term"], *found.bias], [1, -2, -2, -2], atol=0.3)
 
 
+def test_a_terms_usual_logit_does_not_move_where_labels_that_stand_alone_are_cut():
+    right = np.eye(3, dtype=bool)
+    plain, low = (
+        weighed(right, True, odds=(4.0 * right + shift, Prior(0.4, 0))) for shift in (0, -5)
+    )
+    assert_allclose(low.bias - 5 * low.weights["odds"], plain.bias, atol=1e-4)
+
+
 def test_each_term_leads_where_it_is_the_better_one():
     random = np.random.default_rng(0)
     right = np.eye(4, dtype=bool)[np.arange(32) % 4]

@@ -10,6 +10,7 @@ from typing import NoReturn
 from ufo_jax import __version__
 from ufo_jax.evaluation.display import printable
 from ufo_jax.inference.rule_flags import add_by_label, add_rule_flags
+from ufo_jax.pretrained.hub import ALIASES
 from ufo_jax.tasks.registry import KINDS
 
 _BASE_MODELS = (
@@ -285,7 +286,7 @@ def _example_count(text: str) -> int:
 
 
 def _folder(name: str) -> str:
-    if not os.path.exists(os.path.expanduser(name)):
+    if name not in ALIASES and not os.path.exists(os.path.expanduser(name)):
         raise argparse.ArgumentTypeError(f"there is no such folder as {name!r}")
     return name
 

@@ -133,8 +133,8 @@ def _solved(
     both = np.vstack([vectors, taught.vectors[~held]]), np.vstack([right, beliefs[~held]])
     term = dataclasses.replace(solve_prototypes(*both, names), tuned=True)
     fitted = FittedTerm(term, term.similarities(taught.vectors[held]), _SIMILARITY)
-    folds = np.zeros(held.sum(), int)
-    labels = Labels(beliefs[held], np.ones(beliefs[held].shape, bool), folds, task.multi_label)
+    wanted, folds = beliefs[held], np.zeros(held.sum(), int)
+    labels = Labels(wanted, np.ones(wanted.shape, bool), folds, task.multi_label)
     mix = class_mix(labels) if student.mix is None or task.multi_label else student.mix
     weights, bias, _ = weigh({TUNED_PROTOTYPES: fitted}, labels, mix)
     model = dataclasses.replace(

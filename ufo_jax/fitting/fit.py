@@ -78,9 +78,8 @@ def fit(
         ask = with_shortlists(examples, base.shortlist, text_terms)
         scorer = None if config.fast else fine_tune(base, labelled, ask, config, previous)
         sample = pair_sample(base, examples, labels, config)
-        pair_terms = _fit_pair_terms(
-            base, scorer, [*map(ask, sample)], labels.take(sample), config, store
-        )
+        asked = list(map(ask, sample))
+        pair_terms = _fit_pair_terms(base, scorer, asked, labels.take(sample), config, store)
 
         found = blend(base, examples, labels, text_terms, pair_terms, sample, config)
         zero_shot = stored_model(base, store) if scorer else None

@@ -93,11 +93,8 @@ def lowered(found: Review, losses: np.ndarray) -> Review:
 
 @without_notices()
 def _logits(model: FittedModel, examples: Sequence[Example]) -> list[np.ndarray]:
-    found = model.predict_batch([one.features for one in examples])
-    return [
-        one.logits if isinstance(one, Prediction) else np.zeros(len(example.right))
-        for one, example in zip(found, examples, strict=True)
-    ]
+    found = zip(model.predict_batch([row.features for row in examples]), examples, strict=True)
+    return [own.logits if isinstance(own, Prediction) else 0.0 * row.right for own, row in found]
 
 
 def _marked(marks: np.ndarray) -> list[int]:

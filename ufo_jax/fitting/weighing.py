@@ -37,7 +37,8 @@ def class_mix(labels: Labels) -> np.ndarray:
 def weigh(terms: Mapping[str, FittedTerm], labels: Labels, mix: np.ndarray) -> Weighing:
     """The logits then expect classes in the shares `mix`, whatever their shares in `labels`."""
     biases, bias_priors = _biases(labels)
-    columns = [term.held_out for term in terms.values()]
+    centres = np.array([_centre(term.held_out, labels) for term in terms.values()])
+    columns = [term.held_out - centre for term, centre in zip(terms.values(), centres, strict=True)]
     columns += [np.broadcast_to(bias, labels.right.shape) for bias in biases]
     design = np.stack(columns, -1, dtype=float)
     priors = [*(term.prior for term in terms.values()), *bias_priors]
@@ -50,11 +51,8 @@ def weigh(terms: Mapping[str, FittedTerm], labels: Labels, mix: np.ndarray) -> W
         held = labels.folds == fold
         held_out[held] = design[held] @ solve(np.flatnonzero(~held)) + expected
     weights = solve(np.arange(len(design)))
-    return Weighing(
-        dict(zip(terms, weights.tolist(), strict=False)),
-        (weights[len(terms) :] @ biases + expected).astype(np.float32),
-        np.where(labels.offered, held_out, _ABSENT),
-    )
+    bias = (weights @ np.vstack([-centres, biases]) + expected).astype(np.float32)
+    return Weighing(dict(zip(terms, weights.tolist(), strict=False)), bias, held_out)
 
 
 def posterior_mode(
@@ -101,6 +99,12 @@ def _newton(design: np.ndarray, labels: Labels, means: np.ndarray, root: np.ndar
             break
         z, least = z - step, now
     return np.asarray(means + root @ z)
+
+
+def _centre(logits: np.ndarray, labels: Labels) -> np.ndarray:
+    """[A]. Under a sigmoid, a term's usual logit would move where each label is cut."""
+    own = labels.taught & labels.fixed
+    return np.where(own, logits.mean(0), logits[labels.offered].mean()) * labels.multi_label
 
 
 def _biases(labels: Labels) -> tuple[np.ndarray, list[Prior]]:
