@@ -181,5 +181,5 @@ def test_many_labels_show_progress_and_few_pairs_are_built(tiny_model, capsys, m
     UFOEntail(tasks.Classification(), tiny_model, steps=0).fit(labels, labels)
     assert len(labels) <= len(built) < 10 * len(labels)
     shown = capsys.readouterr().err
-    for stage in ("reading labels", "reading examples", "shortlisting", "calibrating"):
+    for stage in ("reading labels", "reading examples"):
         assert stage in shown

@@ -25,7 +25,7 @@ from ufo_jax.experiments.datasets import load_dataset
 from ufo_jax.experiments.methods import preset
 from ufo_jax.experiments.tables import markdown_table
 from ufo_jax.fitting.fit import fit
-from ufo_jax.fitting.supervision import examples_of
+from ufo_jax.fitting.supervision import examples_of, pair_classes
 from ufo_jax.fitting.tuning import target_pool
 from ufo_jax.inference.scorer import Scorer
 from ufo_jax.models import weights
@@ -118,7 +118,9 @@ class OurStep:
         pools = {
             "source": list(zip(*source, strict=True)),
             "target": [
-                row for one in examples for row in zip(one.features.pairs, one.targets, strict=True)
+                row
+                for one in examples
+                for row in zip(one.features.pairs, pair_classes(task, one), strict=True)
             ],
         }
         self.episode: dict[str, Any] = {

@@ -38,7 +38,7 @@ def read_texts(
     texts = [*task.hypotheses, *texts]
     reader, count = stored_embedder(embedder, store), 1 + embedder.encoder.traits.tuned
     kinds = np.empty((count, len(texts), len(reader.vectors(texts[:1])[0])), np.float32)
-    with progress_bar(config.bar("reading", len(texts)), len(texts)) as bar:
+    with progress_bar(config.bar("reading examples", len(texts)), len(texts)) as bar:
         for first in range(0, len(texts), CHUNK_ITEMS):
             found = reader.embed(texts[first : first + CHUNK_ITEMS])
             means = np.array([[text.windows.mean(0), text.tuned.mean(0)] for text in found])
