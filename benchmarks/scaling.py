@@ -18,7 +18,6 @@ from benchmarks.records import RESULTS
 from ufo_jax.experiments.tables import markdown_table
 
 RESULTS_FILE = RESULTS / "scaling.json"
-TICKETS = "examples/tickets/train.csv"
 
 
 def measure(arguments: list[str], checkout: Path | None = None) -> dict[str, float]:
@@ -38,9 +37,6 @@ def write_csv(file: Path, rows: list[list[str]]) -> str:
 
 def commands(data: Path, folder: Path) -> Iterator[tuple[str, list[str]]]:
     ufo = ["-m", "ufo_jax"]
-    for model in ("small", "large"):
-        fit = ["fit", TICKETS, "--model", model, "--out", str(folder / model)]
-        yield f"`fit`, 20 examples, `{model}`", ufo + fit
     with (data / "banking77" / "train.csv").open(newline="") as file:
         _, *banking = csv.reader(file)
     texts = sorted({text for text, _ in banking}, key=lambda text: (len(text), text))[:2500]
