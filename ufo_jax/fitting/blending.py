@@ -1,7 +1,4 @@
-"""Fitted terms → a model's terms and weights, with the NLI model's and without.
-
-Axes: N examples, A answers of one.
-"""
+"""Fitted terms → a model's terms and weights, with the NLI model's terms and without."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -57,7 +54,8 @@ def blend(
     terms: dict[str, Term] = {}
 
     def weights_of(fitted: Terms, rows: np.ndarray, bias: str) -> Weights:
-        found = weigh(fitted, labels.take(rows), mix)
+        # Rows that were asked for lie where the model is unsure, and make every term look useless.
+        found = weigh(fitted, labels.take(rows), mix, typical[rows] | ~typical[rows].any())
         logits.update(zip(rows.tolist(), found.held_out, strict=True))
         terms.update({name: term.term for name, term in fitted.items()})
         terms[bias] = Constant(found.bias if labels.fixed else found.bias[:1], names)

@@ -52,8 +52,8 @@ def fit(
         task: with its labels, as `examples.prepare` gives it.
         store: the networks read only what it lacks.
         previous: a fit on some of these examples, whose template and trained layers are kept.
-        suggested: the places of examples that a model asked for. They teach like any other, but
-            count neither in the estimate nor in the mix of classes.
+        suggested: the places of examples that a model asked for. They teach the terms, but
+            count in neither their weights, the estimate nor the mix of classes.
     """
     store, config = store or FeatureStore(), checked_tuning(task, labelled, config, previous)
     trains = is_tuned(task, labelled, config) or trains_embedder(task, labelled, config)

@@ -109,7 +109,7 @@ def _is_right(task: Task, example: Example, logits: np.ndarray) -> bool:
 
 
 def _accuracy(task: Task, examples: Sequence[Example], logits: Sequence[np.ndarray]) -> float:
-    return float(np.mean([_is_right(task, *one) for one in zip(examples, logits, strict=True)]))
+    return float(np.mean([_is_right(task, *row) for row in zip(examples, logits, strict=True)]))
 
 
 def _mistakes(
