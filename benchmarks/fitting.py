@@ -1,7 +1,6 @@
 """How long fitting takes, beside a release: python -m benchmarks.fitting --suite-dir DIR
 
-The commands run in turns, each in a new process, after a first run has filled the caches of
-downloads and compilations. Finished rows are skipped.
+Each command runs once, in a new process, so download the models first. Finished rows are skipped.
 """
 
 import argparse
@@ -115,11 +114,10 @@ def main() -> None:
         names = [f"`fit`, {name}", f"`add` of {_ADDED} rows to that"]
         record(names, lambda folder: commands(first, more, options.release, folder))
 
-    for name in ("sst2", "agnews") if options.release else ():
-        problem = Problem(suite / name)
-        items, labels = problem.rows("dev")
-        timed(f"`{name}`, k = 10", problem.examples(10, 0), (items[:_ADDED], labels[:_ADDED]))
     if options.release:
+        problem = Problem(suite / "sst2")
+        items, labels = problem.rows("dev")
+        timed("`sst2`, k = 10", problem.examples(10, 0), (items[:_ADDED], labels[:_ADDED]))
         items, labels = ten_labels(suite, 100 + _ADDED)
         timed("ten intents, k = 10", (items[:100], labels[:100]), (items[100:], labels[100:]))
     intents, spans = Problem(suite / "banking77"), Problem(suite / "wnut17")

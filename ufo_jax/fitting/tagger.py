@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ufo_jax.inference.decoding import Candidate, Lattice
 from ufo_jax.inference.span_shapes import SpanShapes, shaped_candidates
@@ -48,9 +49,8 @@ def fit_tagger(words: WordFeatures, labels: int, seed: int) -> tuple[Tagger, Hel
     features, runs = np.concatenate([run.features for run in words.runs]), words.runs
     # The weights are a sum of the words' features, so few words are solved for in their own basis.
     few = 4 * len(features) <= 3 * features.shape[1]
-    basis = features
-    if few:
-        basis = cholesky(features @ features.T + _JITTER * np.eye(len(basis), dtype="f"), True)
+    jitter = _JITTER * np.eye(len(features) * few, dtype=np.float32)
+    basis = cholesky(features @ features.T + jitter, lower=True) if few else features
     sizes, folds, held_out = [len(run.features) for run in runs], _folds(runs, seed), []
     for fold in np.unique(folds) if folds.any() else ():
         others = [run for run, own in zip(runs, folds, strict=True) if own != fold]
@@ -101,7 +101,8 @@ def _minimise(features: np.ndarray, runs: Sequence[Tagged], labels: int) -> np.n
 
     options = {"maxiter": _MOST_STEPS, "maxcor": 5, "ftol": _TOLERANCE}
     start = np.zeros(len(prior) * features.shape[1])
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", options=options)
+    with threadpool_limits(1, "blas"):  # The threads of numpy's and scipy's copies slow each other.
+        found = minimize(loss, start, jac=True, method="L-BFGS-B", options=options)
     return np.asarray((prior @ found.x.reshape(len(prior), -1)).T, np.float32)
 
 
