@@ -63,6 +63,7 @@ def launch(program, tmp_path):
             capture_output=True,
             text=True,
             timeout=30,
+            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # Even under nohup
         )
 
     return run

@@ -39,7 +39,7 @@ def test_an_alias_is_a_folder_only_if_that_holds_a_config(cached, tmp_path, monk
 
 
 def test_a_missing_folder_is_answered_with_the_aliases(tmp_path):
-    with pytest.raises(InputError, match="small, deberta, deberta-large, multilingual"):
+    with pytest.raises(InputError, match="small, base, deberta, deberta-large, multilingual"):
         hub.locate(tmp_path / "nowhere")
 
 
