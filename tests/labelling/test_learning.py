@@ -168,6 +168,13 @@ def test_count_scores_the_sample_by_fits_that_lacked_it(opened, tickets, tmp_pat
     assert [CLASSES[n] for n in truths.argmax(1)] == [TICKETS[text] for text in texts]
     assert (probabilities * truths).sum() < (memorised * truths).sum() - 0.5
 
+    other = ufo_jax.load(tmp_path / "out").fit([f"On {name}." for name in CLASSES], CLASSES)
+    other.save(tmp_path / "other")
+    seen.clear()
+    assert main(["count", str(tmp_path / "other"), tickets, "--sample", str(tmp_path / "out")]) == 0
+    assert seen[0][1].tolist() == truths.tolist()
+    assert seen[0][0] == pytest.approx(other.predict_proba(texts), abs=1e-4)
+
 
 def test_pairs_are_learnt_once_their_classes_make_sense(opened, tmp_path):
     with (EXAMPLES / "entailment/test.csv").open() as file:
