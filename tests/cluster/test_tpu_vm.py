@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 SCRIPT = Path(__file__).parents[2] / "cluster" / "tpu_vm.sh"
+HEARING_HANGUPS = ["env", "--default-signal=HUP"]  # Even if the tests run under nohup
 GCLOUD = """
 set -e
 [[ " $* " == *" --zone=ZONE --worker=all "* ]]
@@ -57,13 +58,12 @@ def launch(program, tmp_path):
             program(name, RECENT_PYTHON, installed)
         path = f"{tmp_path / 'bin'}{os.pathsep}{os.defpath}"
         return subprocess.run(
-            [SCRIPT, "NAME", "ZONE", "--config=c.py", "--workdir=Ann's $run"],
+            [*HEARING_HANGUPS, SCRIPT, "NAME", "ZONE", "--config=c.py", "--workdir=Ann's $run"],
             cwd=tmp_path,
             env={"PATH": path, "WORKER_PATH": str(installed), **variables},
             capture_output=True,
             text=True,
             timeout=30,
-            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # Even under nohup
         )
 
     return run
