@@ -30,29 +30,26 @@ _MOST_TRAINED = 6000  # The steps would not reach more.
 def trains_embedder(task: Task, labelled: LabelledItems, config: FitConfig) -> bool:
     if TUNED_PROTOTYPES not in task.term_names() or config.steps == 0:
         return False
-    examples, classes = (
-        len({key_of(task, item) for item in labelled.items}),
-        len(task.answers(None)),
-    )
+    examples = len({key_of(task, item) for item in labelled.items})
+    classes = len(task.answers(None))
     has_many_labels = classes > MOST_PROBED_CLASSES and examples >= FEWEST_OF_EACH * classes
     return has_many_labels or examples >= FEWEST_EXAMPLES
 
 
 def train_embedder(
     base: FittedModel,
-    labelled: LabelledItems,
     examples: list[Example],
+    wanted: bool,
     config: FitConfig,
     store: FeatureStore,
     previous: FittedModel | None,
 ) -> tuple[SentenceEncoder, list[Example]]:
-    """The encoder, trained where that pays, and the examples with those marked that it has seen.
+    """The encoder, trained if `wanted`, and the examples with those marked that it has seen.
 
     That of `previous` is kept until it has seen less than half of what a new one would.
     """
     assert base.embedder
-    wanted = trains_embedder(base.task, labelled, config) and base.embedder.spec.is_linear
-    rows = _training_rows(examples, config.seed) if wanted else []
+    rows = _training_rows(examples, config.seed) if wanted and base.embedder.spec.is_linear else []
     seen = {row.key for row in examples if row.memorised}
     if previous and previous.embedder and 0 < len(rows) <= 2 * len(seen):
         return previous.embedder, examples
@@ -67,10 +64,8 @@ def train_embedder(
 
 def _training_rows(examples: Sequence[Example], seed: int) -> list[Example]:
     """Each distinct text once, but for a share of every class."""
-    distinct = [
-        examples[n]
-        for n in np.unique(random_keys((row.key for row in examples), seed), return_index=True)[1]
-    ]
+    keys = random_keys((row.key for row in examples), seed)
+    distinct = [examples[n] for n in np.unique(keys, return_index=True)[1]]
     by_class = np.argsort([row.right.argmax() for row in distinct], kind="stable")
     kept = np.delete(by_class, np.s_[_HELD_EVERY - 1 :: _HELD_EVERY])
     return [distinct[n] for n in np.sort(kept)[:_MOST_TRAINED]]

@@ -56,8 +56,8 @@ def fit(
             count in neither their weights, the estimate nor the mix of classes.
     """
     store, config = store or FeatureStore(), checked_tuning(task, labelled, config, previous)
-    trains = is_tuned(task, labelled, config) or trains_embedder(task, labelled, config)
-    with config.sharing_frozen_layers(trains) as config:
+    trains = trains_embedder(task, labelled, config)
+    with config.sharing_frozen_layers(trains or is_tuned(task, labelled, config)) as config:
         base = open_base(task, config, store, previous)
         examples = examples_of(base.task, labelled, previous, suggested)
         base.check_language([row.text for row in examples])
@@ -68,7 +68,7 @@ def fit(
         # The sentence encoder is cheap, so its terms learn from every example.
         embedder, text_terms, familiarity = base.embedder, {}, None
         if embedder:
-            embedder, examples = train_embedder(base, labelled, examples, config, store, previous)
+            embedder, examples = train_embedder(base, examples, trains, config, store, previous)
             texts = read_texts(task, embedder, [row.text for row in examples], config, store)
             texts = texts._replace(pseudo_labels=pseudo_labels)
             text_terms = fit_terms(TEXT_FITTERS, task, texts, labels)

@@ -123,10 +123,11 @@ def random_keys(keys: Iterable[str], seed: int) -> np.ndarray:
 
 
 def as_stored(task: Task, example: Example) -> StoredExample:
-    features, entailed = example.features, pair_classes(task, example)
+    features = example.features
     if by_text_alone(task):
         pair = features.pairs[int(example.right.argmax())]
     else:
+        entailed = pair_classes(task, example)
         pair = features.pairs[entailed.index(ENTAILMENT) if ENTAILMENT in entailed else 0]
     label, item = json_label(example.label), features.item
     return StoredExample(*pair[:2], label, item, example.suggested, example.memorised)

@@ -49,8 +49,10 @@ def fit_tagger(words: WordFeatures, labels: int, seed: int) -> tuple[Tagger, Hel
     features, runs = np.concatenate([run.features for run in words.runs]), words.runs
     # The weights are a sum of the words' features, so few words are solved for in their own basis.
     few = 4 * len(features) <= 3 * features.shape[1]
-    jitter = _JITTER * np.eye(len(features) * few, dtype=np.float32)
-    basis = cholesky(features @ features.T + jitter, lower=True) if few else features
+    basis = features
+    if few:
+        jitter = _JITTER * np.eye(len(features), dtype=np.float32)
+        basis = cholesky(features @ features.T + jitter, lower=True)
     sizes, folds, held_out = [len(run.features) for run in runs], _folds(runs, seed), []
     for fold in np.unique(folds) if folds.any() else ():
         others = [run for run, own in zip(runs, folds, strict=True) if own != fold]

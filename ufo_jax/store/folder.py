@@ -24,8 +24,8 @@ from ufo_jax.paths import local_path, write_atomically
 from ufo_jax.store import examples as example_file
 from ufo_jax.store.arrays import join_arrays, split_arrays
 from ufo_jax.store.manifest import (
-    FORMAT_VERSION,
     LAST_IN_ORBAX,
+    LAST_WITHOUT_MIX,
     MANIFEST,
     StrPath,
     contents,
@@ -132,9 +132,9 @@ def load(path: StrPath, task: Task | None, opener: Opens) -> Loaded:
                 tree = join_arrays(manifest["model"], safetensors.numpy.load(read.pop(ARRAYS)))
                 examples, settings = example_file.from_json(read[EXAMPLES]), manifest["settings"]
             features = content / FEATURES
-            if manifest.get("features") and not features.is_file():
-                raise InputError(f"{features} is missing; {_MEND}")
-        if manifest["format_version"] < FORMAT_VERSION:
+            if manifest.get("features"):
+                _require(features)
+        if manifest["format_version"] <= LAST_WITHOUT_MIX:
             from ufo_jax.store.migration import with_mix
 
             tree = with_mix(tree, task, examples)
@@ -157,9 +157,13 @@ def save_features(folder: Path, content: str, features: bytes) -> None:
             write_atomically(folder / content / FEATURES, features)
 
 
-def _read(file: Path, manifest: Json) -> bytes:
+def _require(file: Path) -> None:
     if not file.is_file():
         raise InputError(f"{file} is missing; {_MEND}")
+
+
+def _read(file: Path, manifest: Json) -> bytes:
+    _require(file)
     data = file.read_bytes()
     if zlib.crc32(data) != manifest["checksums"][file.name]:
         raise InputError(f"{file} is damaged or cut short; {_MEND}")

@@ -14,6 +14,7 @@ from ufo_jax.tasks.base import check_task
 FORMAT = "ufo-jax"
 FORMAT_VERSION = 7
 LAST_IN_ORBAX = 4
+LAST_WITHOUT_MIX = 6
 MANIFEST = "manifest.json"
 _CONTENT = re.compile(r"ufo-[0-9a-f]{16}")
 StrPath = str | os.PathLike[str]
