@@ -34,13 +34,13 @@ _LISTED = 5
 
 
 def weigh_spans(
-    task: Task, scorer: Scorer, tagger: Tagger, found: HeldOutSpans
+    task: Task, scorer: Scorer | None, tagger: Tagger, found: HeldOutSpans
 ) -> tuple[dict[str, Term], Weights, HeldOutSpans]:
     """The terms, their weights, and the candidates as entailment moves them."""
     assert isinstance(task, Extraction)
     if not found:
         notices.warning("there is one text only, so there is no estimate and no calibration")
-    weight, usual, found = with_entailment(scorer, task, found)
+    weight, usual, found = with_entailment(scorer, task, found) if scorer else (0.0, 0.0, found)
     # Platt's slope and offset, drawn towards leaving the tagger's probabilities as they are
     calibration = _regression([(run, decode(spans)) for run, spans in found], 0.0)[:2]
     tagger = dataclasses.replace(tagger, calibration=calibration, usual_odds=usual)
