@@ -8,9 +8,18 @@ from collections.abc import Iterator
 
 notices = logging.getLogger("ufo_jax")
 _speaking = contextvars.ContextVar("speaking", default=True)
-notices.addFilter(lambda _: _speaking.get())
+_subject = contextvars.ContextVar("subject", default="")
 _VALUE = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|['"][^…]*+…)|[0-9]++"""
 _VALUES = re.compile(f"(?:{_VALUE})(?:,? ?(?:{_VALUE}))*+")
+
+
+def _is_spoken(record: logging.LogRecord) -> bool:
+    if subject := _subject.get():
+        record.msg, record.args = f"{subject}: {record.getMessage()}", ()
+    return _speaking.get()
+
+
+notices.addFilter(_is_spoken)
 
 
 def notice_row(file: str, row: int, reason: object) -> None:
@@ -30,6 +39,20 @@ def without_notices() -> Iterator[None]:
         yield
     finally:
         _speaking.reset(token)
+
+
+@contextlib.contextmanager
+def about(question: str) -> Iterator[None]:
+    """Notices and errors within it name the question that they concern."""
+    token = _subject.set(subject := f"question {question!r}")
+    try:
+        yield
+    except ItemError as error:
+        raise ItemError(error.index, f"{subject}: {error.reason}") from None
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from error.__cause__
+    finally:
+        _subject.reset(token)
 
 
 class InputError(ValueError):

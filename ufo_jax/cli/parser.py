@@ -126,10 +126,13 @@ def _suggest(parser: argparse.ArgumentParser) -> None:
 def _predict(parser: argparse.ArgumentParser) -> None:
     _add_model_and_file(parser)
     add = parser.add_argument
-    add("--out", metavar="FILE", help=".csv or .tsv: the input plus answers; else JSON Lines")
+    summary = ".csv, .tsv, .xlsx or .parquet: the input plus answers; else JSON Lines"
+    add("--out", metavar="FILE", help=summary)
     _add_overwrite(parser)
     add_rule_flags(parser)
     add("--explain", action="store_true", help="add the evidence for each answer")
+    summary = "in extraction, write the text with each span as [LABEL], and never the original"
+    add("--redact", action="store_true", help=summary)
 
 
 def _evaluate(parser: argparse.ArgumentParser) -> None:

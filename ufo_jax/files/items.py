@@ -37,6 +37,7 @@ class ItemRow(NamedTuple):
     label: Labels | None  # None when missing
     cells: dict[str, object]
     problem: str | None
+    place: str = ""  # as the user's editor shows it
 
 
 class Wanted(NamedTuple):
@@ -55,7 +56,7 @@ class ItemStream:
         labelled, multi_label, labels, self.ordinal = want
         self.origin, self.known_labels = origin, labels or ()
         self._known = {str(label) for label in self.known_labels}
-        self.header = table.header
+        self.header, self.stored = table.header, getattr(table, "stored", None)
         self.plain_text, self.keeps_unread = table.plain_text, table.layout.keeps_unread
         self.answer_columns = [*table.answers, *tool_columns(table.layout, table.header)]
         self._chooser, self._multi_label, self._labelled = chooser, multi_label, labelled
@@ -151,7 +152,8 @@ class ItemStream:
             for number, record in enumerate(records, 1):
                 if record.problem:
                     problem = f"{record.problem} ({record.place})"
-                    yield ItemRow(number, None, None, dict.fromkeys(self.header), problem)
+                    cells = dict.fromkeys(self.header)
+                    yield ItemRow(number, None, None, cells, problem, record.place)
                     continue
                 if not record.cells.keys() <= self._known_columns.keys():
                     self._admit_columns(record)
@@ -177,7 +179,8 @@ class ItemStream:
             raise self.origin.error(f"the label {error}", record.place) from None
         except CellError as error:
             item, problem = None, str(error) if item is None else f"the label {error}"
-        return ItemRow(number, item, label, dict.fromkeys(self.header) | record.cells, problem)
+        cells = dict.fromkeys(self.header) | record.cells
+        return ItemRow(number, item, label, cells, problem, record.place)
 
     def _label(self, record: TableRow, item: Item) -> Labels | None:
         columns = self._label_columns or self.columns["label"]
@@ -223,11 +226,11 @@ class SpanStream(ItemStream):
             if self.marking:
                 text, spans = spans_of(record, number, text, self.marking, self.origin)
         except CellError as error:
-            return ItemRow(number, None, None, cells, str(error))
+            return ItemRow(number, None, None, cells, str(error), record.place)
         if not self.marking and any(mark["label"] in self._known for mark in MARK.finditer(text)):
             message = "marks such as [Leeds](city) are read as text here; `evaluate` reads them"
             self.origin.notice("marks", message, record.place)
-        return ItemRow(number, text, spans, cells, None)
+        return ItemRow(number, text, spans, cells, None, record.place)
 
 
 class ReadingOptions(TypedDict, total=False):

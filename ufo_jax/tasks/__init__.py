@@ -6,6 +6,7 @@ from ufo_jax.tasks.classification import Classification
 from ufo_jax.tasks.coreference import Coreference
 from ufo_jax.tasks.entailment import Entailment
 from ufo_jax.tasks.extraction import Extraction
+from ufo_jax.tasks.questions import Questions
 from ufo_jax.tasks.relation import Relation
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "Extraction",
     "MultipleChoice",
     "Pair",
+    "Questions",
     "Relation",
     "Task",
 ]
