@@ -19,7 +19,7 @@ from ufo_jax.labelling.learner import Learner
 from ufo_jax.labelling.ledger import Ledger, Mark, Source
 from ufo_jax.labelling.lessons import Lesson
 from ufo_jax.labelling.pool import Pool, item_key
-from ufo_jax.labelling.questions import next_question
+from ufo_jax.labelling.queries import next_query
 from ufo_jax.labelling.scheme import answer_of, ids_by_name, marks_of, names_of
 from ufo_jax.store.features import FeatureStore
 
@@ -54,8 +54,8 @@ class Simulation:
             while learner.read():
                 pass
             for size in range(1, max(ASKED) + 1):
-                question = next_question(learner.questions, self._pool, ledger.labels)
-                self._label(ledger, [question.key], "asked" if question.guess else "random")
+                query = next_query(learner.queries, self._pool, ledger.labels)
+                self._label(ledger, [query.key], "asked" if query.guess else "random")
                 while (size % REFIT_EVERY == 0 or size in ASKED) and learner.think():
                     pass
                 if size in ASKED:

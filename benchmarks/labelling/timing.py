@@ -71,7 +71,7 @@ def _learning(page: Page, url: str, answers: list, labels: int) -> Record:
     """Only the last labels are timed, since a refit slows as they add up."""
     seconds = []
     for left in reversed(range(labels)):
-        reply = _get(page, url, "question")
+        reply = _get(page, url, "next")
         card, ids = reply["card"], {own["name"]: own["id"] for own in reply["state"]["classes"]}
         answer = answers[(card["row"] - 1) % len(answers)]
         spans = answer if isinstance(answer, list) else [{"label": answer, "start": 0, "end": 0}]

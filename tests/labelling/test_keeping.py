@@ -48,7 +48,7 @@ def test_the_command_keeps_its_folder_to_itself_and_its_labels_through_a_kill(
                 with direct.open(request) as reply:
                     return json.load(reply)
 
-            reply = call("question")
+            reply = call("next")
             card, own = reply["card"], reply["state"]["classes"][1]
             body = {"marks": {card["key"]: [[own["id"], 0, 0]]}, "source": "random", "seen": 1}
             for foreign in (
@@ -84,14 +84,14 @@ def test_a_full_disk_refuses_the_label_and_keeps_the_rest(opened, tmp_path):
 
 def test_a_stale_tab_neither_overwrites_nor_undoes_the_other(opened, tickets):
     bench = opened(tickets, label=CLASSES)
-    card = bench.question()["card"]
+    card = bench.next_text()["card"]
     give(bench, card, "billing")
     with pytest.raises(Conflict, match="another tab"):
         give(bench, card, "returns")
     with pytest.raises(Conflict, match="another tab"):
         bench.undo(card["revision"])
     assert list(named_labels(bench).values()) == [["billing"]]
-    give(bench, bench.question(card["key"])["card"], "returns")
+    give(bench, bench.next_text(card["key"])["card"], "returns")
     assert list(named_labels(bench).values()) == [["returns"]]
 
 
@@ -182,7 +182,7 @@ def test_what_cannot_be_labelled_is_refused_and_nothing_is_touched(opened, ticke
 def test_the_download_holds_no_formula_and_reads_back(opened, tmp_path, flags, marks, label):
     file = write_rows(tmp_path / "texts.csv", ["=SUM(A1) <b>"])
     bench = opened(file, label=["=a", "b"], **flags)
-    card, id_ = bench.question()["card"], ids(bench)["=a"]
+    card, id_ = bench.next_text()["card"], ids(bench)["=a"]
     bench.label({card["key"]: frozenset(Mark(id_, *place) for place in marks)}, "random", 1)
     (download := tmp_path / "labels.csv").write_text(table := labels_table(bench.project))
     assert "'=SUM" in table and ",=" not in table
@@ -197,4 +197,4 @@ def test_a_span_that_could_not_be_learnt_is_refused(opened, tmp_path, places):
     )
     marks = frozenset(Mark(ids(bench)["a"], *place) for place in places)
     with pytest.raises(InputError, match="span"):
-        bench.label({bench.question()["card"]["key"]: marks}, "random", 1)
+        bench.label({bench.next_text()["card"]["key"]: marks}, "random", 1)

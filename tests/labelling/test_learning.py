@@ -26,7 +26,7 @@ from ufo_jax.labelling.finishing import answers_file
 from ufo_jax.labelling.ledger import Class, Conflict, Entry, Labels, Mark
 from ufo_jax.labelling.lessons import Guess, Lesson
 from ufo_jax.labelling.pool import Pool
-from ufo_jax.labelling.questions import prepare_questions
+from ufo_jax.labelling.queries import prepare_queries
 
 A, B = frozenset([Mark(1)]), frozenset([Mark(2)])
 TWO_CLASSES = {1: Class("a"), 2: Class("b")}
@@ -35,7 +35,7 @@ TWO_CLASSES = {1: Class("a"), 2: Class("b")}
 def answer(bench, count):
     cards = []
     for given in range(1, count + 1):
-        cards.append(card := bench.question()["card"])
+        cards.append(card := bench.next_text()["card"])
         give(bench, card, TICKETS[card["fields"][0]["text"]])
         if given % 5 == 0:
             settle(bench)
@@ -70,7 +70,7 @@ def test_the_model_asks_for_the_doubtful_and_the_rare_but_for_no_near_copy():
     labels = Labels(
         TWO_CLASSES, {"old": Entry("My parcel has still not arrived, order 2", A, "asked")}
     )
-    *unsure, rare = prepare_questions(Lesson(None, labels, [1, 2], {}, guesses), pool)
+    *unsure, rare = prepare_queries(Lesson(None, labels, [1, 2], {}, guesses), pool)
     assert [pool.items[q.key] for q in unsure] == [list(doubts)[1], *list(TICKETS)[:5]]
     assert (pool.items[rare.key], rare.seeking) == ("Quite another matter", 2)
 
@@ -155,7 +155,7 @@ def test_from_no_labels_to_a_model_that_counts(opened, tickets, tmp_path, capsys
 def test_count_scores_the_sample_by_fits_that_lacked_it(opened, tickets, tmp_path, monkeypatch):
     bench = opened(tickets, label=CLASSES)
     for _ in range(20):
-        give(bench, card := bench.question()["card"], TICKETS[card["fields"][0]["text"]])
+        give(bench, card := bench.next_text()["card"], TICKETS[card["fields"][0]["text"]])
     run_job(bench, lambda: bench.finish(overwrite=False))
     seen, original = [], shares_from_mean
     monkeypatch.setattr(
@@ -180,10 +180,10 @@ def test_pairs_are_learnt_once_their_classes_make_sense(opened, tmp_path):
     with (EXAMPLES / "entailment/test.csv").open() as file:
         rows = [row[:2] for row in csv.reader(file)]
     bench = opened(write_rows(tmp_path / "pairs.csv", rows[1:], rows[0]), label=["yes", "true"])
-    give(bench, bench.question()["card"], "yes")
+    give(bench, bench.next_text()["card"], "yes")
     assert not (state := settle(bench))["hasModel"] and state["problem"]
     bench.save_class(ids(bench)["true"], "no", "")
-    give(bench, bench.question()["card"], "no")
+    give(bench, bench.next_text()["card"], "no")
     settle(bench)
     wait_for(bench, lambda _: bench.listing("answers", "", None, 1)["total"] == len(rows) - 3)
     run_job(bench, lambda: bench.finish(overwrite=False))
@@ -205,5 +205,5 @@ def test_labelling_goes_on_when_the_model_cannot_be_opened(opened, tickets, tmp_
     bench = opened(tickets, label=CLASSES, model=str(broken))
     bench.start()
     assert "broken" in wait_for(bench, lambda state: state["failure"])["failure"]
-    give(bench, bench.question()["card"], "billing")
-    assert bench.question()["card"] and bench.state()["labelled"] == 1
+    give(bench, bench.next_text()["card"], "billing")
+    assert bench.next_text()["card"] and bench.state()["labelled"] == 1

@@ -9,6 +9,7 @@ from ufo_jax.errors import InputError, notices
 from ufo_jax.fitting.examples import LabelledItems
 from ufo_jax.fitting.supervision import random_keys
 from ufo_jax.inference.arithmetic import unit
+from ufo_jax.inference.decoding import Candidate
 from ufo_jax.inference.extraction import Proposal, propose
 from ufo_jax.inference.features import Features
 from ufo_jax.inference.model import FittedModel, Prediction
@@ -36,17 +37,17 @@ def suggest(
 ) -> list[int]:
     """Indices of `items`, best first."""
     task = model.task
-    fitted = [_asked(task, one.item) or [one.premise] for one in model.examples]
+    fitted = [_asked(task, example.item) or [example.premise] for example in model.examples]
     asked = _candidates([_asked(task, item) for item in items], fitted, seed)
     # The prototypes are unsure of the same texts as the blend, and several times faster.
     model = stored_model(model.without_entailment(), store)
     found = {}
     with progress_bar(_bar_name(bar, asked), len(asked)) as shown:
-        for index, one in zip(asked, _readings(model, [items[n] for n in asked]), strict=True):
-            if one:
-                found[index] = one
+        for index, reading in zip(asked, _readings(model, [items[n] for n in asked]), strict=True):
+            if reading:
+                found[index] = reading
             shown.update()
-    vectors, doubts = ([one[part] for one in found.values()] for part in (0, 1))
+    vectors, doubts = ([reading[part] for reading in found.values()] for part in (0, 1))
     chosen = _choose({n: asked[n] for n in found}, np.array(vectors), np.array(doubts), count)
     for index in chosen if 2 * len(chosen) < len(found) else ():  # Most of a file is no selection.
         store.put(_SUGGESTED, key_of_texts(asked[index]).encode(errors="replace"), np.ones(1))
@@ -63,12 +64,12 @@ def suggested_places(task: Task, labelled: LabelledItems, store: FeatureStore) -
 def _readings(model: FittedModel, items: Sequence[Item]) -> Iterator[tuple[Any, float] | None]:
     """Each usable item's vector, and how far the model doubts its answer."""
     extracts = isinstance(model.task, Extraction)
-    for one in propose(model, items) if extracts else model.predict(items):
-        if isinstance(one, Proposal):
-            sure = np.prod([max(span.probability, 1 - span.probability) for span in one.candidates])
-            yield one.vector, float(1 - sure)
-        elif isinstance(one, Prediction):
-            yield _vector(one.features), _doubt(model, one.logits)
+    for found in propose(model, items) if extracts else model.predict(items):
+        if isinstance(found, Proposal):
+            yield found.vector, span_doubt(found.candidates)
+        elif isinstance(found, Prediction):
+            doubt = answer_doubts(model.probabilities(found.logits), model.task.multi_label)
+            yield _vector(found.features), float(doubt)
         else:
             yield None
 
@@ -151,12 +152,16 @@ def _vector(features: Features) -> np.ndarray:
     return np.mean([score.means for score in features.scores], 0).ravel()
 
 
-def _doubt(model: FittedModel, logits: np.ndarray) -> float:
-    """1 less the lead of the likeliest answer over the next."""
-    beliefs = model.probabilities(logits)
-    if model.task.multi_label:
-        return float(1 - np.abs(2 * beliefs - 1).min())
-    return float(1 - np.ptp(np.sort(beliefs)[-2:]))
+def answer_doubts(probabilities: np.ndarray, multi_label: bool) -> np.ndarray:
+    """[..., answers] → 1 less the lead of the likeliest answer over the next."""
+    if multi_label:
+        return np.asarray(1 - np.abs(2 * probabilities - 1).min(-1))
+    return np.asarray(1 - np.ptp(np.sort(probabilities)[..., -2:], axis=-1))
+
+
+def span_doubt(candidates: Sequence[Candidate]) -> float:
+    """The chance that some candidate is wrongly taken or left."""
+    return float(1 - np.prod([max(span.probability, 1 - span.probability) for span in candidates]))
 
 
 def character_runs(text: str) -> set[str]:
@@ -164,8 +169,8 @@ def character_runs(text: str) -> set[str]:
     return {text[n : n + _RUN] for n in range(max(1, len(text) - _RUN + 1))}
 
 
-def are_near_copies(one: Sequence[set[str]], other: Sequence[set[str]]) -> bool:
+def are_near_copies(first: Sequence[set[str]], second: Sequence[set[str]]) -> bool:
     """A shared story, or a shared claim, does not make two items copies: all must be alike."""
-    return len(one) == len(other) and all(
-        len(a & b) >= _NEAR_COPY * len(a | b) for a, b in zip(one, other, strict=True)
+    return len(first) == len(second) and all(
+        len(a & b) >= _NEAR_COPY * len(a | b) for a, b in zip(first, second, strict=True)
     )

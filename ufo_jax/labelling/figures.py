@@ -13,7 +13,7 @@ from ufo_jax.intervals import wilson
 from ufo_jax.labelling.ledger import Labels, Mark, Marks
 from ufo_jax.labelling.lessons import Guess, Lesson
 from ufo_jax.labelling.pool import Pool
-from ufo_jax.labelling.questions import FIRST_DRAWN, class_sizes
+from ufo_jax.labelling.queries import FIRST_DRAWN, class_sizes
 from ufo_jax.labelling.scheme import NotReady
 from ufo_jax.tasks.labels import listing
 

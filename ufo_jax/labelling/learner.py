@@ -14,7 +14,7 @@ from ufo_jax.inference.sentences import SentenceEncoder
 from ufo_jax.labelling.ledger import Labels, Ledger
 from ufo_jax.labelling.lessons import Course, Lesson, learn
 from ufo_jax.labelling.pool import Pool
-from ufo_jax.labelling.questions import Question, prepare_questions
+from ufo_jax.labelling.queries import Query, prepare_queries
 from ufo_jax.labelling.scheme import LabellingTask, NotReady
 from ufo_jax.store.features import FeatureStore
 from ufo_jax.store.stored_encoders import stored_embedder
@@ -55,7 +55,7 @@ class Learner:
         self._earlier_doubts: dict[str, float] = {}
         self.vectors, self.vectors_read = np.zeros((0, 0), np.float32), 0
         self.lesson: Lesson | None = None
-        self.questions: Sequence[Question] = ()
+        self.queries: Sequence[Query] = ()
         self.revision, self.problem, self.looks_foreign = -1, "", False
 
     @property
@@ -128,12 +128,12 @@ class Learner:
             self._score(lesson)
             self.lesson, self.problem = lesson, ""
         except NotReady as error:
-            self.lesson, self.questions, self.problem = None, (), str(error)
+            self.lesson, self.queries, self.problem = None, (), str(error)
         finally:
             self.revision = labels.revision
 
     def _score(self, lesson: Lesson) -> bool:
-        """First what the last model doubted, so that good questions are ready after one step."""
+        """First what the last model doubted, so that good queries are ready after one step."""
         keys = [key for key in self._window(lesson) if key not in lesson.guesses]
         keys.sort(key=lambda key: -self._earlier_doubts.get(key, 1.0))
         if lesson.model.scorer:
@@ -143,7 +143,7 @@ class Learner:
             return False
         guesses = lesson.guess([self._pool.items[key] for key in keys])
         lesson.guesses = {**lesson.guesses, **dict(zip(keys, guesses, strict=True))}
-        self.questions = prepare_questions(lesson, self._pool)
+        self.queries = prepare_queries(lesson, self._pool)
         return True
 
     def _window(self, lesson: Lesson) -> list[str]:

@@ -11,23 +11,21 @@ import numpy as np
 from ufo_jax.errors import InputError, ItemError, without_notices
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.examples import LabelledItems
-from ufo_jax.fitting.extraction import read_words
 from ufo_jax.fitting.fit import fit
 from ufo_jax.fitting.review import HeldOut
+from ufo_jax.fitting.span_fit import fit_spans
 from ufo_jax.fitting.start import has_prototypes, open_base
+from ufo_jax.fitting.suggesting import answer_doubts, span_doubt
 from ufo_jax.fitting.supervision import examples_of
-from ufo_jax.fitting.tagger import fit_tagger
 from ufo_jax.inference.arithmetic import probabilities
 from ufo_jax.inference.decoding import Candidate, decode
 from ufo_jax.inference.extraction import propose
 from ufo_jax.inference.model import FittedModel
-from ufo_jax.inference.terms.entailment import ENTAILMENT
-from ufo_jax.inference.terms.tagger import TAGGER
 from ufo_jax.labelling.ledger import Labels, Mark, Marks
 from ufo_jax.labelling.pool import texts_in
 from ufo_jax.labelling.scheme import LabellingTask, NotReady, answer_of, names_of, with_classes
 from ufo_jax.store.features import FeatureStore
-from ufo_jax.store.stored_encoders import stored_model, stored_scorer
+from ufo_jax.store.stored_encoders import stored_model
 from ufo_jax.tasks import Extraction
 from ufo_jax.tasks.base import Item
 from ufo_jax.tasks.items import excerpt
@@ -131,33 +129,26 @@ def _learn_spans(
 ) -> tuple[FittedModel, dict[str, Guess]]:
     """The tagger alone. Entailment would need new passes of the network after every label."""
     task, base = course.task, open_base(course.task, config, store, None)
-    assert base.scorer
     # The tagger numbers its texts in the order of these keys, so copies are left out.
     places = {key_of(task, item): place for place, item in enumerate(course.labelled.items)}
     distinct = [places[key] for key in sorted(places)]
     examples = examples_of(task, course.labelled.take(distinct))
-    words = read_words(task, stored_scorer(base.scorer, store), examples, config.seed)
-    tagger, found = fit_tagger(words, len(course.ids), config.seed)
+    model, found = fit_spans(base, examples, config, store, entailment=False)
     runs = defaultdict(list)
     for run, candidates in found:
         runs[course.keys[distinct[run.text]]].append((run.words, candidates))
-    model = FittedModel(
-        task, {TAGGER: tagger}, {TAGGER: 1, ENTAILMENT: 0}, base.scorer, fitted=True
-    )
     return model, {key: _of_spans(own, course.ids) for key, own in runs.items()}
 
 
 def _of_logits(logits: np.ndarray, ids: Sequence[int], multi_label: bool) -> list[Guess]:
     chances = probabilities(logits.astype(float), multi_label)
     if multi_label:
-        sure = np.maximum(chances, 1 - chances)
-        picked, confidence, lead = logits > 0, sure.prod(1), 2 * sure.min(1) - 1
+        picked, confidence = logits > 0, np.maximum(chances, 1 - chances).prod(1)
     else:
-        second, confidence = np.sort(chances)[:, -2:].T
-        picked, lead = np.arange(len(ids)) == logits.argmax(1)[:, None], confidence - second
-    marks = [Mark(id_) for id_ in ids]
+        picked, confidence = np.arange(len(ids)) == logits.argmax(1)[:, None], chances.max(1)
+    marks, doubts = [Mark(id_) for id_ in ids], answer_doubts(chances, multi_label)
     answers = [frozenset(itertools.compress(marks, row)) for row in picked.tolist()]
-    return list(map(Guess, answers, confidence.tolist(), (1 - lead).tolist(), chances))
+    return list(map(Guess, answers, confidence.tolist(), doubts.tolist(), chances))
 
 
 def _of_spans(
@@ -167,7 +158,7 @@ def _of_spans(
     for words, candidates in runs:
         for first, stop, place, _ in decode(candidates):
             marks.add(Mark(ids[place], words[first].start, words[stop - 1].end))
+        confidence *= 1 - span_doubt(candidates)
         for span in candidates:
-            confidence *= max(span.probability, 1 - span.probability)
             chances[span.label] = max(chances[span.label], span.probability)
     return Guess(frozenset(marks), confidence, 1 - confidence, chances)

@@ -12,7 +12,7 @@ from ufo_jax.labelling.finishing import FINISHED, saved_content
 from ufo_jax.labelling.ledger import Ledger
 from ufo_jax.labelling.pool import Pool
 from ufo_jax.labelling.project import FOLDER, LEDGER
-from ufo_jax.labelling.questions import FIRST_DRAWN
+from ufo_jax.labelling.queries import FIRST_DRAWN
 from ufo_jax.labelling.scheme import answer_of, names_of
 from ufo_jax.tallying import Row
 from ufo_jax.tasks import Task

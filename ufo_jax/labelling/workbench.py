@@ -21,7 +21,7 @@ from ufo_jax.labelling.learner import Learner
 from ufo_jax.labelling.ledger import Change, Conflict, Labels, Marks, Source
 from ufo_jax.labelling.lessons import Lesson
 from ufo_jax.labelling.project import Project
-from ufo_jax.labelling.questions import Question, class_sizes, next_question
+from ufo_jax.labelling.queries import Query, class_sizes, next_query
 from ufo_jax.paths import write_atomically
 from ufo_jax.store.features import FeatureStore
 from ufo_jax.text.words import words_of
@@ -119,14 +119,14 @@ class Workbench:
             "job": job and vars(job) | {"secondsLeft": job.seconds_left},
         }
 
-    def question(self, key: str | None = None, only_random: bool = False) -> Json:
+    def next_text(self, key: str | None = None, only_random: bool = False) -> Json:
         """The next text to label, or the one with this `key`."""
         labels, lesson = self._ledger.labels, self._learner.lesson
         if key is None:
-            found = next_question(self._learner.questions, self._pool, labels, only_random)
+            found = next_query(self._learner.queries, self._pool, labels, only_random)
         elif key in self._pool.items or key in labels.entries:
             is_next_drawn = key == self._pool.next_to_draw(labels)
-            found = Question(key, lesson.find(key) if lesson and not is_next_drawn else None)
+            found = Query(key, lesson.find(key) if lesson and not is_next_drawn else None)
         else:
             raise Conflict("that text is no longer in the file")
         if found is None:

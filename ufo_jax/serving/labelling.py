@@ -52,9 +52,9 @@ def build_app(bench: Workbench) -> ASGIApp:
     def state() -> Response:
         return with_state()
 
-    @app.get("/api/question")
-    def question(key: str | None = None, only_random: bool = False) -> Response:
-        reply = with_state(**bench.question(key, only_random))
+    @app.get("/api/next")
+    def next_text(key: str | None = None, only_random: bool = False) -> Response:
+        reply = with_state(**bench.next_text(key, only_random))
         bench.start()
         return reply
 
@@ -70,7 +70,7 @@ def build_app(bench: Workbench) -> ASGIApp:
             for key, own in marks.items()
         }
         bench.label(given, source, seen)
-        return with_state(**bench.question(None, only_random))
+        return with_state(**bench.next_text(None, only_random))
 
     @app.post("/api/undo")
     def undo(revision: Number) -> Response:

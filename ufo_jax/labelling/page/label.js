@@ -28,7 +28,7 @@ export function labelView(root, wanted) {
     scrollTo(0, 0);
   }
 
-  const load = (key) => get("question", { key, only_random: onlyRandom }).then(show, report);
+  const load = (key) => get("next", { key, only_random: onlyRandom }).then(show, report);
 
   async function send(given) {
     if (busy || !card) return;

@@ -13,21 +13,21 @@ from ufo_jax.labelling.pool import Pool, texts_in
 
 # The sample starts with so many texts, and then gains one for every few that are asked for.
 FIRST_DRAWN, ASKED_PER_DRAWN = 10, 3
-_RARE_EVERY = 5  # Of the model's questions
+_RARE_EVERY = 5  # Of the model's queries
 _RARE = 0.5  # A class is rare below this share of the classes' mean number of labels.
-_AHEAD = 6  # Questions kept ready, for a person who is faster than the fit
+_AHEAD = 6  # Queries kept ready, for a person who is faster than the fit
 _MOST_TRIED = 200
 _REMEMBERED, _COMPARED_CHARACTERS = 300, 1000
 
 
-class Question(NamedTuple):
+class Query(NamedTuple):
     key: str
     guess: Guess | None = None  # None for a text that is drawn at random
     seeking: int | None = None  # The id of a rare class that it may belong to
 
 
-def prepare_questions(lesson: Lesson, pool: Pool) -> list[Question]:
-    """The model's questions, best first. None is a near-copy of another, or of a recent answer."""
+def prepare_queries(lesson: Lesson, pool: Pool) -> list[Query]:
+    """The model's queries, best first. None is a near-copy of another, or of a recent answer."""
     labels = lesson.labels
     open_ = {key: guess for key, guess in lesson.guesses.items() if key not in labels.entries}
     recent = itertools.islice(reversed(list(labels.entries.values())), _REMEMBERED)
@@ -41,17 +41,17 @@ def prepare_questions(lesson: Lesson, pool: Pool) -> list[Question]:
                 yield key
 
     unsure = novel(sorted(open_, key=lambda key: -open_[key].doubt))
-    questions = [Question(key, open_[key]) for key in itertools.islice(unsure, _AHEAD)]
+    queries = [Query(key, open_[key]) for key in itertools.islice(unsure, _AHEAD)]
     if (rare := _rare_class(labels)) is not None:
         place = lesson.ids.index(rare)
         likely = novel(sorted(open_, key=lambda key: -open_[key].chances[place]))
-        questions += [Question(key, open_[key], rare) for key in itertools.islice(likely, 1)]
-    return questions
+        queries += [Query(key, open_[key], rare) for key in itertools.islice(likely, 1)]
+    return queries
 
 
-def next_question(
-    prepared: Sequence[Question], pool: Pool, labels: Labels, only_random: bool = False
-) -> Question | None:
+def next_query(
+    prepared: Sequence[Query], pool: Pool, labels: Labels, only_random: bool = False
+) -> Query | None:
     """None once every text has been labelled or skipped."""
     asked, usable = _asked(labels), [q for q in prepared if _still_stands(q, labels)]
     lacks_draws = len(pool.sample(labels)) < FIRST_DRAWN + asked // ASKED_PER_DRAWN
@@ -59,7 +59,7 @@ def next_question(
         seeks = asked % _RARE_EVERY == _RARE_EVERY - 1
         return next((q for q in usable if (q.seeking is not None) == seeks), usable[0])
     key = pool.next_to_draw(labels)
-    return Question(key) if key else None
+    return Query(key) if key else None
 
 
 def class_sizes(labels: Labels) -> Counter[int]:
@@ -67,7 +67,7 @@ def class_sizes(labels: Labels) -> Counter[int]:
 
 
 def _rare_class(labels: Labels) -> int | None:
-    """They take turns, so that one which the file lacks cannot take every such question."""
+    """They take turns, so that one which the file lacks cannot take every such query."""
     sizes = class_sizes(labels)
     rare = [
         id_ for id_ in labels.classes if sizes[id_] < _RARE * sizes.total() / len(labels.classes)
@@ -79,10 +79,10 @@ def _asked(labels: Labels) -> int:
     return sum(entry.source == "asked" for entry in labels.entries.values())
 
 
-def _still_stands(question: Question, labels: Labels) -> bool:
-    assert question.guess
-    named = {mark.label for mark in question.guess.marks} | {question.seeking} - {None}
-    return question.key not in labels.entries and named <= labels.classes.keys()
+def _still_stands(query: Query, labels: Labels) -> bool:
+    assert query.guess
+    named = {mark.label for mark in query.guess.marks} | {query.seeking} - {None}
+    return query.key not in labels.entries and named <= labels.classes.keys()
 
 
 @functools.lru_cache(maxsize=2 * (_REMEMBERED + _MOST_TRIED))
