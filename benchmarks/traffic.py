@@ -17,7 +17,7 @@ from benchmarks.records import RESULTS, append_record, read_records
 from benchmarks.suite.problems import Problem
 from ufo_jax import InputError, UFOEntail
 from ufo_jax.inference.familiarity import FAMILIAR
-from ufo_jax.pretrained.declaration import DEFAULT_ENCODER, SMALL_ENCODER
+from ufo_jax.pretrained.declaration import DEFAULT_ENCODER
 from ufo_jax.runtime.activation_cache import ActivationCache
 
 FEW_LABELS = ("sst2", "cr", "finance", "disaster", "offensive", "subj", "sst5", "agnews")
@@ -147,22 +147,17 @@ def main() -> None:
     add("--suite-dir", type=Path, required=True)
     add("--measures", nargs="+", choices=[one.__name__ for one in MEASURES])
     add("--tasks", nargs="+")
-    add("--fast", action="store_true", help="with a fast model's encoder; it has its own results")
     add("--draws", type=int, default=1)
     add("--results-dir", type=Path, default=RESULTS)
     add("--cache-dir", type=Path, default=Path("runs/suite"), help="for frozen states")
     options = parser.parse_args()
     logging.getLogger("ufo_jax").setLevel(logging.ERROR)
-    system, encoder = (
-        ("traffic_fast", SMALL_ENCODER) if options.fast else ("traffic", DEFAULT_ENCODER)
-    )
+    system, encoder = "traffic", DEFAULT_ENCODER
     cache = ActivationCache(options.cache_dir, 40 << 30)
     records = read_records(options.results_dir, system)
     done = {(one["measure"], one["task"], one["draw"]): one for one in records}
     for measure, names in MEASURES.items():
         if options.measures and measure.__name__ not in options.measures:
-            continue
-        if options.fast and measure in (rare_label, precision):  # They are of the full model.
             continue
         for name in (one for one in names if one in (options.tasks or names)):
             for draw in range(options.draws):

@@ -6,7 +6,7 @@ import pytest
 
 from ufo_jax import UFOEntail, tasks
 from ufo_jax.files import read_examples
-from ufo_jax.pretrained.declaration import SMALL_ENCODER
+from ufo_jax.pretrained.declaration import SEARCH_ENCODER
 
 TICKETS = Path(__file__).parents[1] / "examples" / "tickets"
 FILLER = [
@@ -36,7 +36,7 @@ def test_adapting_helps_and_nonsense_is_less_sure_than_a_clear_text(small_model)
 
 
 def test_claims_on_a_report_are_judged_on_their_own_sentences(small_model, download):
-    download(SMALL_ENCODER)
+    download(SEARCH_ENCODER)
     report = (TICKETS.parent / "report" / "report.txt").read_text()
     claims = ["Fares went up this year.", "The chief engineer trained in the navy."]
     model = UFOEntail(tasks.Entailment(), small_model)

@@ -40,11 +40,11 @@ def test_there_are_only_eight_shapes():
     assert len(shapes) == 8
 
 
-def test_tight_batches_hold_every_sequence_once_with_little_padding():
+def test_even_batches_hold_every_sequence_once_with_no_padding():
     lengths = np.random.default_rng(0).integers(15, 200, 256).tolist() + [512]
-    layouts = packing.tight_batches(lengths, 400)
+    layouts = packing.even_batches(lengths, 400)
     assert sorted(member for one in layouts for member in one.members) == list(range(257))
     for layout in layouts:
         held = np.bincount(layout.segments[layout.segments >= 0])
         assert held.tolist() == [lengths[member] for member in layout.members]
-    assert sum(one.segments.size for one in layouts) < 1.02 * sum(lengths)
+    assert sum(one.segments.size for one in layouts) == sum(lengths)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ufo_jax.data.packing import tight_batches
+from ufo_jax.data.packing import even_batches
 from ufo_jax.graphs.convert import convert
 from ufo_jax.graphs.graph import Port
 from ufo_jax.graphs.passes import backbone_graph
@@ -27,7 +27,7 @@ def test_a_graph_agrees_with_jax(family, tmp_path):
     backbone_graph(backbone.architecture, backbone.params, None, (1,)).write(tmp_path / "a.onnx")
     session = open_session(tmp_path / "a.onnx")
     expected = Runner(backbone, False).summaries(tokens, (1,))._asdict()
-    layouts = tight_batches([len(one) for one in tokens], 64)
+    layouts = even_batches([len(one) for one in tokens], 64)
     assert len({layout.segments.shape for layout in layouts}) > 1
     for layout in layouts:
         found = session.run(list(expected), feed(layout, tokens, sides))

@@ -126,13 +126,16 @@ def batches(lengths: Sequence[int], batch_tokens: int = BATCH_TOKENS) -> list[La
     return layouts
 
 
-def tight_batches(lengths: Sequence[int], batch_tokens: int) -> list[Layout]:
-    """Pack for a runtime that takes any shape: rows are as long as a batch's longest sequence."""
-    waiting, layouts = _by_length(lengths), []
-    while waiting:
-        length = next(iter(waiting))
-        rows = [_take_row(waiting, length)]
-        while waiting and (len(rows) + 1) * length <= batch_tokens:
-            rows.append(_take_row(waiting, length))
-        layouts.append(lay_out(rows, lengths, (len(rows), length)))
+def even_batches(lengths: Sequence[int], batch_tokens: int) -> list[Layout]:
+    """For a runtime that takes any shape: each sequence fills a row, beside those of its length.
+
+    Every sum then runs in the same order whatever else is in the batch. In int8, a last bit that
+    differed could tip a rounding, and so move the scores.
+    """
+    layouts = []
+    for length, members in _by_length(lengths).items():
+        count = max(1, batch_tokens // length)
+        for first in range(0, len(members), count):
+            rows = [Row(length, [member]) for member in members[first : first + count]]
+            layouts.append(lay_out(rows, lengths, (len(rows), length)))
     return layouts

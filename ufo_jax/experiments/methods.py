@@ -67,6 +67,7 @@ def _common(config: ConfigDict) -> FitConfig:
         precision=config.precision,
         cut=paper,
         reviews=False,
+        prefers_jax=True,
     )
 
 

@@ -153,7 +153,9 @@ def _save(config: ConfigDict, model: FittedModel, folder: Path) -> None:
     # Pretraining leaves a base model, which any other run can name as its `model`.
     name, revision, role, *_ = encoder.checkpoint
     export_backbone(load_backbone(name, role, revision), trained.params, folder)
-    pretrained = zero_shot(model.task, FitConfig(folder, precision=config.precision))
+    pretrained = zero_shot(
+        model.task, FitConfig(folder, precision=config.precision, prefers_jax=True)
+    )
     tree = to_tree(pretrained)
     tree["entailment"]["checkpoint"]["name"] = "."
     saved.save(pretrained, settings, folder, tree=tree)

@@ -46,6 +46,7 @@ class FitConfig:
         dev_score: if given, training keeps the step that it rates highest.
         loop: the checkpoints and logs of training.
         cache: for frozen activations, in place of one that lasts for a training.
+        prefers_jax: as for `Opener`.
     """
 
     model: str | os.PathLike[str] = "large"
@@ -68,13 +69,14 @@ class FitConfig:
     dev_score: Callable[[FittedModel], float] | None = None
     loop: "LoopOptions | None" = None
     cache: Cache | None = None
+    prefers_jax: bool = False
 
     def __post_init__(self) -> None:
         check_settings(self.seed, self.steps, self.trainable_layers)
 
     @property
     def opener(self) -> Opener:
-        return Opener(self.precision, self.bases, cache=self.cache)
+        return Opener(self.precision, self.bases, cache=self.cache, prefers_jax=self.prefers_jax)
 
     @property
     def tuning_setting(self) -> str | None:

@@ -25,7 +25,7 @@ from ufo_jax.inference.records import Unlabelled
 from ufo_jax.inference.sentences import SentenceEncoder
 from ufo_jax.inference.terms.constant import PRIOR, TEXT_BIAS, Constant
 from ufo_jax.inference.terms.prototypes import TUNED_PROTOTYPES
-from ufo_jax.pretrained.declaration import DEFAULT_ENCODER
+from ufo_jax.pretrained.declaration import LARGER_ENCODER
 from ufo_jax.progress import progress_bar
 from ufo_jax.store.features import FeatureStore
 from ufo_jax.store.stored_encoders import stored_model
@@ -67,7 +67,7 @@ def distil(
         notices.warning(
             "the fast model is about %.0f points less accurate than the full one that taught it; "
             "give more unlabelled texts, or a larger encoder, such as --encoder %s (encoder=)",
-            *(100 * loss, DEFAULT_ENCODER),
+            *(100 * loss, LARGER_ENCODER),
         )
     review = teacher.review and lowered(teacher.review, theirs - ours)
     return dataclasses.replace(model, review=review)

@@ -101,5 +101,5 @@ def tuned_encoder(
     changes = train_on_texts(
         runner_at(backbone, config.precision), trained_on, config.seed, options
     )
-    encoder = config.opener.encoder("encoder", checkpoint, changes)
+    encoder = config.opener.encoder("encoder", checkpoint, changes, embedder.encoder.precision)
     return dataclasses.replace(embedder, encoder=encoder)

@@ -4,27 +4,24 @@ import dataclasses
 from collections.abc import Collection
 from typing import NamedTuple
 
-from ufo_jax.fitting import span_review
 from ufo_jax.fitting.blending import blend
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.encoder_tuning import train_embedder, trains_embedder
 from ufo_jax.fitting.examples import LabelledItems
-from ufo_jax.fitting.extraction import read_words
 from ufo_jax.fitting.fitters import FittedTerm, Labels, fit_terms
 from ufo_jax.fitting.probe import PAIR_FITTERS
 from ufo_jax.fitting.prototypes import TEXT_FITTERS, PseudoLabels, fit_familiarity
 from ufo_jax.fitting.reading import pair_sample, read_pairs, read_texts, with_shortlists
 from ufo_jax.fitting.review import HeldOut, review
+from ufo_jax.fitting.span_fit import finds_spans, fit_spans
 from ufo_jax.fitting.start import open_base
 from ufo_jax.fitting.supervision import Example, as_stored, examples_of, labels_of
-from ufo_jax.fitting.tagger import fit_tagger
 from ufo_jax.fitting.tuning import checked_tuning, fine_tune, is_tuned
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.scorer import Scorer
 from ufo_jax.inference.terms.prototypes import PROTOTYPES
-from ufo_jax.inference.terms.tagger import TAGGER
 from ufo_jax.store.features import FeatureStore
-from ufo_jax.store.stored_encoders import stored_model, stored_scorer
+from ufo_jax.store.stored_encoders import stored_model
 from ufo_jax.tasks import Task
 
 
@@ -61,8 +58,8 @@ def fit(
         base = open_base(task, config, store, previous)
         examples = examples_of(base.task, labelled, previous, suggested)
         base.check_language([row.text for row in examples])
-        if TAGGER in task.term_names():
-            return _fit_spans(base, examples, config, store)
+        if finds_spans(task):
+            return Fit(fit_spans(base, examples, config, store).model)
         task, labels = base.task, labels_of(base.task, examples, config.seed)
 
         # The sentence encoder is cheap, so its terms learn from every example.
@@ -114,22 +111,3 @@ def _fit_pair_terms(
     batches = (read_pairs(reader, examples, config, store) for reader in readers)
     found = [fit_terms(PAIR_FITTERS, base.task, batch, labels) for batch in batches]
     return {name: frozen._replace(term=found[-1][name].term) for name, frozen in found[0].items()}
-
-
-def _fit_spans(
-    base: FittedModel, examples: list[Example], config: FitConfig, store: FeatureStore
-) -> Fit:
-    """The same steps, where an answer is a span and so has no fixed place among others."""
-    assert base.scorer
-    task, scorer = base.task, stored_scorer(base.scorer, store)
-    words = read_words(task, scorer, examples, config.seed)
-    tagger, held_out = fit_tagger(words, len(task.answers(None)), config.seed)
-    terms, weights, held_out = span_review.weigh_spans(task, scorer, tagger, held_out)
-    model = FittedModel(
-        *(task, terms, weights, base.scorer),
-        fitted=True,
-        examples=[as_stored(task, row) for row in examples],
-        review=span_review.review(held_out, task.answers(None)) if held_out else None,
-        told_of_language=base.told_of_language,
-    )
-    return Fit(model)

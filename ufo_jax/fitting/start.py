@@ -16,7 +16,7 @@ from ufo_jax.inference.shortlist import Shortlist
 from ufo_jax.inference.terms.base import Term
 from ufo_jax.inference.terms.entailment import ENTAILMENT, EntailmentScores
 from ufo_jax.inference.terms.prototypes import PROTOTYPES
-from ufo_jax.pretrained.declaration import DEFAULT_ENCODER, MULTILINGUAL_ENCODER, SMALL_ENCODER
+from ufo_jax.pretrained.declaration import DEFAULT_ENCODER, MULTILINGUAL_ENCODER, SEARCH_ENCODER
 from ufo_jax.store.features import FeatureStore
 from ufo_jax.store.stored_encoders import stored_embedder
 from ufo_jax.tasks import Classification, Extraction, Relation, Task
@@ -41,12 +41,12 @@ def open_scorer(task: Task, config: FitConfig, like: FittedModel | None = None) 
     if like and like.scorer:
         encoder = like.scorer.encoder
         if encoder.traits.tuned or config.cache is not None:
-            encoder = opener.encoder("entailment", encoder.checkpoint)
+            encoder = opener.encoder("entailment", encoder.checkpoint, None, encoder.precision)
         return dataclasses.replace(like.scorer, encoder=encoder)
     named = Checkpoint(os.fspath(config.model), role=config.role)
     encoder, search = opener.encoder("entailment", (like and like.teacher) or named), None
     if may_search(task) and not config.cut:
-        search = Search(encoder_beside(encoder, SMALL_ENCODER), opener.sentence_encoder)
+        search = Search(encoder_beside(encoder, SEARCH_ENCODER), opener.sentence_encoder)
     length = encoder.traits.max_length if config.max_length is None else config.max_length
     return config.scorer(encoder, length, config.cut, search)
 
@@ -58,11 +58,11 @@ def open_embedder(
     if like and like.embedder:
         encoder = like.embedder.encoder
         if encoder.adaptation or config.cache is not None:
-            encoder = config.opener.encoder("encoder", encoder.checkpoint)
+            encoder = config.opener.encoder("encoder", encoder.checkpoint, None, encoder.precision)
         return dataclasses.replace(like.embedder, encoder=encoder)
     name = getattr(task, "encoder", None) or "default"
     if name == "default":
-        name = encoder_beside(scorer.encoder, SMALL_ENCODER if config.fast else DEFAULT_ENCODER)
+        name = encoder_beside(scorer.encoder, DEFAULT_ENCODER)
     return config.opener.sentence_encoder(name, scorer.max_length)
 
 

@@ -111,7 +111,7 @@ def fine_tune(
         config.loop or LoopOptions(progress=config.progress, shared_cache=config.cache),
         dev_score if config.dev_score else None,
     ).adaptation
-    encoder = config.opener.encoder("entailment", checkpoint, adaptation)
+    encoder = config.opener.encoder("entailment", checkpoint, adaptation, scorer.encoder.precision)
     return dataclasses.replace(scorer, encoder=encoder)
 
 

@@ -46,8 +46,10 @@ def write_encoder(
         write(GRAPH, backbone_graph(model, frozen, adaptation.depth))
         below = open_session(folder / GRAPH) if samples else None
         samples = [one | {"tokens": below.run(None, one)[0]} for one in samples if below]
-        for name, params in ((FROZEN_TOP, frozen), (TUNED_TOP, tuned)):
-            write(name, backbone_graph(model, params, model.layers, start=adaptation.depth))
+        write(FROZEN_TOP, backbone_graph(model, frozen, model.layers, start=adaptation.depth))
+        write(
+            TUNED_TOP, backbone_graph(model, tuned, adaptation.last_layer, start=adaptation.depth)
+        )
     backbone.tokenizer.save(folder)
     described = {
         "checkpoint": backbone.checkpoint._asdict(),
@@ -75,7 +77,7 @@ def _samples(backbone: Backbone) -> list[dict[str, np.ndarray]]:
             tokenizer.single(premise + claim) if alone else tokenizer.pair(premise, claim)
         )
     sides = [tokenizer.sides(tokens) for tokens in samples]
-    layouts = packing.tight_batches([len(tokens) for tokens in samples], _SAMPLE_BATCH_TOKENS)
+    layouts = packing.even_batches([len(tokens) for tokens in samples], _SAMPLE_BATCH_TOKENS)
     return [feed(layout, samples, sides) for layout in layouts]
 
 

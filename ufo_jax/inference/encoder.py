@@ -48,6 +48,11 @@ class Adaptation(NamedTuple):
     prototypes: np.ndarray
     entailment_bias: float = 0.0
 
+    @property
+    def last_layer(self) -> int:
+        """Where a trained sentence encoder ends. A fast model's may end below its checkpoint."""
+        return self.depth + len(self.params)
+
 
 class PairOutputs(NamedTuple):
     logits: np.ndarray  # [N, 3]

@@ -1,4 +1,4 @@
-"""The `Encoder` on ONNX Runtime. It runs a folder of graphs: an export's, or the int8 cache's."""
+"""The `Encoder` on ONNX Runtime. It runs a folder of graphs: an export's, or the cache's."""
 
 import functools
 import json
@@ -81,7 +81,7 @@ class OnnxEncoder:
         self, sequences: Sequence[np.ndarray], tops: Sequence[str] = ()
     ) -> Iterator[tuple[packing.Layout, dict[str, np.ndarray]]]:
         sides = [self.tokenizer.sides(tokens) for tokens in sequences]
-        layouts = packing.tight_batches([len(tokens) for tokens in sequences], _BATCH_TOKENS)
+        layouts = packing.even_batches([len(tokens) for tokens in sequences], _BATCH_TOKENS)
         # Given enough batches, a core for each beats sharing every operator among the cores.
         side_by_side = len(layouts) >= 2 * usable_cores() > 2
         session, *above = (self._session(graph, side_by_side) for graph in (GRAPH, *tops))

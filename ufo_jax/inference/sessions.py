@@ -1,4 +1,4 @@
-"""ONNX Runtime, which is an optional extra."""
+"""ONNX Runtime's sessions."""
 
 import importlib.util
 import os
@@ -24,10 +24,11 @@ def require_onnx(purpose: str, *, to_write: bool = True) -> None:
 
 
 def usable_cores() -> int:
-    """Within the process's affinity and a container's CPU quota."""
+    """Within the process's affinity, a container's CPU quota and a scheduler's thread limit."""
     import joblib  # Here, since it takes a while and few commands need it.
 
-    return int(joblib.cpu_count())
+    cores, limit = int(joblib.cpu_count()), os.environ.get("OMP_NUM_THREADS", "")
+    return min(cores, int(limit) or cores) if limit.isdecimal() else cores
 
 
 def open_session(model: Path | bytes, one_core: bool = False) -> Session:

@@ -13,10 +13,10 @@ from ufo_jax.inference.sentences import ACTIVATIONS, POOLINGS, EncoderSpec
 from ufo_jax.pretrained import hub
 
 Tensors = dict[str, np.ndarray]
-DEFAULT_ENCODER = "intfloat/e5-base-v2"
+DEFAULT_ENCODER, LARGER_ENCODER = "intfloat/e5-small-v2", "intfloat/e5-base-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-# An eighth of the default's cost: for fast models, and to read every sentence of a document.
-SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+# Half the default's cost, since it reads every sentence of a document.
+SEARCH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 # These were trained to see a prefix before a text, which only their model cards say.
 _E5_PREFIX = "query: "
 _E5_NAMES = {
@@ -24,7 +24,8 @@ _E5_NAMES = {
     for name in ("e5-{}", "e5-{}-v2", "e5-{}-unsupervised", "multilingual-e5-{}")
     for size in ("small", "base", "large")
 }
-_DEFAULT_FINGERPRINT = "85928f1af687a1c7f33318c7d592f7e4"  # Tells a copy of it in any folder.
+# They tell a copy of the small or the base one, in any folder.
+_E5_FINGERPRINTS = ("706b70a0641a187575ea754cb0faa585", "85928f1af687a1c7f33318c7d592f7e4")
 
 # Older files have a flag for each mode. Several are joined in this order.
 _POOLING_FLAGS = {
@@ -49,9 +50,9 @@ _POOLING_FILE = "1_Pooling/config.json"
 def read_spec(encoder: Encoder) -> tuple[EncoderSpec, Tensors]:
     """The encoder's declarations and its Dense weights. What cannot be followed is refused."""
     location = hub.locate(*encoder.checkpoint[:2])
-    is_e5 = location.name in _E5_NAMES or encoder.checkpoint.fingerprint == _DEFAULT_FINGERPRINT
+    is_e5 = location.name in _E5_NAMES or encoder.checkpoint.fingerprint in _E5_FINGERPRINTS
     spec = EncoderSpec(prefix=_E5_PREFIX if is_e5 else "")
-    if location.name in (DEFAULT_ENCODER, MULTILINGUAL_ENCODER):
+    if location.name in (DEFAULT_ENCODER, LARGER_ENCODER, MULTILINGUAL_ENCODER):
         return spec, {}  # Known to pool by the mean, so that any cached copy works offline.
     try:
         return _declared(location, spec, encoder.traits.width)

@@ -32,7 +32,7 @@ _FILES = [
 
 def default_model(kind: str) -> str:
     """Both are fit for commercial use. `large` is kept for the tasks that rest on reasoning."""
-    return "base" if kind in ("classification", "extraction") else "large"
+    return "base" if kind in ("classification", "extraction", "fields") else "large"
 
 
 class Location(NamedTuple):

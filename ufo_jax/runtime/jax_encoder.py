@@ -84,18 +84,22 @@ class JaxEncoder:
         return PairOutputs(logits, gate, found.features, found.means)
 
     def token_states(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
-        depth = self.adaptation.depth if self.adaptation else self.runner.usual_depth
-        return self.runner.token_states(sequences, self._weights, depth, self.cache)
+        return self._token_states(sequences, bool(self.adaptation), self.cache)
 
     def frozen_and_tuned(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
-        assert self.adaptation
         # The lower layers run once, for both.
         cache = self.cache if self.cache and not self.cache.closed else MemoryCache(sys.maxsize)
-        both = (
-            self.runner.token_states(sequences, weights, self.adaptation.depth, cache)
-            for weights in (None, self._weights)
-        )
+        both = (self._token_states(sequences, tuned, cache) for tuned in (False, True))
         return [np.stack(states, 1) for states in zip(*both, strict=True)]
+
+    def _token_states(
+        self, sequences: Sequence[np.ndarray], tuned: bool, cache: Cache | None
+    ) -> list[np.ndarray]:
+        runner, trained = self.runner, self.adaptation
+        depth = trained.depth if trained else runner.usual_depth
+        if tuned and trained:
+            return runner.token_states(sequences, self._weights, depth, trained.last_layer, cache)
+        return runner.token_states(sequences, None, depth, runner.architecture.layers, cache)
 
     def tapped_states(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
         return self.runner.tapped_states(sequences, self.cache)

@@ -156,10 +156,14 @@ class Runner:
         )
 
     def token_states(
-        self, sequences: Sequences, weights: Weights | None, depth: int, cache: Cache | None
+        self,
+        sequences: Sequences,
+        weights: Weights | None,
+        depth: int,
+        layers: int,
+        cache: Cache | None,
     ) -> list[np.ndarray]:
-        """Each sequence's [tokens, D] output of the last layer."""
-        layers = self.architecture.layers
+        """Each sequence's [tokens, D] output of the lowest `layers`."""
 
         def compute(new: Sequences) -> list[np.ndarray]:
             if cache is None or cache.closed:

@@ -1,6 +1,7 @@
-"""int8 runs on ONNX Runtime, since XLA multiplies integers slowly on a CPU.
+"""A base model's ONNX graphs, which is how a CPU runs it unless JAX is asked for.
 
-Quantising takes up to a minute and needs JAX, so its result is cached on disk.
+They start at once, and multiply integers, which XLA does slowly. Making them needs JAX and takes
+up to a minute, so they are cached on disk.
 """
 
 import atexit
@@ -13,13 +14,14 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from ufo_jax.errors import InputError, notices
 from ufo_jax.inference.encoder import Adaptation, Checkpoint, PairOutputs, Role
 from ufo_jax.inference.onnx_encoder import DESCRIPTION, OnnxEncoder
-from ufo_jax.inference.sessions import Session, require_onnx
+from ufo_jax.inference.sessions import Session
 from ufo_jax.paths import cache_root
 from ufo_jax.pretrained.hub import Location
 from ufo_jax.pretrained.sharing import shared
@@ -31,18 +33,26 @@ _PACKAGE = Path(__file__).parents[1]
 _GRAPH_SOURCES = ("graphs/*.py", "models/*.py", "data/tokens.py", "data/builtin_source.tsv")
 
 
-class Int8Encoder(OnnxEncoder):
+class Source(NamedTuple):
+    """All that a folder of graphs is made from."""
+
+    location: Location
+    role: Role
+    precision: str
+    adaptation: Adaptation | None = None
+
+
+class CachedGraphs(OnnxEncoder):
     """It makes its folder in the cache, and makes it again if that is damaged or removed."""
 
     cache: Cache | None = None
 
-    def __init__(self, location: Location, role: Role, adaptation: Adaptation | None) -> None:
-        require_onnx("precision int8", to_write=False)
-        self._source = location, role, adaptation
+    def __init__(self, source: Source) -> None:
+        self._source = source
         try:
-            super().__init__(_place(*self._source), adaptation)
+            super().__init__(_place(source), source.adaptation)
         except InputError:
-            super().__init__(_prepare(*self._source), adaptation)
+            super().__init__(_prepare(source), source.adaptation)
         with contextlib.suppress(OSError):
             os.utime(self.folder)
 
@@ -59,21 +69,22 @@ class Int8Encoder(OnnxEncoder):
     def frozen_and_tuned(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
         return through(self.cache, f"{self.folder.name} both", sequences, super().frozen_and_tuned)
 
+    def tapped_states(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
+        return through(self.cache, f"{self.folder.name} words", sequences, super().tapped_states)
+
     def _open_session(self, graph: str, one_core: bool) -> Session:
         try:
             return super()._open_session(graph, one_core)
         except InputError:
-            self._describe(_prepare(*self._source))
+            self._describe(_prepare(self._source))
             return super()._open_session(graph, one_core)
 
 
-def open_int8(
-    location: Location, role: Role, adaptation: Adaptation | None, cache: Cache | None
-) -> Int8Encoder:
-    if adaptation:
-        encoder = Int8Encoder(location, role, adaptation)
+def open_graphs(source: Source, cache: Cache | None) -> CachedGraphs:
+    if source.adaptation:
+        encoder = CachedGraphs(source)
     else:
-        encoder = _untrained(location, role, location.stamps())
+        encoder = _untrained(source, source.location.stamps())
     if cache is not None:
         # The copy shares the sessions, and keeps the shared encoder alive for others to find.
         original, encoder = encoder, copy.copy(encoder)
@@ -82,52 +93,49 @@ def open_int8(
 
 
 @shared
-def _untrained(location: Location, role: Role, stamps: object) -> Int8Encoder:
-    return Int8Encoder(location, role, None)
+def _untrained(source: Source, stamps: object) -> CachedGraphs:
+    return CachedGraphs(source)
 
 
-def cached_checkpoint(
-    location: Location, role: Role, adaptation: Adaptation | None
-) -> Checkpoint | None:
+def cached_checkpoint(source: Source) -> Checkpoint | None:
     """What the model is, without reading it, if the cache has its graphs."""
     with contextlib.suppress(InputError):
-        return OnnxEncoder(_place(location, role, adaptation)).checkpoint
+        return OnnxEncoder(_place(source)).checkpoint
     return None
 
 
-def _place(location: Location, role: Role, adaptation: Adaptation | None) -> Path:
+def _place(source: Source) -> Path:
+    location, role, precision, adaptation = source
     fields, arrays = split_arrays(adaptation._asdict() if adaptation else {})
-    known = location.name, location.revision, location.stamps(), role, fields
+    known = location.name, location.revision, location.stamps(), role, precision, fields
     digest = hashlib.sha256(_code_digest() + repr(known).encode())
     for array in arrays.values():
         digest.update(array.data)
-    return cache_root() / "int8" / digest.hexdigest()[:32]
+    return cache_root() / "graphs" / digest.hexdigest()[:32]
 
 
-def _prepare(location: Location, role: Role, adaptation: Adaptation | None) -> Path:
-    require_onnx("precision int8")
+def _prepare(source: Source) -> Path:
     from ufo_jax.graphs.folder import write_encoder
     from ufo_jax.models.backbone import load_backbone
 
-    backbone, folder = (
-        load_backbone(location.name, role, location.revision),
-        _place(location, role, adaptation),
-    )
-    notices.info("Preparing %s in int8, which is done once", location.name)
+    location, role, precision, adaptation = source
+    backbone, folder = load_backbone(location.name, role, location.revision), _place(source)
+    if precision == "int8":
+        notices.info("Preparing %s in int8, which is done once", location.name)
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as draft:
-            write_encoder(backbone, adaptation, "int8", Path(draft))
+            write_encoder(backbone, adaptation, precision, Path(draft))
             _keep(Path(draft), folder)
     except OSError as error:
         notices.warning(
-            "could not keep the int8 model in %s (%s), so each process prepares it anew; set "
+            "could not keep the prepared model in %s (%s), so each process prepares it anew; set "
             "UFO_JAX_CACHE to a folder with room",
             *(folder.parent, error.strerror or error),
         )
         folder = Path(tempfile.mkdtemp())
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
-        write_encoder(backbone, adaptation, "int8", folder)
+        write_encoder(backbone, adaptation, precision, folder)
     return folder
 
 

@@ -1,18 +1,17 @@
 import dataclasses
-import importlib.util
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from ufo_jax import InputError, UFOEntail, tasks
+from ufo_jax import UFOEntail, tasks
 from ufo_jax.graphs import folder
 from ufo_jax.inference import onnx_encoder
 from ufo_jax.inference.arithmetic import log_softmax
 from ufo_jax.inference.encoder import Adaptation
 from ufo_jax.models.backbone import load_backbone
 from ufo_jax.models.heads import Head
-from ufo_jax.runtime import int8
+from ufo_jax.runtime import graph_cache, opener
 from ufo_jax.runtime.activation_cache import MemoryCache
 from ufo_jax.runtime.opener import Opener
 
@@ -21,8 +20,8 @@ TEXTS = ["the cat purrs", "stock prices fell sharply", "a goal in extra time. " 
 
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(int8, "cache_root", lambda: tmp_path)
-    return tmp_path / "int8"
+    monkeypatch.setattr(graph_cache, "cache_root", lambda: tmp_path)
+    return tmp_path / "graphs"
 
 
 @pytest.fixture
@@ -43,16 +42,18 @@ def trained(backbone):
 
 def unshared(backbone, adaptation=None):
     """As a new process would open it."""
-    return int8.Int8Encoder(backbone.location, "nli", adaptation)
+    return graph_cache.CachedGraphs(
+        graph_cache.Source(backbone.location, "nli", "int8", adaptation)
+    )
 
 
 def test_it_is_near_float32_with_the_checkpoints_weights_and_with_trained_ones(
     backbone, tokens, trained
 ):
     found = []
-    for opener in (Opener("int8"), Opener("float32")):
+    for opens in (Opener("int8"), Opener("float32")):
         encoders = [
-            opener.encoder("entailment", backbone.checkpoint, one) for one in (None, trained)
+            opens.encoder("entailment", backbone.checkpoint, one) for one in (None, trained)
         ]
         outputs = [encoder.encode_pairs(tokens) for encoder in encoders]
         found.append([one._replace(logits=log_softmax(one.logits)) for one in outputs])
@@ -68,7 +69,7 @@ def test_batches_side_by_side_give_each_sequence_its_own_result(backbone, monkey
     tokens = [backbone.tokenizer.pair(range(9, 9 + n), [n]) for n in (7, 30, 5, 12, 21)]
     encoder = unshared(backbone)
     alone = [encoder.encode_pairs([one]).logits[0] for one in tokens]
-    assert_allclose(encoder.encode_pairs(tokens).logits, alone, atol=1e-6)
+    assert_array_equal(encoder.encode_pairs(tokens).logits, alone)
     assert len(encoder._sessions) == 2
 
 
@@ -108,7 +109,7 @@ def test_the_cache_is_used_and_mended_and_bounded(backbone, tokens, trained, cac
     (file,) = cache.glob("*/model.data")
     file.write_bytes(b"")
     assert_array_equal(unshared(backbone).encode_pairs(tokens).logits, first)
-    monkeypatch.setattr(int8, "_MOST_CACHED_BYTES", 1)
+    monkeypatch.setattr(graph_cache, "_MOST_CACHED_BYTES", 1)
     unshared(backbone, trained)
     assert len(made) == 3
     assert len(list(cache.iterdir())) == 1 and not file.exists()
@@ -120,7 +121,16 @@ def test_it_works_without_a_cache(backbone, tokens, cache, caplog):
     assert "UFO_JAX_CACHE" in caplog.text
 
 
-def test_a_missing_package_is_named(backbone, monkeypatch):
-    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match="int8 needs .*pip install onnx onnxruntime"):
-        unshared(backbone)
+def test_auto_rounds_only_a_model_that_was_measured_or_fitted_so(backbone, monkeypatch):
+    def opened(fitted_in=None, **options):
+        encoder = Opener(**options).encoder("entailment", backbone.checkpoint, None, fitted_in)
+        return type(encoder).__name__, encoder.precision
+
+    assert opened() == ("CachedGraphs", "float32")
+    assert opened("int8") == ("CachedGraphs", "int8")
+    monkeypatch.setattr(opener, "_SAFE_IN_INT8", {backbone.location.name})
+    assert opened() == ("CachedGraphs", "int8")
+    assert opened("float32") == opened("bfloat16") == ("CachedGraphs", "float32")
+    assert opened(prefers_jax=True) == opened(precision="float32") == ("JaxEncoder", "float32")
+    monkeypatch.setattr(opener, "has_accelerator", lambda: True)
+    assert opened()[0] == "JaxEncoder"
