@@ -2,8 +2,9 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -23,6 +24,13 @@ from ufo_jax.text.language import looks_foreign
 
 CHUNK_ITEMS = 256  # Scored together: enough to pack well, few enough to bound memory.
 _CHUNK_CHARACTERS = 1_000_000
+T = TypeVar("T")
+
+
+def chunks(values: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(values)
+    while chunk := list(islice(remaining, CHUNK_ITEMS)):
+        yield chunk
 
 
 class Prediction(NamedTuple):
