@@ -44,7 +44,7 @@ def edit_manifest(folder, **changes):
     file.write_text(json.dumps(json.loads(file.read_text()) | changes))
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION))
 def test_a_model_of_every_format_still_opens_and_saves(version, tiny_model, tmp_path, monkeypatch):
     monkeypatch.chdir(FORMATS / f"v{version}")
     for name, (items, classes, expected) in json.loads(Path("expected.json").read_text()).items():
@@ -57,7 +57,7 @@ def test_a_model_of_every_format_still_opens_and_saves(version, tiny_model, tmp_
         assert_allclose(ufo_jax.load(tmp_path / name).predict_proba(items), found, atol=1e-6)
 
 
-@pytest.mark.parametrize("version", range(5, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", range(5, FORMAT_VERSION))
 def test_spans_and_the_decision_rule_outlast_their_format(version, tiny_model, monkeypatch):
     monkeypatch.chdir(FORMATS / f"v{version}")
     texts, expected = json.loads(Path("spans.json").read_text())

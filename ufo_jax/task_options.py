@@ -6,12 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
-from ufo_jax.errors import InputError, ItemError
+from ufo_jax.errors import InputError, ItemError, about, notices
 from ufo_jax.files import FileExamples, Item, Labels, read_descriptions, read_examples
-from ufo_jax.files.items import ReadingOptions
+from ufo_jax.files.items import ItemStream, ReadingOptions
 from ufo_jax.files.label_checks import check_single_labels
+from ufo_jax.files.names import plain_name
+from ufo_jax.files.question_columns import examples_by_question, merged, open_questions
 from ufo_jax.files.table import Origin
-from ufo_jax.tasks import Classification, Extraction, Relation, Task
+from ufo_jax.tasks import Classification, Extraction, Questions, Relation, Task
+from ufo_jax.tasks.hierarchy import steps_of
+from ufo_jax.tasks.labels import listing
 from ufo_jax.tasks.registry import KINDS
 from ufo_jax.tasks.templates import check_template, columns_named
 
@@ -25,6 +29,7 @@ TASK_FLAGS = {
     "multi_label": ("classification",),
     "encoder": ("classification",),
     "ordinal": ("classification",),
+    "hierarchy": ("classification",),
     "symmetric": ("entailment",),
     "positive": ("entailment",),
     "none_label": ("relation",),
@@ -54,9 +59,11 @@ class TaskOptions:
     multi_label: bool | None = None
     encoder: str | None = None
     ordinal: bool | None = None
+    hierarchy: str | None = None
     symmetric: bool | None = None
     positive: str | None = None
     none_label: str | None = None
+    question: Mapping[str, Mapping[str, Any]] | None = None  # Each, with the flags that follow it
     saved: Task | None = None
     saved_columns: Mapping[str, str] | None = None
 
@@ -72,10 +79,65 @@ class TaskOptions:
     def columns(self) -> dict[str, str]:
         return _unique("--column", self.column or [])
 
+    @property
+    def has_questions(self) -> bool:
+        return bool(self.question) or isinstance(self.saved, Questions)
+
+    def by_question(self) -> dict[str, "TaskOptions"]:
+        """Each question's options, as if it were the file's only one."""
+        saved = self.saved.questions if isinstance(self.saved, Questions) else {}
+        asked = {name: {} for name in saved} if saved else self.question or {}
+        named, remembered = (
+            {plain_name(role): column for role, column in roles.items()}
+            for roles in (self.columns, self.saved_columns or {})
+        )
+        if unknown := sorted(named.keys() - {"text", *map(plain_name, asked)}):
+            raise InputError(f"--column cannot set {unknown[0]!r}; use text, or {listing(asked)}")
+        found = {}
+        for name, flags in asked.items():
+            own = dataclasses.replace(self, **flags, question=None, saved=saved.get(name))
+            by_class = (own.saved.kind if own.saved else own.task) in (None, "classification")
+            column = (remembered | named).get(plain_name(name), name)
+            text = [("text", named["text"])] if "text" in named else []
+            is_nested = by_class and not (own.multi_label or own.ordinal)
+            found[name] = dataclasses.replace(
+                own,
+                column=[*text, ("label" if by_class else "fields", column)],
+                saved_columns={role: remembered[role] for role in remembered.keys() & {"text"}},
+                encoder=own.encoder if by_class else None,
+                hierarchy=own.hierarchy if is_nested else None,
+            )
+        return found
+
+    def open_questions(self) -> dict[str, ItemStream]:
+        return open_questions(
+            self.file, {n: own.reading() for n, own in self.by_question().items()}
+        )
+
+    def read_by_question(
+        self, streams: Mapping[str, ItemStream] | None = None
+    ) -> dict[str, tuple["TaskOptions", FileExamples]]:
+        """Some may have no examples. Each has only the flags that suit what its column holds."""
+        found, options = {}, self.by_question()
+        for name, examples in examples_by_question(streams or self.open_questions()).items():
+            own = options[name]
+            if examples.kind != "classification":
+                own = dataclasses.replace(own, encoder=None, hierarchy=None)
+            elif own.hierarchy and not own.label:
+                is_nested = any(
+                    len(steps_of(label, own.hierarchy)) > 1 for label in examples.labels
+                )
+                own = own if is_nested else dataclasses.replace(own, hierarchy=None)
+            found[name] = own, examples
+        if self.hierarchy and not any(own.hierarchy for own, _ in found.values()):
+            notices.warning("no label holds %r, so there is no hierarchy", self.hierarchy)
+        return found
+
     def reading(self) -> ReadingOptions:
         """The keyword arguments of `open_items` and `read_examples`."""
+        asked = self.zero_shot_task("") if self.question and not self.saved else self.task
         return {
-            "task": self.saved or self.task,
+            "task": self.saved or asked,
             "columns": self.columns,
             "remembered": self.saved_columns,
             "slots": () if self.saved else self._slots(),
@@ -129,6 +191,12 @@ class TaskOptions:
 
     def zero_shot_task(self, kind: str) -> Task:
         """The task that the flags alone give. Without --label, the described labels are its own."""
+        if self.question:
+            tasks = {}
+            for name, own in self.by_question().items():
+                with about(name):
+                    tasks[name] = own.zero_shot_task(own.task or "classification")
+            return Questions(tasks)
         task = self.build_task(kind)
         if not (lacks_labels(task) and self._described):
             return task
@@ -149,9 +217,31 @@ class TaskOptions:
             except InputError as error:
                 raise InputError(f"{self.file_name}: {error}") from None
 
+    def read_examples(self) -> FileExamples:
+        if self.has_questions:
+            return merged({name: own for name, (_, own) in self.read_by_question().items()})
+        return read_examples(self.file, **self.reading())
+
     def read_labelled(self) -> Labelled:
-        examples = read_examples(self.file, **self.reading())
+        if self.has_questions:
+            return self._labelled_questions()
+        examples = self.read_examples()
         return self.with_task(examples, self.saved or self.learnt_task(examples))
+
+    def _labelled_questions(self) -> Labelled:
+        tasks, resolved = {}, {}
+        for name, (own, examples) in self.read_by_question().items():
+            with about(name):
+                own.refuse_unanswered(examples)
+                tasks[name] = own.saved or own.learnt_task(examples)
+                truths = own.with_task(examples, tasks[name]).truths
+            resolved[name] = dataclasses.replace(examples, labels=truths)
+        examples = merged(resolved)
+        return Labelled(examples, Questions(tasks), examples.labels)
+
+    def refuse_unanswered(self, examples: FileExamples) -> None:
+        if not (examples.items or self.saved or self.label):
+            raise InputError(f"no row of {self.file_name} answers it; check its column's name")
 
     def with_task(self, examples: FileExamples, task: Task) -> Labelled:
         truths = []
@@ -185,6 +275,8 @@ def spelled(name: str) -> str:
 
 
 def lacks_labels(task: Task) -> bool:
+    if isinstance(task, Questions):
+        return any(map(lacks_labels, task.questions.values()))
     return isinstance(task, Classification | Extraction | Relation) and task.labels is None
 
 

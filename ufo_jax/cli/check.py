@@ -7,12 +7,12 @@ from typing import Any
 
 from ufo_jax.cli import terminal
 from ufo_jax.cli.repeats import report_repeats
-from ufo_jax.errors import InputError, notice_row
+from ufo_jax.errors import InputError, about, notice_row
 from ufo_jax.evaluation.display import item_fields, printable
-from ufo_jax.files import Item, ItemStream, Labels, open_items
+from ufo_jax.files import FileExamples, Item, ItemStream, Labels, open_items
 from ufo_jax.files.examples import examples_of
 from ufo_jax.task_options import TaskOptions, check_item, lacks_labels
-from ufo_jax.tasks import Extraction, Task
+from ufo_jax.tasks import Extraction, Questions, Task
 from ufo_jax.tasks.labels import Label
 from ufo_jax.tasks.spans import read_spans
 
@@ -27,8 +27,13 @@ def run(args: Namespace) -> None:
     if args.encoder is not None:
         raise InputError("check loads no model, so leave out --encoder; give it to `ufo-jax fit`")
     options = TaskOptions.of(vars(args))
+    if options.question:
+        return _check_questions(options, args.json)
     with open_items(args.file, **options.reading()) as stream:
-        found = (_check_labelled if stream.has_labels else _check_unlabelled)(options, stream)
+        if stream.has_labels:
+            found = _check_labelled(options, examples_of(stream))
+        else:
+            found = _check_unlabelled(options, stream)
     found = {"task": stream.kind, "columns": stream.columns, **found}
     if args.json:
         terminal.show_json(found)
@@ -36,8 +41,27 @@ def run(args: Namespace) -> None:
         terminal.show(*_lines(found, stream.header))
 
 
-def _check_labelled(options: TaskOptions, stream: ItemStream) -> dict[str, Any]:
-    examples = examples_of(stream)
+def _check_questions(options: TaskOptions, as_json: bool) -> None:
+    streams, found, lines = options.open_questions(), {}, []
+    for name, (own, examples) in options.read_by_question(streams).items():
+        with about(name):
+            own.refuse_unanswered(examples)
+            stream = streams[name]
+            found[name] = {"task": stream.kind, "columns": stream.columns}
+            found[name] |= _check_labelled(own, examples)
+    used = {
+        column for own in streams.values() for names in own.columns.values() for column in names
+    }
+    for name, findings in found.items():
+        unused = [column for column in streams[name].header if column not in used]
+        lines += ["", f"Question: {name}", *_lines(findings, unused)]
+    if as_json:
+        terminal.show_json({"task": Questions.kind, "questions": found})
+    else:
+        terminal.show(*lines[1:])
+
+
+def _check_labelled(options: TaskOptions, examples: FileExamples) -> dict[str, Any]:
     _, task, truths = options.with_task(examples, options.learnt_task(examples))
     report_repeats(examples, truths, options.file_name)
     labels = [

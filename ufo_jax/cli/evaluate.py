@@ -12,13 +12,16 @@ from tqdm import tqdm
 from ufo_jax.cli import evaluate_spans, models, terminal
 from ufo_jax.cli.output_file import check_report, replacing
 from ufo_jax.cli.repeats import report_repeats, report_seen
-from ufo_jax.errors import InputError, notice_row, notices
+from ufo_jax.errors import InputError, about, notice_row, notices
 from ufo_jax.evaluation import tables
-from ufo_jax.evaluation.report import Explanation, render_report
+from ufo_jax.evaluation.report import Explanation, Results, joined_pages, render_report
+from ufo_jax.evaluation.span_report import render_span_report
+from ufo_jax.evaluation.spans import summarise_spans
 from ufo_jax.evaluation.summary import Outcome, summarise
-from ufo_jax.files import Item, Labels, read_examples
+from ufo_jax.files import FileExamples, Item, Labels
+from ufo_jax.inference.rule import DecisionRule
 from ufo_jax.task_options import Labelled, TaskOptions, lacks_labels
-from ufo_jax.tasks import Classification, Entailment, Extraction, Task
+from ufo_jax.tasks import Classification, Entailment, Extraction, Questions, Task
 from ufo_jax.tasks.classification import EXPECTED_VALUE
 
 if TYPE_CHECKING:
@@ -30,49 +33,114 @@ _ANSWER_NOUNS = {"choice": "option", "coreference": "candidate"}
 def run(args: Namespace) -> None:
     check_report(args.report, models.inputs(args), args.overwrite)
     options = models.task_options(args)
-    file, rule = options.file_name, models.rule_of(args)
-    if asked := options.saved:
-        labelled = dataclasses.replace(options, saved=rule.answering(asked)).read_labelled()
+    found = (_of_questions if options.has_questions else _of_one_task)(args, options)
+    if args.report is not None:
+        with replacing("--report", args.report, args.overwrite) as page:
+            page.write(found.page())
+        notices.info("Wrote the report to %s", args.report)
+    if args.json:
+        terminal.show_json(found.figures)
     else:
-        labelled, asked = _read_for_zero_shot(options)
+        terminal.show(*found.lines)
+
+
+def _of_one_task(args: Namespace, options: TaskOptions) -> Results:
+    rule = models.rule_of(args)
+    options = _answering(options, rule)
+    labelled, asked = _labelled(options, options.read_examples())
     rule.check(asked)
-    report_repeats(labelled.examples, labelled.truths, file)
     model = models.open_model(args, None if options.saved else asked)
-    report_seen(labelled.examples, asked, [one[:2] for one in model._model.examples], file)
+    return _results(model, labelled, options, args.model)
+
+
+def _of_questions(args: Namespace, options: TaskOptions) -> Results:
+    """Each question is scored on the rows that answer it."""
+    options, read, asked = _answering(options, models.rule_of(args)), {}, {}
+    for name, (own, examples) in options.read_by_question().items():
+        with about(name):
+            if examples.items:
+                read[name], asked[name] = _labelled(own, examples)
+            else:
+                notices.warning("no row of %s answers it, so it has no figures", own.file_name)
+    parts, found = (
+        models.open_model(args, None if options.saved else Questions(asked)).questions_,
+        {},
+    )
+    for name, labelled in read.items():
+        with about(name):
+            found[name] = _results(parts[name], labelled, options, f"{name}: {args.model}")
+    rows = {number for own in read.values() for number in own.examples.row_numbers}
+    return Results(
+        {"n": len(rows), "questions": {name: own.figures for name, own in found.items()}},
+        [line for own in found.values() for line in ("", *own.lines)][1:],
+        lambda: joined_pages([own.page() for own in found.values()]),
+    )
+
+
+def _answering(options: TaskOptions, rule: DecisionRule) -> TaskOptions:
+    return dataclasses.replace(options, saved=options.saved and rule.answering(options.saved))
+
+
+def _labelled(options: TaskOptions, examples: FileExamples) -> tuple[Labelled, Task]:
+    """The rows, and the task to ask the model."""
+    if options.saved:
+        labelled, asked = options.with_task(examples, options.saved), options.saved
+    else:
+        labelled, asked = _for_zero_shot(options, examples)
+    report_repeats(labelled.examples, labelled.truths, options.file_name)
+    return labelled, asked
+
+
+def _results(model: "UFOEntail", labelled: Labelled, options: TaskOptions, name: str) -> Results:
+    file, asked = options.file_name, model.task_
+    report_seen(labelled.examples, asked, [row[:2] for row in model._model.examples], file)
     if isinstance(asked, Extraction):
-        return evaluate_spans.run(args, model, labelled, file)
+        return _span_results(model, labelled, name, file)
     unadapted = _baseline(model) if options.saved else None
     adapted = unadapted is not None
     outcomes = list(_outcomes(model, unadapted, labelled, file))
     values: dict[object, float] = {}
     if isinstance(asked, Classification) and asked.ordinal:
         values = dict(zip(asked.answers(), asked.values, strict=True))
-    summary = summarise(outcomes, _ANSWER_NOUNS.get(labelled.task.kind, "answer"), values)
-
-    if args.report is not None:
-        with replacing("--report", args.report, args.overwrite) as page:
-            title = {"model": args.model, "file": file}
-            explain = functools.partial(_explanation, model)
-            by_words = isinstance(asked, Classification)
-            page.write(
-                render_report(summary, adapted=adapted, explain=explain, by_words=by_words, **title)
-            )
-        notices.info("Wrote the report to %s", args.report)
-    if args.json:
-        figures = {**summary.to_json(), "skipped": labelled.examples.skipped}
-        if options.saved and not adapted:  # Its own answers stood in for zero-shot's.
-            figures |= {key: None for key in figures if key.startswith(("zero_shot", "gain"))}
-        terminal.show_json(figures)
-        return
-    terminal.show(
-        f"{args.model} on {file}: {tables.row_count(summary)}. Figures are in percent.",
+    tree = asked.tree if isinstance(asked, Classification) else None
+    summary = summarise(outcomes, _ANSWER_NOUNS.get(labelled.task.kind, "answer"), values, tree)
+    figures = {**summary.to_json(), "skipped": labelled.examples.skipped}
+    if options.saved and not adapted:  # Its own answers stood in for zero-shot's.
+        figures |= {key: None for key in figures if key.startswith(("zero_shot", "gain"))}
+    lines = [
+        f"{name} on {file}: {tables.row_count(summary)}. Figures are in percent.",
         "",
         *terminal.aligned(tables.headline(summary, adapted), "<><"),
         "",
         *terminal.aligned(tables.by_class(summary)),
         "",
         *terminal.aligned(tables.by_threshold(summary)),
+    ]
+    page = functools.partial(
+        render_report,
+        summary,
+        model=name,
+        file=file,
+        adapted=adapted,
+        explain=functools.partial(_explanation, model),
+        by_words=isinstance(asked, Classification),
     )
+    return Results(figures, lines, page)
+
+
+def _span_results(model: "UFOEntail", labelled: Labelled, name: str, file: str) -> Results:
+    summary = summarise_spans(list(evaluate_spans._outcomes(model, labelled, file)))
+    lines = [
+        f"{name} on {file}: {summary.n:,} labelled row(s). Figures are in percent.",
+        "",
+        *terminal.aligned(summary.headline, "<><"),
+        "",
+        *terminal.aligned(summary.by_class),
+        "",
+        *terminal.aligned(summary.by_threshold),
+    ]
+    figures = summary.to_json() | {"skipped": labelled.examples.skipped}
+    return Results(figures, lines, lambda: render_span_report(summary, model=name, file=file))
 
 
 def _baseline(model: "UFOEntail") -> "UFOEntail | None":
@@ -88,9 +156,8 @@ def _explanation(model: "UFOEntail", item: object) -> Explanation:
     return dict(answer.get("explanation", {}))
 
 
-def _read_for_zero_shot(options: TaskOptions) -> tuple[Labelled, Task]:
-    """The rows, and the task to ask the model: the one that `predict` asks, given these flags."""
-    examples = read_examples(options.file, **options.reading())
+def _for_zero_shot(options: TaskOptions, examples: FileExamples) -> tuple[Labelled, Task]:
+    """The task is the one that `predict` asks, given these flags."""
     asked = options.zero_shot_task(examples.kind)
     if not lacks_labels(asked):
         with suppress(InputError):  # The file has labels of its own, or a fault named below.

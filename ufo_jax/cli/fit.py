@@ -10,8 +10,10 @@ import ufo_jax
 from ufo_jax.cli import models, terminal
 from ufo_jax.cli.model_output import check_model_output, refuse_loss
 from ufo_jax.cli.repeats import report_repeats
-from ufo_jax.errors import InputError, notice_row, notices
+from ufo_jax.errors import InputError, about, notice_row, notices
 from ufo_jax.files import Item, open_items
+from ufo_jax.inference.encoder import Json
+from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.records import Review, StoredExample
 from ufo_jax.inference.rule import FLAGS
 from ufo_jax.store.features import FeatureStore
@@ -89,30 +91,47 @@ def save_and_report(
     out: str,
     rows: Sequence[int],
     *,
-    keep_examples: bool,
+    keep_examples: bool = True,
+    before: Sequence[FittedModel] = (),
 ) -> None:
-    """`rows` are those of the examples that were just given."""
+    """`rows` are those of the examples just given. A model from `before` has not read them."""
     save(model, out, keep_examples=keep_examples)
-    task, review = model.task_, getattr(model, "review_", None)
+
+    def findings(own: FittedModel) -> Json:
+        return _findings(own, options.file_name, () if own in before else rows)
+
+    whole, found, lines = model._whole, {}, list[str]()
+    if isinstance(whole, FittedModel):
+        found, lines = findings(whole), list(_lines(whole))
+    else:
+        for name, own in whole.models.items():
+            with about(name):
+                found[name] = findings(own)
+            lines += (f"{name}: {line}" for line in _lines(own))
+        found = {"task": whole.task.kind, "questions": found}
+    if args.json:
+        terminal.show_json({"out": out, **found})
+        return
+    terminal.show(
+        f"Saved the {whole.task.kind} model in {out}. "
+        f"Use it with: ufo-jax predict {shlex.quote(out)} FILE",
+        *lines,
+    )
+
+
+def _findings(model: FittedModel, file: str, rows: Sequence[int]) -> Json:
+    task, review = model.task, model.review
     doubtful = [
         {"row": rows[place], "label": label, "likelier": likelier}
         for place, label, likelier, _ in (review.doubtful if review and rows else ())
     ]
-    for one in doubtful:
+    for doubt in doubtful:
         notices.warning(
-            "%s, row %d is labelled %r, but looks like %r; check it",
-            *(options.file_name, *one.values()),
+            "%s, row %d is labelled %r, but looks like %r; check it", file, *doubt.values()
         )
-    if args.json:
-        template = task.template if isinstance(task, Classification) else None
-        saved = {"out": out, "task": task.kind, "template": template, "doubtful": doubtful}
-        terminal.show_json(saved | (_figures(review) if review else {}))
-        return
-    terminal.show(
-        f"Saved the {task.kind} model in {out}. "
-        f"Use it with: ufo-jax predict {shlex.quote(out)} FILE",
-        *(_lines(review, "F1" if task.kind == "extraction" else "accuracy") if review else ()),
-    )
+    template = task.template if isinstance(task, Classification) else None
+    found = {"task": task.kind, "template": template, "doubtful": doubtful}
+    return found | (_figures(review) if review else {})
 
 
 def _figures(review: Review) -> dict[str, object]:
@@ -129,7 +148,10 @@ def _figures(review: Review) -> dict[str, object]:
     }
 
 
-def _lines(review: Review, metric: str) -> Iterator[str]:
+def _lines(model: FittedModel) -> Iterator[str]:
+    if not (review := model.review):
+        return
+    metric = "accuracy" if model.task.answer_field == "label" else "F1"
     accuracy, (low, high) = review.estimate
     yield (
         f"Estimated {metric}: {accuracy:.0%} (90% interval {low:.0%} to {high:.0%}), from "

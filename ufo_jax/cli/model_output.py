@@ -9,7 +9,8 @@ from ufo_jax.overwriting import refuse_inputs
 from ufo_jax.store import examples as example_file
 from ufo_jax.store.folder import EXAMPLES, check_destination, locked
 from ufo_jax.store.manifest import MANIFEST, read_manifest, saved_task
-from ufo_jax.tasks import Task
+from ufo_jax.store.tree import trees_in
+from ufo_jax.tasks import Questions, Task
 from ufo_jax.tasks.base import Answer, Item
 from ufo_jax.tasks.pairs import key_of
 
@@ -49,16 +50,23 @@ def _loss(folder: Path, examples: Examples, rule: DecisionRule) -> str | None:
         old_rule = DecisionRule.from_json(manifest["settings"].get("rule"), task)
     except (OSError, LookupError, TypeError, ValueError):
         return "whose examples cannot be read"
-    if (old_rule.scale, old_rule.offsets) not in ((1, None), (rule.scale, rule.offsets)):
+    if _calibration(old_rule) not in map(_calibration, (DecisionRule(), rule)):
         return "whose decision rule was calibrated"
     if any(example.item is None for example in stored) or (
-        not stored and manifest.get("model", {}).get("fitted", True)
+        not stored and any(own.get("fitted", True) for own in trees_in(manifest.get("model", {})))
     ):
         return "that was saved without its examples, which may be other than these"
+    if isinstance(task, Questions):  # It holds an example once for each question.
+        rows = ((item, label) for item, label in examples if isinstance(label, dict))
+        examples = [(item, {name: label[name]}) for item, label in rows for name in label]
     given = {_key(task, item, label) for item, label in examples} - {None}
     if lost := sum(_key(task, example.item, example.label) not in given for example in stored):
         return f"with {lost} example(s) that the new one lacks, or labels differently"
     return None
+
+
+def _calibration(rule: DecisionRule) -> object:
+    return rule.scale, rule.scales, rule.offsets
 
 
 def _key(task: Task, item: Item, label: Answer) -> tuple[str, frozenset[str]] | None:

@@ -14,7 +14,7 @@ from ufo_jax.inference.rule import FLAGS, DecisionRule
 from ufo_jax.pretrained.hub import ALIASES, refuse_missing_folder
 from ufo_jax.store.manifest import is_saved_model, read_manifest, saved_task
 from ufo_jax.task_options import TASK_FLAGS, TaskOptions, given, lacks_labels, spelled
-from ufo_jax.tasks import Classification, Extraction, Task
+from ufo_jax.tasks import Classification, Extraction, Questions, Task
 
 if TYPE_CHECKING:
     from ufo_jax import UFOEntail
@@ -28,7 +28,7 @@ def task_options(args: Namespace) -> TaskOptions:
     if not is_saved_model(args.model):
         _check_base_model(args)
         return options
-    for name in given(vars(args), [*TASK_FLAGS, "max_length"]):
+    for name in given(vars(args), [*TASK_FLAGS, "question", "max_length"]):
         raise InputError(
             f"{spelled(name)} does not apply to {args.model}, which keeps the settings it "
             "was fitted with; leave it out, or give it to `ufo-jax fit`"
@@ -71,6 +71,8 @@ def open_model(args: Namespace, task: Task | None = None) -> "UFOEntail":
 
 def _refuse_idle_encoder(task: Task) -> None:
     """Zero-shot, a sentence encoder has only the labels' wording to compare a text with."""
+    for question in task.questions.values() if isinstance(task, Questions) else ():
+        _refuse_idle_encoder(question)
     if not isinstance(task, Classification) or task.encoder in (None, "default"):
         return
     if task.labels is not None and not all(task.meaningful):

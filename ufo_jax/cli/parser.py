@@ -1,11 +1,12 @@
 """The command line. A flag that is not given is None, so that the library's default holds."""
 
 import argparse
+import functools
 import io
 import os
 import re
 from collections.abc import Callable
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ufo_jax import __version__
 from ufo_jax.evaluation.display import printable
@@ -249,28 +250,58 @@ def _add_precision(parser: argparse.ArgumentParser) -> None:
 
 def _add_task(parser: argparse.ArgumentParser, title: str) -> None:
     group = parser.add_argument_group(title)
-    add = group.add_argument
+    add = functools.partial(group.add_argument, action=_TaskFlag)
+    switch = functools.partial(add, nargs=0, const=True)
     add("--task", choices=list(KINDS), metavar="KIND", help=f"{', '.join(KINDS)}; else inferred")
-    add("--label", action="append", metavar="LABEL", help="declare a label; repeat for each")
+    add("--label", metavar="LABEL", help="declare a label; repeat for each")
     add("--template", metavar="T", help="a label's hypothesis, as in 'The {aspect} is {label}.'")
-    _add_pairs(group, "--describe", "LABEL=TEXT", "give a label its own hypothesis")
+    shape = "LABEL=TEXT"
+    add("--describe", type=_pair(shape), metavar=shape, help="give a label its own hypothesis")
     add("--descriptions", metavar="FILE", help="the same, as JSON or a label,description table")
-    add("--multi-label", action="store_true", default=None, help="texts have several labels")
-    add("--ordinal", action="store_true", default=None, help="the labels are a scale, as stars are")
-    add("--symmetric", action="store_true", default=None, help="a pair has no direction")
-    add("--encoder", metavar="NAME", help="classification's sentence encoder, or none")
+    switch("--multi-label", help="texts have several labels")
+    switch("--ordinal", help="the labels are a scale, as stars are")
+    switch("--symmetric", help="a pair has no direction")
     add("--positive", metavar="LABEL", help="of two pair labels, the one that means entailment")
     add("--none-label", metavar="LABEL", help="the label that means no relation")
+    summary = "a column to predict; repeat for each. The flags above apply to the last one named"
+    add("--question", action=_Question, metavar="COLUMN", help=summary)
+    add = functools.partial(group.add_argument)
+    add("--hierarchy", metavar="SEPARATOR", help="labels are paths, as ' > ' makes 'a > b'")
+    add("--encoder", metavar="NAME", help="classification's sentence encoder, or none")
+
+
+class _Question(argparse.Action):
+    def __call__(self, parser: Any, args: Any, column: Any, flag: Any = None) -> None:
+        asked, name = args.question or {}, column.strip()
+        if name.lower() in ("", "text", *map(str.lower, asked)):
+            raise argparse.ArgumentError(
+                self, f"{name!r} is empty, the text or a repeat; remove it"
+            )
+        args.question = asked | {name: {}}
+
+
+class _TaskFlag(argparse.Action):
+    """After a --question, it belongs to that question alone."""
+
+    def __call__(self, parser: Any, args: Any, value: Any, flag: Any = None) -> None:
+        flags = next(reversed(args.question.values())) if args.question else vars(args)
+        if self.dest in ("label", "describe"):
+            value = [*(flags.get(self.dest) or ()), value]
+        flags[self.dest] = self.const or value
 
 
 def _add_pairs(parser: argparse._ActionsContainer, flag: str, shape: str, summary: str) -> None:
+    parser.add_argument(flag, type=_pair(shape), action="append", metavar=shape, help=summary)
+
+
+def _pair(shape: str) -> Callable[[str], tuple[str, str]]:
     def pair(text: str) -> tuple[str, str]:
         name, equals, value = text.partition("=")
         if not (name.strip() and equals):
             raise argparse.ArgumentTypeError(f"{text!r} is not of the form {shape}")
         return name.strip(), value
 
-    parser.add_argument(flag, type=pair, action="append", metavar=shape, help=summary)
+    return pair
 
 
 def _at_least(lowest: int) -> Callable[[str], int]:

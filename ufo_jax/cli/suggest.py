@@ -11,6 +11,7 @@ from ufo_jax.errors import notice_row, notices
 from ufo_jax.evaluation.spreadsheet import DELIMITERS, Spreadsheet
 from ufo_jax.files import ItemRow, open_items
 from ufo_jax.store.folder import save_features
+from ufo_jax.tasks import Questions
 
 
 def run(args: Namespace) -> None:
@@ -25,7 +26,7 @@ def run(args: Namespace) -> None:
     rows = [row for row in rows if not row.problem]
     model = models.open_model(args, None if options.saved else task)
     chosen = [rows[index] for index in model.suggest([row.item for row in rows], args.n)]
-    if (origin := model._origin) and model._model.examples and not origin.is_export:
+    if (origin := model._origin) and model._whole.examples and not origin.is_export:
         # So that `add` and the next `suggest` need not read these texts again
         save_features(origin.folder, origin.content, model._features.to_bytes())
     if out is not None:
@@ -37,6 +38,8 @@ def run(args: Namespace) -> None:
         left_out = {*stream.answer_columns} - {*read}  # They would be read in place of the labels.
         # An untouched row must differ from one that holds nothing, and that column says which.
         labels = [*labels, "spans"] if task.kind == "extraction" else labels
+        if isinstance(task, Questions):
+            labels = [own for name in task.questions for own in roles.get(name, name).split(",")]
         _write(out, args.overwrite, chosen, stream.header, labels, left_out)
         command = "add" if options.saved else "fit"
         notices.info("Wrote %d rows to %s; label them for `ufo-jax %s`", len(chosen), out, command)

@@ -1,8 +1,7 @@
 """`UFOEntail`: fit, predict and save."""
 
 import dataclasses
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,7 +10,8 @@ from numpy.typing import ArrayLike
 from ufo_jax.errors import InputError, ItemError, notices
 from ufo_jax.estimator import classes as class_rules
 from ufo_jax.estimator.indicators import read_indicators
-from ufo_jax.estimator.settings import Origin, Settings, with_fields
+from ufo_jax.estimator.saving import Saving
+from ufo_jax.estimator.settings import with_fields
 from ufo_jax.estimator.unanswered import report_unanswered
 from ufo_jax.estimator.unusable import report_unusable
 from ufo_jax.estimator.weights import read_weights, repeated
@@ -20,22 +20,16 @@ from ufo_jax.fitting import start, suggesting
 from ufo_jax.fitting.adding import with_more
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.review import HeldOut
-from ufo_jax.fitting.traffic import Expectation, Targets, calibrate_rule
-from ufo_jax.inference.answers import answer_items
-from ufo_jax.inference.decision import Decider
+from ufo_jax.fitting.traffic import Targets, calibrate_rule
 from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.records import Estimate, Review
 from ufo_jax.inference.rule import ByLabel, named
 from ufo_jax.runtime.opener import refuse_after_fork
-from ufo_jax.store import folder as saved
-from ufo_jax.store.manifest import StrPath
-from ufo_jax.store.privacy import SAVE_THEM, without_examples
+from ufo_jax.store.questions import answer
 from ufo_jax.tallying import Tally, with_groups
-from ufo_jax.tasks import Classification, Extraction, Relation, Task, registry
+from ufo_jax.tasks import Classification, Extraction, Questions, Relation, Task, registry
 from ufo_jax.tasks.base import check_task
-from ufo_jax.tasks.classification import UnchosenTemplate, by_text_alone
-from ufo_jax.tasks.items import plain
 from ufo_jax.tasks.labels import LabelIndex, listing, single_label, sorted_labels
 from ufo_jax.tasks.spans import micro_f1, span_marks
 
@@ -43,7 +37,7 @@ if TYPE_CHECKING:
     from ufo_jax.fitting.fit import Fit
 
 
-class UFOEntail(Settings):
+class UFOEntail(Saving):
     """Solves `task` by entailment: zero-shot as it is, and adapted after `fit`.
 
     >>> clf = UFOEntail(tasks.Classification(), model="small")
@@ -73,6 +67,13 @@ class UFOEntail(Settings):
         min_confidence: below it there is no answer.
     """
 
+    def __new__(cls, task: Any = None, *_: Any, **__: Any) -> "UFOEntail":
+        from ufo_jax.estimator.questions import QuestionsEstimator
+
+        return super().__new__(
+            QuestionsEstimator if cls is UFOEntail and isinstance(task, Questions) else cls
+        )
+
     def fit(
         self, X: Any, y: Any, sample_weight: ArrayLike | None = None, *, unlabelled: Any = None
     ) -> Self:
@@ -89,6 +90,10 @@ class UFOEntail(Settings):
             unlabelled: in classification, texts like those to come, which have no label.
         """
         refuse_after_fork()
+        self._features.begin_fit()
+        return self._fit(X, y, sample_weight, unlabelled)
+
+    def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None, unlabelled: Any) -> Self:
         task, config, items = check_task(self.task), self._config(), example_rules.as_rows(X)
         names = class_rules.named_again(task, y) if self._is_clone else None
         if matrix := read_indicators(task, y):
@@ -104,7 +109,6 @@ class UFOEntail(Settings):
         if not self._rows_checked:
             example_rules.report_contradictions(task, usable)
         chosen = repeated(example_rules.choose(task, usable, self.k, self.seed), weights)
-        self._features.begin_fit()
         model, held_out = self._learn(task, chosen, config, None, unlabelled)
         self._use(model)
         self._indicator, self._numbered = bool(matrix), bool(names)
@@ -140,25 +144,31 @@ class UFOEntail(Settings):
         """
         if classes is not None:
             self._declare(sorted_labels(map(single_label, classes)))
+        origin = self._writable_origin("add to")
         if not (self._loaded and self._loaded.fitted):
-            origin = self._writable_origin("add to")
-            self.fit(X, y, unlabelled=unlabelled)
-        else:
-            origin, model, config = self._writable_origin("add to"), self._model, self._config()
-            if matrix := read_indicators(model.task, y):
-                y = matrix.labels
-            task, labelled, is_new = with_more(model, X, y, self._indicator)
-            if is_new or unlabelled is not None:
-                rule = self._rule.carried(model.task, task)
-                self._loaded, held_out = self._learn(task, labelled, config, model, unlabelled)
-                self._follow(rule)
-                if rule.scale != 1:
-                    notices.warning("the model has changed since calibrate; run that again")
-                self._report(held_out)
-                if registry.is_builtin(self.task) and getattr(self.task, "labels", None):
-                    self.task = self._unworded  # A later fit must know the new classes too.
+            self._features.begin_fit()
+        self._add(X, y, unlabelled)
         self._origin = origin and origin._replace(extended=True)
         return self
+
+    def _add(self, X: Any, y: Any, unlabelled: Any) -> None:
+        if not (self._loaded and self._loaded.fitted):
+            refuse_after_fork()
+            self._fit(X, y, None, unlabelled)
+            return
+        model, config = self._model, self._config()
+        if matrix := read_indicators(model.task, y):
+            y = matrix.labels
+        task, labelled, is_new = with_more(model, X, y, self._indicator)
+        if is_new or unlabelled is not None:
+            rule = self._rule.carried(model.task, task)
+            self._loaded, held_out = self._learn(task, labelled, config, model, unlabelled)
+            self._follow(rule)
+            if rule.scale != 1:
+                notices.warning("the model has changed since calibrate; run that again")
+            self._report(held_out)
+            if registry.is_builtin(self.task) and getattr(self.task, "labels", None):
+                self.task = self._unworded  # A later fit must know the new classes too.
 
     def _declare(self, classes: tuple[Any, ...]) -> None:
         if getattr(self.task_, "labels", ()) is None:
@@ -190,6 +200,11 @@ class UFOEntail(Settings):
 
     def _order(self, classes: list[Any]) -> list[int]:
         return list(range(len(classes))) if self._indicator else class_rules.sorted_columns(classes)
+
+    @property
+    def questions_(self) -> dict[str, "UFOEntail"]:
+        """With `tasks.Questions`, each question as a model of its own."""
+        raise AttributeError("no questions_: the task is not tasks.Questions")
 
     @property
     def review_(self) -> Review:
@@ -244,7 +259,13 @@ class UFOEntail(Settings):
         self._refuse_numbered()
         rows = example_rules.as_rows(items)
         rule = self._rule.but(other=other, min_confidence=min_confidence)
-        return list(answer_items(self._model, rows, rule, explained=explain)) if rows else []
+        return list(answer(self._whole, rows, rule, explain)) if rows else []
+
+    def _answer(
+        self, items: Sequence[Any], explained: bool = False, **options: Any
+    ) -> Iterator[Json]:
+        """An `InputError` may stand in for an item that could not be read."""
+        return answer(self._whole, items, self._rule, explained, **options)
 
     def _labels(self, items: Any, other: Any = None) -> Iterator[Any]:
         records = self.predict_details(rows := example_rules.as_rows(items), other=other)
@@ -376,8 +397,11 @@ class UFOEntail(Settings):
         return tally.count("X", rows, drawn, grouped=by is not None)
 
     @property
-    def expected_(self) -> Expectation:
-        """What the last `calibrate` found: `answered`, `accuracy` and each of the `labels`."""
+    def expected_(self) -> Any:
+        """What the last `calibrate` found: `answered`, `accuracy` and each of the `labels`.
+
+        With several questions, it maps each to that.
+        """
         if not self._expected:
             raise AttributeError("no expectation: it is made by calibrate, which has not run")
         return self._expected
@@ -403,78 +427,3 @@ class UFOEntail(Settings):
             twin._use(model)
         twin._indicator = self._indicator
         return twin
-
-    def save(self, path: StrPath, *, examples: bool = True) -> None:
-        """Write the model to the folder `path`. A model already there is whole until replaced.
-
-        `examples=False` leaves out the training texts and their features, which explanations and
-        `partial_fit` need.
-
-        >>> clf.save("tickets")
-        """
-        origin, model = self._writable_origin("save"), self._model
-        if not examples:
-            model = without_examples(model, SAVE_THEM)
-        at_home = origin and origin.folder == Path(path).expanduser().resolve()
-        replacing = origin.content if origin and at_home and origin.extended else None
-        settings, features = self._saved_settings(), model.examples and self._features.to_bytes()
-        content = saved.save(model, settings, path, replacing=replacing, features=features or None)
-        if origin and at_home:
-            self._origin = origin._replace(content=content)
-
-    def export(self, path: StrPath, *, precision: str = "float32", examples: bool = False) -> None:
-        """Write a folder that answers with ONNX Runtime, in "float32" or "int8", and check it.
-
-        `examples=True` puts the training texts in, for explanations to cite.
-
-        >>> clf.export("tickets-onnx", precision="int8")
-        """
-        from ufo_jax.export.folder import export
-
-        self._writable_origin("export")
-        found = export(self._model, self._saved_settings(), path, precision, examples=examples)
-        notices.info(
-            "Exported to %s. On %d trial rows its scores are within %.1g of the model's.",
-            *(path, found.items, found.largest),
-        )
-
-    def _decider(self) -> Decider:
-        return Decider(self._model, self._rule)
-
-    def _saved_settings(self) -> Json:
-        self._refuse_numbered()
-        self._decider()  # A rule that the model cannot follow is not saved.
-        names = ("seed", "k", "steps", "trainable_layers", "max_length")
-        return {name: plain(getattr(self, name)) for name in names} | {
-            "source": self._config().source,
-            "rule": self._rule.to_json(),
-            "columns": self._columns,
-            "indicator": self._indicator,
-            "chooses_template": self._chooses_template,
-        }
-
-    def _writable_origin(self, action: str) -> Origin | None:
-        if self._origin and self._origin.is_export:
-            raise InputError(
-                f"{self._origin.folder} is an export, which only answers; {action} the saved model "
-                "that it came from"
-            )
-        return self._origin
-
-    def _refuse_numbered(self) -> None:
-        if self._numbered:  # The numbers may have been the user's own, in another order.
-            raise InputError(
-                "this model was fitted on numbers in place of its declared labels, so it gives "
-                "only predict_proba; give the labels themselves in y"
-            )
-
-    @property
-    def _chooses_template(self) -> bool:
-        return by_text_alone(self.task) and isinstance(self.task.template, UnchosenTemplate)
-
-    @property
-    def _unworded(self) -> Task:
-        """`task_`, without the template that a fit chose."""
-        if not self._chooses_template:
-            return self.task_
-        return with_fields(self.task_, {"template": Classification.template})

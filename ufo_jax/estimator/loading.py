@@ -8,13 +8,13 @@ from pathlib import Path
 from ufo_jax.errors import InputError
 from ufo_jax.estimator.estimator import UFOEntail
 from ufo_jax.estimator.settings import Origin, with_fields
-from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.rule import DecisionRule
 from ufo_jax.runtime.opener import Opener, refuse_after_fork
 from ufo_jax.store import folder as saved
 from ufo_jax.store.exported import GraphOpener
 from ufo_jax.store.features import FeatureStore
 from ufo_jax.store.manifest import StrPath, read_manifest
+from ufo_jax.store.questions import Model, models_in
 from ufo_jax.store.tree import encoders_of
 from ufo_jax.tasks import Classification, Task
 
@@ -55,15 +55,15 @@ def load(
         _refuse_unused(opener, model, bool(export))
     columns, indicator = settings.pop("columns"), settings.pop("indicator")
     task, rule = model.task, DecisionRule.from_json(settings.pop("rule", None), model.task)
-    if settings.pop("chooses_template"):
-        task = with_fields(task, {"template": Classification.template})
-    if model.scorer:
-        settings |= {
-            "model": model.scorer.encoder.checkpoint.name,
-            "max_length": model.scorer.max_length,
-        }
-    elif model.teacher:
-        settings |= {"model": model.teacher.name, "fast": True}
+    if chosen := settings.pop("chooses_template"):  # With several questions, it lists them.
+        fields = ["template"] if chosen is True else [f"{name}__template" for name in chosen]
+        task = with_fields(task, dict.fromkeys(fields, Classification.template))
+    for part in models_in(model):
+        if part.scorer:
+            name = part.scorer.encoder.checkpoint.name
+            settings |= {"model": name, "max_length": part.scorer.max_length}
+        elif part.teacher:
+            settings |= {"model": part.teacher.name, "fast": True}
     estimator = UFOEntail(task, precision=precision, **settings)._use(model)
     estimator._follow(rule)
     estimator._columns, estimator._indicator = columns, indicator
@@ -72,15 +72,16 @@ def load(
     return estimator
 
 
-def _refuse_unused(opener: Opener, model: FittedModel, is_export: bool) -> None:
+def _refuse_unused(opener: Opener, model: Model, is_export: bool) -> None:
     encoders = [] if is_export else list(encoders_of(model).values())
     # These are opened only for `zero_shot` or `partial_fit`, but a wrong folder is told of now.
-    late = model.teacher
-    if is_export and model.scorer and model.scorer.encoder.traits.tuned:
-        late = model.scorer.encoder.checkpoint
-    if late:
-        with contextlib.suppress(InputError):
-            encoders.append(opener.encoder("entailment", late))
+    for part in models_in(model):
+        late = part.teacher
+        if is_export and part.scorer and part.scorer.encoder.traits.tuned:
+            late = part.scorer.encoder.checkpoint
+        if late:
+            with contextlib.suppress(InputError):
+                encoders.append(opener.encoder("entailment", late))
     used = [Path(encoder.checkpoint.name) for encoder in encoders]
     for base in opener.bases:
         if not any(base in (one, one.parent) for one in used):

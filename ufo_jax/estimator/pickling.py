@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from ufo_jax.inference.encoder import Json
-from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.records import Review, StoredExample
+from ufo_jax.store.questions import Model
 from ufo_jax.store.tree import Opens, from_tree, to_tree
 from ufo_jax.tasks import Task
 
@@ -23,8 +23,8 @@ class Pickled(NamedTuple):
     fitted: bool
 
     @classmethod
-    def of(cls, model: FittedModel) -> Self:
+    def of(cls, model: Model) -> Self:
         return cls(model.task, to_tree(model), model.examples, model.review, model.fitted)
 
-    def open(self, opener: Opens) -> FittedModel:
+    def open(self, opener: Opens) -> Model:
         return from_tree(self.task, self.tree, self.examples, opener)

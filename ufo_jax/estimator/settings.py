@@ -16,6 +16,7 @@ from ufo_jax.estimator.routing import MetadataRouting
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.start import zero_shot
 from ufo_jax.fitting.traffic import Expectation
+from ufo_jax.inference.decision import Decider
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.rule import FLAGS, ByLabel, DecisionRule
 from ufo_jax.pretrained.hub import default_model
@@ -23,8 +24,10 @@ from ufo_jax.runtime.activation_cache import Cache
 from ufo_jax.runtime.opener import refuse_after_fork
 from ufo_jax.store.exported import GraphOpener
 from ufo_jax.store.features import FeatureStore
-from ufo_jax.tasks import Classification, Task
+from ufo_jax.store.questions import Model
+from ufo_jax.tasks import Classification, Questions, Task
 from ufo_jax.tasks.base import check_task
+from ufo_jax.tasks.classification import UnchosenTemplate, by_text_alone
 from ufo_jax.tasks.labels import Label
 from ufo_jax.tasks.wording import report_meaningless
 
@@ -83,13 +86,13 @@ class Settings(MetadataRouting):
         self._features = FeatureStore()
         self._use(None)
 
-    def _use(self, model: FittedModel | None) -> Self:
-        self._loaded: FittedModel | Pickled | None = model
+    def _use(self, model: Model | None) -> Self:
+        self._loaded: Model | Pickled | None = model
         self._origin: Origin | None = None
         self._indicator = False  # It was fitted on a matrix of 0 and 1, and predicts one.
         self._numbered = False  # It was fitted on the labels' places.
         self._calibrated = DecisionRule()  # Its scale and offsets belong to the fit.
-        self._expected: Expectation | None = None
+        self._expected: Expectation | dict[str, Expectation] | None = None
         return self
 
     @property
@@ -121,9 +124,10 @@ class Settings(MetadataRouting):
         return self._loaded.task if self._loaded else check_task(self.task)
 
     @property
-    def _model(self) -> FittedModel:
+    def _whole(self) -> Model:
+        """The model, of one question or of several."""
         refuse_after_fork()
-        if isinstance(self._loaded, FittedModel):
+        if isinstance(self._loaded, Model):
             return self._loaded
         with _OPENING:  # Threads that arrive together open the model once.
             if isinstance(self._loaded, Pickled):
@@ -132,11 +136,38 @@ class Settings(MetadataRouting):
                     GraphOpener(export) if export else self._config().opener
                 )
             elif self._loaded is None:
-                self._loaded = zero_shot(task := self.task_, self._config())
-                if isinstance(task, Classification):
-                    named = zip(task.answers(), task.meaningful, strict=True)
-                    report_meaningless([label for label, meaningful in named if not meaningful])
+                self._loaded = self._open_zero_shot()
             return self._loaded
+
+    def _open_zero_shot(self) -> Model:
+        model = zero_shot(task := self.task_, self._config())
+        if isinstance(task, Classification):
+            named = zip(task.answers(), task.meaningful, strict=True)
+            report_meaningless([label for label, meaningful in named if not meaningful])
+        return model
+
+    @property
+    def _model(self) -> FittedModel:
+        if not isinstance(model := self._whole, FittedModel):
+            raise InputError("this is for a model of one question, and this model has several")
+        return model
+
+    def _decider(self) -> Decider:
+        return Decider(self._model, self._rule)
+
+    def _check_rule(self) -> None:
+        self._decider()
+
+    @property
+    def _chooses_template(self) -> Any:
+        return by_text_alone(self.task) and isinstance(self.task.template, UnchosenTemplate)
+
+    @property
+    def _unworded(self) -> Task:
+        """`task_`, without the template that a fit chose."""
+        if not self._chooses_template:
+            return self.task_
+        return with_fields(self.task_, {"template": Classification.template})
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.signature(Settings).parameters}
@@ -151,6 +182,8 @@ class Settings(MetadataRouting):
         nested = [name for name in params if name.startswith("task__")]
         if fields := {name.removeprefix("task__"): params.pop(name) for name in nested}:
             params["task"] = with_fields(params.get("task", self.task), fields)
+        if isinstance(params.get("task", self.task), Questions) != isinstance(self.task, Questions):
+            raise InputError("one question cannot become several, or several one; make a new model")
         if unknown := sorted(params.keys() - self.get_params().keys()):
             raise InputError(f"there is no setting {unknown[0]}; use {list(self.get_params())}")
         changed = [name for name in params if np.any(params[name] != getattr(self, name))]
@@ -175,7 +208,8 @@ class Settings(MetadataRouting):
 
         # scikit-learn stratifies a classifier's folds, which needs one of a few classes an item.
         task = check_task(self.task)
-        own_answers = task.kind in ("choice", "coreference", "extraction") or task.multi_label
+        own_answers = task.kind in ("choice", "coreference") or task.answer_field != "label"
+        own_answers |= task.multi_label
         return Tags(
             estimator_type=None if own_answers else "classifier",
             target_tags=TargetTags(required=True),
@@ -186,7 +220,7 @@ class Settings(MetadataRouting):
 
     def __getstate__(self) -> dict[str, Any]:
         loaded = self._loaded
-        if isinstance(loaded, FittedModel):
+        if isinstance(loaded, Model):
             refuse_after_fork()
             loaded = Pickled.of(loaded)
         return vars(self) | {"_loaded": loaded, "_features": None}
@@ -199,6 +233,14 @@ class Settings(MetadataRouting):
 
 
 def with_fields(task: Task, fields: dict[str, Any]) -> Task:
+    if isinstance(task, Questions) and "questions" not in fields:
+        for key, value in fields.items():
+            name, _, field = key.rpartition("__")
+            if name not in task.questions:
+                raise InputError(f"there is no setting task__{key}; use task__QUESTION__FIELD")
+            changed = with_fields(task.questions[name], {field: value})
+            task = Questions({**task.questions, name: changed})
+        return task
     own: Any = task
     known = [one.name for one in dataclasses.fields(own)] if dataclasses.is_dataclass(own) else []
     if unknown := sorted(fields.keys() - known):

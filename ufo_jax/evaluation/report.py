@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from importlib import resources
 from string import Template
-from typing import Any
+from typing import Any, NamedTuple
 
 from ufo_jax.evaluation import plots, tables
 from ufo_jax.evaluation.display import item_fields, markup
@@ -17,6 +17,14 @@ _FIELD_LENGTH = 600
 _DOCUMENTS = ("premise", "context", "text")
 Explanation = Mapping[str, Any]  # As `--explain` gives it
 Explain = Callable[[object], Explanation]
+
+
+class Results(NamedTuple):
+    """What `evaluate` found, in each form that it can give."""
+
+    figures: dict[str, Any]
+    lines: Sequence[str]
+    page: Callable[[], str]
 
 
 def render_report(
@@ -54,6 +62,13 @@ def fill_page(headline: tables.Table, **parts: str) -> str:
 def whole_page(title: str, rows: str, body: str) -> str:
     """Each part is markup already."""
     return _template("page.html").substitute(title=title, rows=rows, body=body)
+
+
+def joined_pages(pages: Sequence[str]) -> str:
+    """Several of our pages as one, under the title of the first."""
+    head, opening, _ = pages[0].partition("<body>")
+    bodies = (page.partition(opening)[2].rpartition("</body>")[0] for page in pages)
+    return f"{head}{opening}{'<br>'.join(bodies)}</body>\n</html>\n"
 
 
 def _template(name: str) -> Template:

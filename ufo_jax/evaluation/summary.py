@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
 from ufo_jax.evaluation import figures
+from ufo_jax.evaluation.levels import LevelFigures, by_level
+from ufo_jax.tasks.hierarchy import Hierarchy
 
 NO_ANSWER = "(no answer)"
 
@@ -77,6 +79,7 @@ class Summary:
     answered_curve: list[figures.Coverage]
     curves: dict[Hashable, list[figures.CurvePoint]]
     scale: ScaleFigures | None = None
+    levels: Sequence[LevelFigures] = ()
 
     def to_json(self) -> dict[str, object]:
         plain = (
@@ -87,6 +90,7 @@ class Summary:
         return {
             **{name: getattr(self, name) for name in plain},
             **(self.scale._asdict() if self.scale else {}),
+            **({"levels": [entry._asdict() for entry in self.levels]} if self.levels else {}),
             "classes": [entry._asdict() for entry in self.classes],
             "coverage": [entry._asdict() for entry in self.coverage],
         }
@@ -96,11 +100,17 @@ def summarise(
     outcomes: Sequence[Outcome],
     answer_noun: str = "answer",
     values: Mapping[object, float] | None = None,
+    tree: Hierarchy | None = None,
 ) -> Summary:
     """Where rows have different answers, classes are places: "`answer_noun` 1" and so on.
 
-    `values` gives the number that each label stands for, if the labels are ordered.
+    `values` gives the number that each label stands for, if the labels are ordered. With a
+    `tree`, an answer that is only a parent counts in the figures by level, and in no other.
     """
+    levels = []
+    if tree:
+        levels = by_level(tree, [row.truth for row in outcomes], [row.answer for row in outcomes])
+        outcomes = [_without_parents(outcome) for outcome in outcomes]
     total = len(outcomes)
     correct = [outcome.correct for outcome in outcomes]
     given = [outcome for outcome in outcomes if outcome.answer is not None]
@@ -152,7 +162,12 @@ def summarise(
         answered_curve=coverage(figures.spaced(np.unique(judged[0]))) if given else [],
         curves=_curves(outcomes, truths, by_class),
         scale=_on_scale(outcomes, values) if values else None,
+        levels=levels,
     )
+
+
+def _without_parents(outcome: Outcome) -> Outcome:
+    return outcome if outcome.answer in outcome.possible else replace(outcome, answer=None)
 
 
 def _curves(

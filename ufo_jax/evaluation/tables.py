@@ -29,6 +29,13 @@ def headline(summary: Summary, adapted: bool) -> Table:
             ],
             ["Gain", f"{summary.gain:+.1f}", f"95% interval {low:+.1f} to {high:+.1f}"],
         ]
+    for level in summary.levels:
+        right = (
+            f"{level.answered:.1f} answered, and {level.answered_accuracy or 0:.1f} of those right"
+        )
+        remark = "95% interval {:.1f} to {:.1f}".format(*level.accuracy_interval)
+        figure = f"{level.accuracy:.1f}"
+        rows.append([f"Level {level.level}", figure, right if level.answered < 100 else remark])
     if summary.scale:
         error, of_expected, kappa = summary.scale
         in_units = f"in the labels' units; {of_expected:.2f} for the expected value"

@@ -12,6 +12,7 @@ from ufo_jax.inference.extraction import Proposal, propose
 from ufo_jax.inference.model import FittedModel, Prediction
 from ufo_jax.store import folder as saved
 from ufo_jax.store.exported import GraphOpener
+from ufo_jax.store.questions import Model, models_in
 from ufo_jax.tasks import Extraction
 from ufo_jax.tasks.pairs import pairs_of
 
@@ -31,8 +32,15 @@ class Agreement(NamedTuple):
 
 
 @without_notices()
-def check(model: FittedModel, folder: Path, precision: str) -> Agreement:
-    items, exported = _items(model), saved.load(folder, None, GraphOpener(folder)).model
+def check(model: Model, folder: Path, precision: str) -> Agreement:
+    """With several questions, that of the one whose scores move most."""
+    exported = saved.load(folder, None, GraphOpener(folder)).model
+    both = zip(models_in(model), models_in(exported), strict=True)
+    return max((_check(*own, precision) for own in both), key=lambda found: found.largest)
+
+
+def _check(model: FittedModel, exported: FittedModel, precision: str) -> Agreement:
+    items = _items(model)
     gaps = [
         1.0 if theirs is None else np.abs(own - theirs).max(-1).mean()
         for own, theirs in zip(_scores(model, items), _scores(exported, items), strict=True)
@@ -78,7 +86,7 @@ def _items(model: FittedModel) -> list[Json]:
     return items[: max(2, _MOST_PAIRS // each)] if model.scorer else items
 
 
-def trial_item(model: FittedModel, premise: str, hypothesis: str) -> Json:
+def trial_item(model: Model, premise: str, hypothesis: str) -> Json:
     """An item with the fields of every built-in task."""
     is_plain = model.task.kind == "classification"
     return dict.fromkeys(getattr(model.task, "columns", ()), "this") | {

@@ -14,7 +14,8 @@ _COPIED = (
     *(f"{part}/**/*.py" for part in ("text", "tasks", "files", "inference")),
     *(f"data/{name}.py" for name in ("__init__", "packing", "search", "tokens", "windows")),
     *(f"store/{name}.py" for name in ("__init__", "arrays", "examples", "exported", "folder")),
-    *("store/manifest.py", "store/tree.py", "export/__init__.py", "export/program.py"),
+    *(f"store/{name}.py" for name in ("features", "manifest", "questions", "stored_encoders")),
+    *("store/tree.py", "export/__init__.py", "export/program.py"),
 )
 _IMPORT = re.compile(r"^(\s*from )ufo_jax\b", re.MULTILINE)
 _REQUIREMENTS = (

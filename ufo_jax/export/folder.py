@@ -13,7 +13,6 @@ from ufo_jax.errors import InputError
 from ufo_jax.export.check import Agreement, check
 from ufo_jax.export.code import write_code
 from ufo_jax.inference.encoder import Json
-from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.sessions import require_onnx
 from ufo_jax.overwriting import digest_of
 from ufo_jax.paths import local_path
@@ -21,7 +20,8 @@ from ufo_jax.runtime.opener import Opener
 from ufo_jax.store import folder as saved
 from ufo_jax.store.manifest import MANIFEST, StrPath, read_manifest
 from ufo_jax.store.privacy import without_examples
-from ufo_jax.store.tree import encoders_of, from_tree, to_tree
+from ufo_jax.store.questions import Model, models_in
+from ufo_jax.store.tree import encoders_of, from_tree, to_tree, trees_in
 from ufo_jax.tasks.registry import is_builtin
 
 PRECISIONS = ("float32", "int8")
@@ -53,7 +53,7 @@ def check_destination(path: StrPath) -> Path:
 
 
 def export(
-    model: FittedModel, settings: Json, path: StrPath, precision: str, *, examples: bool = False
+    model: Model, settings: Json, path: StrPath, precision: str, *, examples: bool = False
 ) -> Agreement:
     if precision not in PRECISIONS:
         raise InputError(f"an export's precision is {precision!r}; use {' or '.join(PRECISIONS)}")
@@ -71,10 +71,9 @@ def export(
     if any(encoder.precision != "float32" for encoder in encoders_of(model).values()):
         model = from_tree(model.task, to_tree(model), model.examples, Opener("float32"))
     keep_them = "export them too, with --with-examples (examples=True)"
-    if model.scorer and model.scorer.search and not model.scorer.search.encoder:
-        raise InputError(
-            f"the export needs {model.scorer.search.name}, to read long texts; fetch it"
-        )
+    for search in (own.scorer and own.scorer.search for own in models_in(model)):
+        if search and not search.encoder:
+            raise InputError(f"the export needs {search.name}, to read long texts; fetch it")
     shipped = model if examples else without_examples(model, keep_them)
     is_new = not folder.exists()
     try:
@@ -96,7 +95,7 @@ def export(
     return agreement
 
 
-def _write(model: FittedModel, settings: Json, folder: Path, precision: str) -> None:
+def _write(model: Model, settings: Json, folder: Path, precision: str) -> None:
     from ufo_jax.graphs.folder import write_encoder
     from ufo_jax.models.backbone import load_backbone
 
@@ -112,10 +111,12 @@ def _write(model: FittedModel, settings: Json, folder: Path, precision: str) -> 
     write_code(model.task, folder)
     saved.save(model, settings, folder, tree=to_tree(model, trained_weights=False))
     manifest = read_manifest(folder)
-    tree = manifest["model"]
-    named = [tree["teacher"], *(tree[part]["checkpoint"] for part in encoders_of(model))]
-    places = [(manifest["task"], "encoder"), (manifest["settings"], "source")]
-    for fields, key in [*places, *((one, "name") for one in named if one)]:
+    tasks = manifest["task"].get("questions", {"": manifest["task"]}).values()
+    places = [*((task, "encoder") for task in tasks), (manifest["settings"], "source")]
+    for own, tree in zip(models_in(model), trees_in(manifest["model"]), strict=True):
+        named = [tree["teacher"], *(tree[part]["checkpoint"] for part in encoders_of(own))]
+        places += [(checkpoint, "name") for checkpoint in named if checkpoint]
+    for fields, key in places:
         if fields.get(key):
             fields[key] = _unplaced(fields[key])
     manifest["export"] = {"precision": precision, "files": _digests(folder, manifest)}

@@ -11,13 +11,14 @@ from typing import Any
 from ufo_jax.errors import InputError, notices
 from ufo_jax.files.nested import DECODER
 from ufo_jax.files.records import RecordReader
-from ufo_jax.inference.answers import answer_items, for_printing
+from ufo_jax.inference.answers import for_printing
 from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.model import CHUNK_ITEMS
 from ufo_jax.inference.rule import DecisionRule
 from ufo_jax.inference.rule_flags import add_rule_flags
 from ufo_jax.store import folder as saved
 from ufo_jax.store.exported import GraphOpener
+from ufo_jax.store.questions import answer
 
 
 class Model:
@@ -44,7 +45,7 @@ class Model:
         if isinstance(items, str | dict):
             raise InputError("give a list of items, even if there is only one")
         read = [self._reader.item(one) for one in items]
-        return list(answer_items(self._model, read, self._rule.but(**rule), explained=explain))
+        return list(answer(self._model, read, self._rule.but(**rule), explain))
 
 
 def main(open_model: Callable[..., Model]) -> None:
@@ -60,11 +61,11 @@ def main(open_model: Callable[..., Model]) -> None:
     try:
         model = open_model(columns=columns)
         while chunk := dict(itertools.islice(lines, 1 if sys.stdin.isatty() else CHUNK_ITEMS)):
-            answers = model.predict(list(map(_parsed, chunk.values())), **options)
-            for number, answer in zip(chunk, answers, strict=True):
-                if "notice" in answer:
-                    notices.warning("row %d has no answer: %r", number, answer["notice"])
-                print(json.dumps(for_printing(number, answer)))
+            records = model.predict(list(map(_parsed, chunk.values())), **options)
+            for number, record in zip(chunk, records, strict=True):
+                if "notice" in record:
+                    notices.warning("row %d has no answer: %r", number, record["notice"])
+                print(json.dumps(for_printing(number, record)))
             sys.stdout.flush()
     except InputError as error:
         parser.exit(2, f"error: {error}\n")

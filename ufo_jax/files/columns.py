@@ -45,7 +45,10 @@ class ColumnChooser:
         remembered: Mapping[str, str],
         origin: Origin,
         slots: Sequence[str] = (),
+        aside: Sequence[str] = (),
     ) -> None:
+        """`aside` names columns that play no role here, since they answer other questions."""
+        self._aside = aside
         if kind is not None and kind not in REQUIRED_ROLES:
             raise origin.error(f"{shown(kind)} is not a task; use {listed([*REQUIRED_ROLES])}")
         self._chosen = {role.strip().lower(): name for role, name in chosen.items()}
@@ -57,7 +60,7 @@ class ColumnChooser:
         if not self._kinds:
             offer = "; ".join(f"{kind} has {', '.join(roles_of(kind))}" for kind in kinds)
             raise origin.error(f"--column cannot set {listed([*self._chosen])} here: {offer}")
-        names = [*(self._remembered | self._chosen).values(), *self._slots]
+        names = [*(self._remembered | self._chosen).values(), *self._slots, *aside]
         parts = [part for name in names for part in [name, *name.split(",")]]
         self._chosen_names = {plain_name(n) for part in parts for n in (part, part.split(".")[0])}
 
@@ -73,6 +76,9 @@ class ColumnChooser:
             return True
         return is_usual_name(cell)
 
+    def aside_in(self, header: list[str]) -> list[str]:
+        return [column for name in self._aside for column in columns_called(name, header)]
+
     def layout(self, header: list[str], start: Sequence[TableRow] = ()) -> ColumnRoles:
         """`start` are the first rows."""
         if not header:  # an empty JSON list suits any task
@@ -85,7 +91,9 @@ class ColumnChooser:
         for column, count in Counter(name for names in chosen.values() for name in names).items():
             if count > 1:
                 raise self._origin.error(f"--column gives {shown(column)} two roles; give it one")
-        matches = {kind: _match_roles(kind, header, chosen) for kind in self._kinds}
+        aside = self.aside_in(header)
+        free = [name for name in header if name not in aside]
+        matches = {kind: _match_roles(kind, free, chosen) for kind in self._kinds}
         if len(matches) > 1 and "hypothesis" not in chosen and _asks_openly(matches, start):
             del matches["entailment"]
         kind = self._infer_kind(matches, header, start)
@@ -125,9 +133,8 @@ class ColumnChooser:
             if len(found) > 1:
                 raise self._origin.error(f"{shown(name)} may be {listed(found)}; spell it exactly")
             return found
-        parts = [_named(part, header) or _path(part.strip(), header) for part in name.split(",")]
-        if all(len(part) == 1 for part in parts):
-            return [part[0] for part in parts]
+        if found := columns_called(name, header):
+            return found
         if role in LIST_STEMS and (found := _numbered(plain_name(name), header)):
             return found
         raise self._origin.error(
@@ -188,6 +195,14 @@ class ColumnChooser:
                 f"the first row, {listed(header)}, looks like data, so the file has no header; "
                 f"add one, such as text,label, or confirm it with --column text={column}"
             )
+
+
+def columns_called(name: str, header: list[str]) -> list[str]:
+    """Those that "A", "A,B" or "A.FIELD" names; none unless each part is one column."""
+    if len(whole := _named(name, header)) == 1:
+        return whole
+    parts = [_named(part, header) or _path(part.strip(), header) for part in name.split(",")]
+    return [part[0] for part in parts] if all(len(part) == 1 for part in parts) else []
 
 
 def _asks_openly(matches: dict[str, dict[str, _Match]], start: Sequence[TableRow]) -> bool:

@@ -41,7 +41,7 @@ def examples_of(stream: ItemStream) -> FileExamples:
     rows, skipped = _labelled_and_not(stream, stream)
     if not rows:
         raise stream.origin.error(_why_nothing_is_left(stream, skipped))
-    _report_skipped(skipped, stream.origin)
+    report_skipped(skipped, stream.origin)
     return _examples(rows, len(skipped), stream)
 
 
@@ -124,7 +124,7 @@ def _without_unread_end(rows: Iterator[ItemRow], stream: ItemStream) -> Iterator
     yield from (r if r.label is None else r._replace(label=None, problem=unread) for r in empty)
 
 
-def _report_skipped(skipped: list[ItemRow], origin: Origin) -> None:
+def report_skipped(skipped: list[ItemRow], origin: Origin) -> None:
     kinds = defaultdict(list)
     for row in skipped:
         kinds[kind_of_notice(row.problem or "")].append(row)

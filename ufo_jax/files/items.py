@@ -19,6 +19,7 @@ from ufo_jax.files.limits import HEADER_SEARCH_ROWS, SAMPLE_ROWS
 from ufo_jax.files.links import unpack_links
 from ufo_jax.files.names import ROW_NUMBERS, SPAN_ROLES, plain_name
 from ufo_jax.files.nested import cell_at
+from ufo_jax.files.offsets import span_list
 from ufo_jax.files.own_answers import checked_answers, with_answers_found
 from ufo_jax.files.questions import flatten_questions
 from ufo_jax.files.shaping import Item, checked_cell, item_of, offered_answers
@@ -27,7 +28,8 @@ from ufo_jax.files.span_layout import Marking, find_marking, shows_spans, spans_
 from ufo_jax.files.table import Origin, Table, TableRow, checked, listed, peeked, shown
 from ufo_jax.files.tags import joined_tokens
 from ufo_jax.files.unread import UnreadProse
-from ufo_jax.tasks import Classification, Task
+from ufo_jax.tasks import Classification, Questions, Task
+from ufo_jax.tasks.items import is_absent
 from ufo_jax.tasks.labels import Label
 
 
@@ -37,7 +39,6 @@ class ItemRow(NamedTuple):
     label: Labels | None  # None when missing
     cells: dict[str, object]
     problem: str | None
-    place: str = ""  # as the user's editor shows it
 
 
 class Wanted(NamedTuple):
@@ -45,6 +46,7 @@ class Wanted(NamedTuple):
     multi_label: bool
     labels: Sequence[Label] | None
     ordinal: bool
+    partly_labelled: bool
 
 
 class ItemStream:
@@ -53,10 +55,10 @@ class ItemStream:
     def __init__(
         self, table: Table, chooser: ColumnChooser, origin: Origin, files: ExitStack, want: Wanted
     ) -> None:
-        labelled, multi_label, labels, self.ordinal = want
+        labelled, multi_label, labels, self.ordinal, self._partly_labelled = want
         self.origin, self.known_labels = origin, labels or ()
         self._known = {str(label) for label in self.known_labels}
-        self.header, self.stored = table.header, getattr(table, "stored", None)
+        self.header, self.types = table.header, getattr(table, "types", {})
         self.plain_text, self.keeps_unread = table.plain_text, table.layout.keeps_unread
         self.answer_columns = [*table.answers, *tool_columns(table.layout, table.header)]
         self._chooser, self._multi_label, self._labelled = chooser, multi_label, labelled
@@ -75,7 +77,7 @@ class ItemStream:
         table = self._gather_repeats(self._find_labels(table))
         if labelled and not self.has_labels:
             refuse_unread_annotations(start, origin)
-        self._unread = UnreadProse(table.aside, origin)
+        self._unread = UnreadProse([*table.aside, *chooser.aside_in(table.header)], origin)
         self._unread.refuse(start[:HEADER_SEARCH_ROWS], self._layout)
         self._files = files.pop_all()
         self._rows = self._read(table.records)
@@ -151,9 +153,8 @@ class ItemStream:
         with self._files:
             for number, record in enumerate(records, 1):
                 if record.problem:
-                    problem = f"{record.problem} ({record.place})"
-                    cells = dict.fromkeys(self.header)
-                    yield ItemRow(number, None, None, cells, problem, record.place)
+                    problem = record.problem + f" ({record.place})" * bool(record.place)
+                    yield ItemRow(number, None, None, dict.fromkeys(self.header), problem)
                     continue
                 if not record.cells.keys() <= self._known_columns.keys():
                     self._admit_columns(record)
@@ -179,8 +180,7 @@ class ItemStream:
             raise self.origin.error(f"the label {error}", record.place) from None
         except CellError as error:
             item, problem = None, str(error) if item is None else f"the label {error}"
-        cells = dict.fromkeys(self.header) | record.cells
-        return ItemRow(number, item, label, cells, problem, record.place)
+        return ItemRow(number, item, label, dict.fromkeys(self.header) | record.cells, problem)
 
     def _label(self, record: TableRow, item: Item) -> Labels | None:
         columns = self._label_columns or self.columns["label"]
@@ -208,6 +208,10 @@ class SpanStream(ItemStream):
     def has_labels(self) -> bool:
         return self.marking is not None
 
+    @property
+    def has_marks(self) -> bool:
+        return bool(self.marking and self.marking.marks)
+
     def _find_labels(self, table: Table) -> Table:
         if not self._labelled:  # The columns of values are not prose that goes unread.
             return table._replace(aside=table.header)
@@ -223,14 +227,19 @@ class SpanStream(ItemStream):
         cells, spans = dict.fromkeys(self.header) | record.cells, None
         try:
             text = text_of(record, self.columns["text"], self.origin)
+            if self.marking and self._partly_labelled and not MARK.search(text):
+                named = [*self.marking.spans, *self.marking.fields]
+                given = [cell for n in named if not is_absent(cell := cell_at(record.cells, n))]
+                if all(span_list(cell) == [] for cell in given):
+                    return ItemRow(number, text, [] if given else None, cells, None)
             if self.marking:
                 text, spans = spans_of(record, number, text, self.marking, self.origin)
         except CellError as error:
-            return ItemRow(number, None, None, cells, str(error), record.place)
+            return ItemRow(number, None, None, cells, str(error))
         if not self.marking and any(mark["label"] in self._known for mark in MARK.finditer(text)):
             message = "marks such as [Leeds](city) are read as text here; `evaluate` reads them"
             self.origin.notice("marks", message, record.place)
-        return ItemRow(number, text, spans, cells, None, record.place)
+        return ItemRow(number, text, spans, cells, None)
 
 
 class ReadingOptions(TypedDict, total=False):
@@ -245,6 +254,8 @@ class ReadingOptions(TypedDict, total=False):
         labels: those that were declared; a task knows its own.
         ordinal: whether the labels are a scale.
         encoding: that of a text file; without it, it is detected.
+        aside: the columns that answer other questions.
+        partly_labelled: whether an empty cell leaves a row's spans unknown; "none" has none.
     """
 
     task: Task | str | None
@@ -255,6 +266,11 @@ class ReadingOptions(TypedDict, total=False):
     labels: Sequence[Label] | None
     ordinal: bool
     encoding: str | None
+    aside: Sequence[str]
+    partly_labelled: bool
+
+
+TableReader = Callable[[IsColumnName, bool], Table]
 
 
 def open_items(
@@ -264,26 +280,51 @@ def open_items(
 
     `labelled` says whether the labels are wanted. If not, no label cell can stop the reading.
     """
-    origin, encoding = origin_of(path), options.get("encoding")
+    origin = origin_of(path)
     with ExitStack() as files:
-        folder = Path(os.path.expanduser(path))
-
-        def read(is_name: IsColumnName, plain: bool) -> Table:
-            if path not in ("-", "") and os.path.isdir(folder):
-                return read_folder(folder, origin, encoding, labelled=labelled)
-            return open_table(path, origin, is_name, files, encoding=encoding, may_be_plain=plain)
-
+        read = reader_of(path, origin, files, options.get("encoding"), labelled=labelled)
         return stream_of(read, origin, files, labelled, options)
 
 
+def reader_of(
+    path: FilePath, origin: Origin, files: ExitStack, encoding: str | None, *, labelled: bool
+) -> TableReader:
+    folder = Path(os.path.expanduser(path))
+
+    def read(is_name: IsColumnName, plain: bool) -> Table:
+        if path not in ("-", "") and os.path.isdir(folder):
+            return read_folder(folder, origin, encoding, labelled=labelled)
+        return open_table(path, origin, is_name, files, encoding=encoding, may_be_plain=plain)
+
+    return read
+
+
+def _for_texts(task: Questions, options: ReadingOptions) -> ReadingOptions:
+    """The texts alone. `question_columns` reads the answers."""
+    names = {plain_name(name) for name in task.questions}
+    given = {key: dict(options.get(key) or {}) for key in ("columns", "remembered")}
+    aside = [*task.questions]
+    for roles in given.values():
+        aside += [roles.pop(role) for role in list(roles) if plain_name(role) in names]
+    by_class = all(isinstance(own, Classification) for own in task.questions.values())
+    return {
+        "task": "classification" if by_class else "extraction",
+        "columns": given["columns"],
+        "remembered": given["remembered"],
+        "aside": aside,
+    }
+
+
 def stream_of(
-    read: Callable[[IsColumnName, bool], Table],
+    read: TableReader,
     origin: Origin,
     files: ExitStack,
     labelled: bool,
     options: ReadingOptions,
 ) -> ItemStream:
     """`read` is told which cells name a column, and whether a line may be a whole text."""
+    if isinstance(questions := options.get("task"), Questions):
+        options, labelled = _for_texts(questions, options), False
     task, columns = options.get("task"), options.get("columns")
     multi_label, slots = options.get("multi_label", False), options.get("slots", ())
     labels, ordinal = options.get("labels"), options.get("ordinal", False)
@@ -297,7 +338,9 @@ def stream_of(
     roles = {role.strip().lower() for role in columns or ()}
     if kind is None and not roles.isdisjoint(SPAN_ROLES):
         kind = "extraction"
-    chooser = ColumnChooser(kind, columns or {}, remembered, origin, slots)
+    chooser = ColumnChooser(
+        kind, columns or {}, remembered, origin, slots, options.get("aside", ())
+    )
     of_texts = kind in (None, "classification") and {*(columns or ()), *slots} <= {"label"}
     table = read(chooser.is_name, (of_texts or kind == "extraction") and not columns)
     table = checked(table, origin)
@@ -321,4 +364,5 @@ def stream_of(
     elif not any("." in name for name in [*(columns or {}).values(), *remembered.values()]):
         table = flatten_questions(table)
     stream = SpanStream if kind == "extraction" else ItemStream
-    return stream(table, chooser, origin, files, Wanted(labelled, multi_label, labels, ordinal))
+    want = Wanted(labelled, multi_label, labels, ordinal, options.get("partly_labelled", False))
+    return stream(table, chooser, origin, files, want)

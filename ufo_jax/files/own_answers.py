@@ -79,6 +79,30 @@ def checked_answers(table: Table, origin: Origin, known_label: str) -> Table:
     return table._replace(header=list(sources), records=records)
 
 
+def with_checked_question(table: Table, question: str, column: str, origin: Origin) -> Table:
+    """With several questions, a person vouches for each answer by emptying its confidence."""
+    answers = _copies(f"predicted_{question}", table.header)
+    proofs = _copies(f"{question}_confidence", table.header)
+    aside = [*table.aside, *answers, *_copies("notice", table.header)]
+    if not (answers and proofs) or column in answers:  # By naming it, the user vouches for all.
+        return table._replace(aside=aside)
+
+    def checked(row: TableRow) -> TableRow:
+        if _words(answer := row.cells.get(answers[-1])) and not as_text(row.cells.get(proofs[-1])):
+            return row._replace(cells=row.cells | {column: answer})
+        if _words(answer) and not as_text(str(row.cells.get(column) or "")):
+            flag = shlex.quote(f"{question}={answers[-1]}")
+            origin.notice(
+                "answers",
+                f"{answers[-1]!r} is the model's own answer, and is not read; empty {proofs[-1]!r} "
+                f"in each row that you have checked or, if that is all, give --column {flag}",
+                row.place,
+            )
+        return row
+
+    return table._replace(records=map(checked, table.records), aside=aside)
+
+
 def _copies(key: str, header: Sequence[str]) -> list[str]:
     """`predict` puts "predicted_" before a name that is taken, so the longest is the latest."""
     copy = re.compile(f"(predicted_)*{re.escape(key)}", re.IGNORECASE)

@@ -38,6 +38,7 @@ def with_more(
     task, labels = model.task, rules.as_rows(labels, "labels")
     if isinstance(task, Classification | Relation | Entailment):
         labels = [_typed_like(task.answers(None), label) for label in labels]
+        labels = list(map(task.respelt, labels)) if isinstance(task, Classification) else labels
         task = _with_new_labels(task, labels, keep_order)
     elif isinstance(task, Extraction):
         task = task.with_more_labels(labels)

@@ -32,9 +32,10 @@ def answer_items(
             yield decide.unanswered(str(result))
         elif explained:
             shifted = result._replace(logits=decide.logits(result))
-            yield decide(result) | {"explanation": explain(model, shifted)}
+            record = decide.with_fallback(decide(result))
+            yield record | {"explanation": explain(model, shifted)}
         else:
-            yield decide(result)
+            yield decide.with_fallback(decide(result))
 
 
 def for_printing(row: int, record: Json) -> Json:
@@ -43,7 +44,11 @@ def for_printing(row: int, record: Json) -> Json:
 
 def _rounded(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: one if key == "label" else _rounded(one) for key, one in value.items()}
+        # A label may be a number, and a question may be named "label".
+        return {
+            key: inner if key == "label" and not isinstance(inner, dict) else _rounded(inner)
+            for key, inner in value.items()
+        }
     if isinstance(value, list):
         return [_rounded(inner) for inner in value]
     return round(value, _DECIMALS) if isinstance(value, float) else value

@@ -43,6 +43,7 @@ class Decider:
         if offsets := rule.placed(task, rule.offsets, "offsets"):
             self._shift += np.array([offsets.get(n, 0.0) for n in range(len(task.answers(None)))])
         self._classes = list(map(plain, task.answers())) if type(task) is Classification else []
+        self._tree = task.tree if isinstance(task, Classification) else None
         self._names = None
         if isinstance(task, Classification) and task.multi_label and not model.fitted:
             self._names = LabelIndex(task.answers())
@@ -103,13 +104,27 @@ class Decider:
             if self._is_foreign(familiarity):
                 label = [self.other] if task.multi_label else self.other
                 confidence = 1 - familiarity
-        return {
+        record = {
             "label": label if confidence >= self._rule.min_confidence else None,
             "confidence": confidence,
             "scores": scores,
             "truncated": features.truncated,
             **extra,
         }
+        if self._tree:
+            record["parent_scores"] = self._tree.parent_scores(likelihoods)
+        return record
+
+    def with_fallback(self, record: Json) -> Json:
+        """In a hierarchy, an answer that is withheld gives way to the deepest sure parent."""
+        if not self._tree or record["label"] is not None or not self._rule.min_confidence:
+            return record
+        if self.other is not None and self._is_foreign(record["familiarity"]):
+            return record
+        scores = record["parent_scores"]
+        if (parent := self._tree.deepest(scores, self._rule.min_confidence)) is None:
+            return record
+        return record | {"label": parent, "confidence": scores[parent]}
 
     def unanswered(self, notice: str) -> Json:
         """The record of an item that cannot be used."""

@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from ufo_jax.errors import InputError, notices
+from ufo_jax.errors import InputError, about, notices
 from ufo_jax.inference.encoder import Json
-from ufo_jax.tasks import Classification, Extraction, Task
-from ufo_jax.tasks.items import plain
+from ufo_jax.tasks import Classification, Extraction, Questions, Task
+from ufo_jax.tasks.items import as_text, plain
 from ufo_jax.tasks.labels import Label, LabelIndex, listing, single_label
 
 # A user's part of the rule: its names in Python, and its flags.
@@ -36,6 +36,7 @@ class DecisionRule:
         thresholds: a label is answered from this probability, and not below it.
         min_confidence: below it there is no answer.
         scale: multiplies the logits, and `offsets` are added. `calibrate` finds both.
+        scales: with several questions, each one's `scale`. A label is then "QUESTION:LABEL".
     """
 
     other: Label | None = None
@@ -44,6 +45,7 @@ class DecisionRule:
     min_confidence: float = 0.0
     scale: float = 1.0
     offsets: ByLabel | None = None
+    scales: Mapping[str, float] | None = None
 
     def __post_init__(self) -> None:
         if not _is_fraction(self.min_confidence):
@@ -77,6 +79,8 @@ class DecisionRule:
         fields = fields or {}
         by_label: Json = {name: dict(fields[name]) for name in _BY_LABEL if fields.get(name)}
         rule = cls(**fields | by_label)
+        if isinstance(task, Questions):
+            return rule
         # An earlier save may give `other` a share, which only ever scaled those of the classes.
         stated, classes = rule.placed(task, rule.shares, "shares"), task.fixed_answers() or []
         if (other := stated.pop(len(classes), None)) is None:
@@ -86,6 +90,33 @@ class DecisionRule:
             stated = {place: stated.get(place, rest) / (1 - other) for place in range(len(classes))}
         return dataclasses.replace(rule, shares={classes[n]: stated[n] for n in stated} or None)
 
+    def by_question(self, task: Questions) -> dict[str, "DecisionRule"]:
+        """`other` is for the questions that have classes."""
+        split = {part: split_by_question(task, getattr(self, part), part) for part in _BY_LABEL}
+        classed = [name for name, own in task.questions.items() if own.answer_field == "label"]
+        return {
+            name: DecisionRule(
+                other=self.other if name in classed or not classed else None,
+                min_confidence=self.min_confidence,
+                scale=(self.scales or {}).get(name, 1.0),
+                **{part: split[part][name] for part in _BY_LABEL},
+            )
+            for name in task.questions
+        }
+
+    def joined(self, rules: Mapping[str, "DecisionRule"]) -> Self:
+        """The reverse of `by_question`."""
+        parts: Json = {
+            part: {
+                f"{name}:{as_text(label)}": value
+                for name, rule in rules.items()
+                for label, value in (getattr(rule, part) or {}).items()
+            }
+            for part in _BY_LABEL
+        }
+        parts["scales"] = {name: rule.scale for name, rule in rules.items() if rule.scale != 1}
+        return dataclasses.replace(self, **{part: own or None for part, own in parts.items()})
+
     def labels(self, task: Task) -> list[Any]:
         """The task's fixed answers, and then `other` if it is not among them."""
         labels = task.fixed_answers() or []
@@ -94,11 +125,19 @@ class DecisionRule:
 
     def answering(self, task: Task) -> Task:
         """The task whose labels are all that may be answered, for reading true ones."""
+        if isinstance(task, Questions):
+            rules = self.by_question(task).items()
+            return Questions({name: own.answering(task.questions[name]) for name, own in rules})
         if isinstance(task, Classification) and len(self.labels(task)) > len(task.answers()):
             return dataclasses.replace(task, labels=self.labels(task))
         return task
 
     def check(self, task: Task) -> None:
+        if isinstance(task, Questions):
+            for name, rule in self.by_question(task).items():
+                with about(name):
+                    rule.check(task.questions[name])
+            return
         if self.other is not None and not isinstance(task, Classification):
             raise InputError(f"{named('other')} does not apply to {task.kind}; leave it out")
         self.traffic(task)
@@ -169,6 +208,21 @@ class DecisionRule:
             kept["shares"] = {label: share * factor for label, share in shares.items()}
             notices.warning("the labels changed, so the shares were scaled to fit; state them anew")
         return dataclasses.replace(self, **kept)
+
+
+def split_by_question(task: Questions, values: ByLabel | None, part: str) -> dict[str, Any]:
+    """{"urgency:high": 0.3} → {"urgency": {"high": 0.3}}, with None for the other questions."""
+    check_fractions(part, None if isinstance(values, Mapping) else values, ends=True)
+    found: dict[str, dict[str, float]] = {name: {} for name in task.questions}
+    for key, value in (values or {}).items():
+        if not (names := [name for name in found if str(key).startswith(f"{name}:")]):
+            raise InputError(
+                f"{named(part) if part in FLAGS else part} names {key!r}; put its question first, "
+                f"as in '{next(iter(found))}:{key}', with one of {listing(found)}"
+            )
+        name = max(names, key=len)
+        found[name][key[len(name) + 1 :].strip()] = value
+    return {name: own or None for name, own in found.items()}
 
 
 def named(part: str) -> str:

@@ -5,16 +5,22 @@ from pydantic import BaseModel, Field
 Label = str | bool | int | float
 
 
-class Answer(BaseModel):
-    """An item's record, in every task but extraction."""
-
+class Row(BaseModel):
     row: int = Field(description="The item's place in the request, from 1")
+
+
+class Labelled(BaseModel):
     label: Label | list[Label] | None = Field(description="null below the least confidence")
     confidence: float = Field(description="The probability that the answer is right")
     scores: dict[str, float] = Field(description="Each answer's probability")
     truncated: bool = Field(description="Whether some text went unread")
     expected_value: float | None = Field(None, description="Only for ordered labels")
     familiarity: float | None = Field(None, description="Only if the rule has `other`")
+    parent_scores: dict[str, float] | None = Field(None, description="Only in a hierarchy")
+
+
+class Answer(Labelled, Row):
+    """An item's record, where the answer is a label."""
 
 
 class Span(BaseModel):
@@ -25,12 +31,24 @@ class Span(BaseModel):
     confidence: float
 
 
-class Spans(BaseModel):
-    """An item's record in extraction."""
-
-    row: int
+class Found(BaseModel):
     spans: list[Span]
     truncated: bool
+
+
+class Spans(Found, Row):
+    """An item's record in extraction."""
+
+
+class Answers(Row):
+    """An item's record, where there are several questions."""
+
+    answers: dict[str, Labelled | Found]
+
+
+class Question(BaseModel):
+    task: str
+    labels: list[Label]
 
 
 class ModelDescription(BaseModel):
@@ -41,6 +59,7 @@ class ModelDescription(BaseModel):
     shares: dict[str, float] | None
     thresholds: dict[str, float] | None
     min_confidence: float
+    questions: dict[str, Question] | None = Field(None, description="Only if there are several")
 
 
 class Refusal(BaseModel):

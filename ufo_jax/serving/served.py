@@ -8,10 +8,11 @@ from ufo_jax.errors import InputError, without_notices
 from ufo_jax.estimator import UFOEntail
 from ufo_jax.export.check import trial_item
 from ufo_jax.files.records import RecordReader
-from ufo_jax.inference.answers import answer_items
 from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.onnx_encoder import OnnxEncoder
+from ufo_jax.store.questions import answer
 from ufo_jax.store.tree import encoders_of
+from ufo_jax.tasks import Questions
 
 # Numbers and lengths of sequences that meet each shape of `data.packing.batches`, and then the
 # short rows again, with many sequences in each.
@@ -22,7 +23,7 @@ _MARKS = 2  # Around a sequence
 
 class Served:
     def __init__(self, estimator: UFOEntail) -> None:
-        self._model, self._rule = estimator._model, estimator._rule
+        self._model, self._rule = estimator._whole, estimator._rule
         self._columns = estimator._columns
 
     @without_notices()
@@ -40,18 +41,27 @@ class Served:
                 batch = list(map(tokenizer.single, spellings))
                 (encoder.encode_pairs if is_scorer else encoder.token_states)(batch)
         trial = trial_item(self._model, "It is warm.", "It is so.")
-        list(answer_items(self._model, [trial], self._rule))
+        list(answer(self._model, [trial], self._rule))
 
     def describe(self) -> Json:
         task, rule = self._model.task, self._rule
-        return {
+        described = {
             "task": task.kind,
-            "labels": rule.labels(task) or None,
+            "labels": task.fixed_answers() and rule.labels(task),
             "other": rule.other,
             "shares": rule.shares,
             "thresholds": rule.thresholds,
             "min_confidence": rule.min_confidence,
         }
+        if isinstance(task, Questions):
+            described["questions"] = {
+                name: {
+                    "task": task.questions[name].kind,
+                    "labels": own.labels(task.questions[name]),
+                }
+                for name, own in rule.by_question(task).items()
+            }
+        return described
 
     @without_notices()  # A notice may quote a user's text.
     def answer(self, values: Sequence[Any]) -> list[Json]:
@@ -62,4 +72,4 @@ class Served:
             else InputError("it is not a text or an object; give one of those")
             for value in values
         ]
-        return list(answer_items(self._model, items, self._rule))
+        return list(answer(self._model, items, self._rule))

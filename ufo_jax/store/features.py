@@ -65,6 +65,10 @@ class FeatureStore:
             self._read()
             self._earlier, self._current, self._bytes = self._current, {}, 0
 
+    def clear(self) -> None:
+        with self._lock:
+            self._unread, self._earlier, self._current, self._bytes = None, {}, {}, 0
+
     def to_bytes(self) -> bytes:
         with self._lock:
             self._read()

@@ -19,7 +19,6 @@ import safetensors.numpy
 
 from ufo_jax.errors import InputError, notices
 from ufo_jax.inference.encoder import Json
-from ufo_jax.inference.model import FittedModel
 from ufo_jax.paths import local_path, write_atomically
 from ufo_jax.store import examples as example_file
 from ufo_jax.store.arrays import join_arrays, split_arrays
@@ -33,6 +32,7 @@ from ufo_jax.store.manifest import (
     read_manifest,
     saved_task,
 )
+from ufo_jax.store.questions import Model
 from ufo_jax.store.tree import Opens, from_tree, to_tree
 from ufo_jax.tasks import Task
 
@@ -41,7 +41,7 @@ _MEND = "copy the whole folder again, or fit again"
 
 
 class Loaded(NamedTuple):
-    model: FittedModel
+    model: Model
     settings: Json
     content: str  # Names this save, and no other.
     features: Path  # The file of its feature store, if it has one
@@ -64,7 +64,7 @@ def check_destination(path: StrPath) -> None:
 
 
 def save(
-    model: FittedModel,
+    model: Model,
     settings: Json,
     path: StrPath,
     *,

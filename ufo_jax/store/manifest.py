@@ -4,15 +4,16 @@ import json
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 from ufo_jax import __version__
 from ufo_jax.errors import InputError
 from ufo_jax.inference.encoder import Json
-from ufo_jax.tasks import Classification, Task, registry
+from ufo_jax.tasks import Classification, Questions, Task, registry
 from ufo_jax.tasks.base import check_task
 
 FORMAT = "ufo-jax"
-FORMAT_VERSION = 7
+FORMAT_VERSION = 8
 LAST_IN_ORBAX = 4
 LAST_WITHOUT_MIX = 6
 MANIFEST = "manifest.json"
@@ -40,7 +41,7 @@ def new_manifest(task: Task, settings: Json) -> Json:
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
         "task": registry.to_settings(task) if registry.is_builtin(task) else custom,
-        "hypotheses": list(task.hypotheses) if isinstance(task, Classification) else None,
+        "hypotheses": _hypotheses(task),
         "settings": settings,
     }
 
@@ -83,9 +84,7 @@ def saved_task(folder: StrPath, manifest: Json, given: Task | None = None) -> Ta
         if given is not None:
             raise InputError(f"{folder} holds its own {saved['kind']} task; leave task= out")
         task = registry.from_settings(saved)
-        if isinstance(task, Classification) and manifest["hypotheses"]:
-            # It keeps the wording that it was fitted with, however labels are worded now.
-            vars(task)["hypotheses"] = tuple(manifest["hypotheses"])
+        _keep_wording(task, manifest["hypotheses"])
         return task
     if given is None:
         raise InputError(
@@ -100,6 +99,21 @@ def saved_task(folder: StrPath, manifest: Json, given: Task | None = None) -> Ta
         if _learnt_labels(task) not in (None, saved["labels"]):
             raise InputError(f"{folder} was fitted with labels={saved['labels']}; give those")
     return task
+
+
+def _hypotheses(task: Task) -> Any:
+    if isinstance(task, Questions):
+        return list(map(_hypotheses, task.questions.values()))
+    return list(task.hypotheses) if isinstance(task, Classification) else None
+
+
+def _keep_wording(task: Task, hypotheses: Any) -> None:
+    """A task keeps the wording that it was fitted with, however labels are worded now."""
+    if isinstance(task, Questions):
+        for question, own in zip(task.questions.values(), hypotheses, strict=True):
+            _keep_wording(question, own)
+    elif isinstance(task, Classification) and hypotheses:
+        vars(task)["hypotheses"] = tuple(hypotheses)
 
 
 def _learnt_labels(task: Task) -> list[object] | None:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ufo_jax.errors import InputError, without_notices
+from ufo_jax.errors import InputError, about, without_notices
 from ufo_jax.inference.familiarity import Familiarity
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.records import StoredExample
-from ufo_jax.tasks import Extraction, Task
+from ufo_jax.store.questions import Model, QuestionModels, examples_for
+from ufo_jax.tasks import Extraction, Questions, Task
 from ufo_jax.tasks.labels import Label, key_of_texts, listing
 from ufo_jax.tasks.pairs import key_of
 from ufo_jax.tasks.spans import read_spans
@@ -17,11 +18,21 @@ from ufo_jax.tasks.spans import read_spans
 SAVE_THEM = "save them too, without --no-examples (examples=False)"
 
 
-def without_examples(model: FittedModel, keep_them: str) -> FittedModel:
+def without_examples(model: Model, keep_them: str) -> Model:
     """Nor the unlabelled texts' vectors, from which much of a text can be recovered.
 
     `keep_them` tells the user how to keep the examples, should they be impossible to hide.
     """
+    if isinstance(model, FittedModel):
+        return _without_examples(model, keep_them)
+    hidden = {}
+    for name, own in model.models.items():
+        with about(name):
+            hidden[name] = _without_examples(own, keep_them)
+    return QuestionModels(hidden)
+
+
+def _without_examples(model: FittedModel, keep_them: str) -> FittedModel:
     refuse_exposure(model.task, model.examples, keep_them, model.familiarity)
     review = model.review and model.review._replace(doubtful=[])  # An answer may be a text.
     return dataclasses.replace(model, examples=(), unlabelled=None, review=review)
@@ -33,7 +44,11 @@ def refuse_exposure(
     keep_them: str,
     familiarity: Familiarity | None = None,
 ) -> None:
-    if exposed := _exposed(task, examples, familiarity):
+    if isinstance(task, Questions):
+        for name, question in task.questions.items():
+            with about(name):
+                refuse_exposure(question, examples_for(name, examples), keep_them)
+    elif exposed := _exposed(task, examples, familiarity):
         raise InputError(
             f"{exposed}, so the model holds that text's own vector, by which anyone could confirm "
             f"a guess at it; give each label two different examples or more, or {keep_them}"

@@ -35,7 +35,7 @@ def stored_scorer(scorer: Scorer, store: FeatureStore) -> Scorer:
     return dataclasses.replace(scorer, encoder=encoder, search=search)
 
 
-def _scope(encoder: Encoder, arrays: Any = None) -> str:
+def scope_of(encoder: Encoder, arrays: Any = None) -> str:
     """Names all that decides an encoder's outputs, wherever its files lie."""
     trained = encoder.adaptation and encoder.adaptation._asdict()
     _, weights = split_arrays({"trained": trained, "further": arrays})
@@ -52,7 +52,7 @@ class _StoredEmbedder(SentenceEncoder):
     @functools.cached_property
     def _scope(self) -> str:
         spec = [tuple(field) if isinstance(field, list) else field for field in self.spec]
-        return f"{_scope(self.encoder, self.dense)} {spec}"
+        return f"{scope_of(self.encoder, self.dense)} {spec}"
 
     def embed(
         self, texts: Sequence[str], progress: str | None = None, *, frozen: bool = True
@@ -74,7 +74,7 @@ class _StoredEmbedder(SentenceEncoder):
 
 class _StoredEncoder:
     def __init__(self, encoder: Encoder, store: FeatureStore) -> None:
-        self._encoder, self._store, self._scope = encoder, store, _scope(encoder)
+        self._encoder, self._store, self._scope = encoder, store, scope_of(encoder)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._encoder, name)

@@ -12,7 +12,9 @@ from ufo_jax.inference.scorer import Scorer, Search
 from ufo_jax.inference.sentences import EncoderSpec, SentenceEncoder
 from ufo_jax.inference.shortlist import Shortlist
 from ufo_jax.inference.terms import KINDS
-from ufo_jax.tasks import Task
+from ufo_jax.store.questions import Model, QuestionModels, examples_for
+from ufo_jax.store.stored_encoders import scope_of
+from ufo_jax.tasks import Questions, Task
 
 _RECORDS: dict[str, Any] = {
     "shortlist": Shortlist,
@@ -32,14 +34,40 @@ class Opens(Protocol):
     def sentence_encoder(self, name: str) -> SentenceEncoder: ...
 
 
-def encoders_of(model: FittedModel) -> dict[str, Encoder]:
-    """By the name of the part that each plays."""
+def encoders_of(model: Model) -> dict[str, Encoder]:
+    """By the name of the part that each plays. One that several questions use stands once."""
+    if isinstance(model, QuestionModels):
+        return {name: encoder for own in _shared_names(model) for name, encoder in own.values()}
     readers = {"entailment": model.scorer, "encoder": model.embedder, "search": _search(model)}
     return {part: reader.encoder for part, reader in readers.items() if reader}
 
 
-def to_tree(model: FittedModel, *, trained_weights: bool = True) -> Json:
+def _shared_names(model: QuestionModels) -> list[dict[str, tuple[str, Encoder]]]:
+    """For each question: a part → the name of its encoder in the whole model, and the encoder."""
+    names: dict[tuple[str, str], str] = {}
+    found = []
+    for number, question in enumerate(model.models.values(), 1):
+        own = {}
+        for part, encoder in encoders_of(question).items():
+            unused = f"{part}-{number}" if part in names.values() else part
+            own[part] = names.setdefault((part, scope_of(encoder)), unused), encoder
+        found.append(own)
+    return found
+
+
+def trees_in(tree: Json) -> list[Json]:
+    """The tree of each question."""
+    return list(tree["questions"].values()) if "questions" in tree else [tree]
+
+
+def to_tree(model: Model, *, trained_weights: bool = True) -> Json:
     """All but the task and the examples. An export has its trained weights in its graphs."""
+    if isinstance(model, QuestionModels):
+        trees = [to_tree(own, trained_weights=trained_weights) for own in model.models.values()]
+        for own, names in zip(trees, _shared_names(model), strict=True):
+            for part, (name, _) in names.items():
+                own[part]["shared_as"] = name
+        return {"questions": {str(place): own for place, own in enumerate(trees)}}
     tree: Json = {name: _fields(getattr(model, name)) for name in (*_RECORDS, "review")}
     tree["terms"] = {name: {"kind": one.kind, **_fields(one)} for name, one in model.terms.items()}
     tree |= {"weights": dict(model.weights), "fitted": model.fitted, "mix": model.mix}
@@ -56,12 +84,28 @@ def to_tree(model: FittedModel, *, trained_weights: bool = True) -> Json:
     return tree
 
 
-def from_tree(
-    task: Task, tree: Json, examples: Sequence[StoredExample], opener: Opens
+def from_tree(task: Task, tree: Json, examples: Sequence[StoredExample], opener: Opens) -> Model:
+    opened: dict[str, Encoder] = {}
+    if not isinstance(task, Questions):
+        return _fitted_model(task, tree, examples, opener, opened)
+    models = {}
+    for (name, question), own in zip(task.questions.items(), trees_in(tree), strict=True):
+        models[name] = _fitted_model(question, own, examples_for(name, examples), opener, opened)
+    return QuestionModels(models)
+
+
+def _fitted_model(
+    task: Task,
+    tree: Json,
+    examples: Sequence[StoredExample],
+    opener: Opens,
+    opened: dict[str, Encoder],
 ) -> FittedModel:
     def encoder(part: str) -> Encoder:
-        trained = tree[part]["adaptation"] and Adaptation(**tree[part]["adaptation"])
-        return opener.encoder(part, Checkpoint(**tree[part]["checkpoint"]), trained)
+        if (name := tree[part].get("shared_as", part)) not in opened:
+            trained = tree[part]["adaptation"] and Adaptation(**tree[part]["adaptation"])
+            opened[name] = opener.encoder(name, Checkpoint(**tree[part]["checkpoint"]), trained)
+        return opened[name]
 
     def sentence_encoder(part: str) -> SentenceEncoder:
         return SentenceEncoder(

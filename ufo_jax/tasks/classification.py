@@ -8,9 +8,10 @@ from typing import Any, ClassVar, Self, TypeGuard
 
 import numpy as np
 
-from ufo_jax.errors import InputError
+from ufo_jax.errors import InputError, notices
 from ufo_jax.tasks import scales, templates
 from ufo_jax.tasks.base import ENTAILMENT, NO_LABELS_YET, NOT_ENTAILMENT, Item, Pair, Task
+from ufo_jax.tasks.hierarchy import Hierarchy, steps_of
 from ufo_jax.tasks.items import Fields, is_list, read_fields, read_name, read_text
 from ufo_jax.tasks.labels import (
     Label,
@@ -48,6 +49,8 @@ class Classification(Task):
             folder, or None. It is not used where the hypotheses read an item's fields.
         ordinal: the labels are a scale, so answers have an expected value. Unless they are
             numbers, declare them from lowest to highest.
+        hierarchy: what separates a parent from its child in a label, as " > " does in
+            "billing > refund". Below `min_confidence`, the answer may then be a parent.
     """
 
     kind: ClassVar[str] = "classification"
@@ -58,6 +61,7 @@ class Classification(Task):
     multi_label: bool = False
     encoder: str | None = "default"
     ordinal: bool = False
+    hierarchy: str | None = None
 
     def __post_init__(self) -> None:
         templates.check_template(self.template)
@@ -74,12 +78,40 @@ class Classification(Task):
                 "a text has one place on a scale; leave out ordinal (--ordinal) or multi_label "
                 "(--multi-label)"
             )
-        object.__setattr__(self, "labels", declared_labels(self.labels))
-        object.__setattr__(self, "descriptions", checked_descriptions(self.descriptions))
+        self._check_hierarchy()
+        labels, described = declared_labels(self.labels), checked_descriptions(self.descriptions)
+        if self.hierarchy:
+            labels = labels and declared_labels(map(self.respelt, labels))
+            described = described and {self.respelt(key): described[key] for key in described}
+        object.__setattr__(self, "labels", labels)
+        object.__setattr__(self, "descriptions", described)
         if self.labels is not None:
             if len(self.labels) < (1 if self.multi_label else 2):
                 raise too_few_labels(self.labels)
             _ = self._described  # A description of an unknown label is refused now.
+
+    def _check_hierarchy(self) -> None:
+        if self.hierarchy is None:
+            return
+        if not (isinstance(self.hierarchy, str) and self.hierarchy.strip()):
+            raise InputError(f"hierarchy is {self.hierarchy!r}; give a separator, such as ' > '")
+        if self.ordinal or self.multi_label:
+            raise InputError(
+                "hierarchy (--hierarchy) is for one label a text, and not on a scale; leave it "
+                "out, or leave out ordinal (--ordinal) and multi_label (--multi-label)"
+            )
+
+    @cached_property
+    def tree(self) -> Hierarchy | None:
+        """None unless some label has a parent."""
+        tree = Hierarchy(self.answers(), self.hierarchy) if self.hierarchy else None
+        return tree if tree and tree.parents else None
+
+    def respelt(self, label: Any) -> Any:
+        """With the separator as the task has it, so that "a>b" and "a > b" are one label."""
+        if not (self.hierarchy and isinstance(label, str) and label.strip()):
+            return label
+        return self.hierarchy.join(steps_of(label, self.hierarchy))
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -148,7 +180,7 @@ class Classification(Task):
 
     def with_labels(self, labels: Iterable[Any]) -> Self:
         """A copy that knows the training labels."""
-        labels = list(labels)
+        labels = list(map(self.respelt, labels))
         if self.multi_label and _is_indicator_matrix(labels):
             raise InputError(
                 "the labels look like rows of 0 and 1; give each example's labels by name, "
@@ -161,6 +193,8 @@ class Classification(Task):
         if self.ordinal and self.labels is None and len(found) > 1:
             found = scales.in_order(found)
         task = replace(self, labels=found)
+        if self.hierarchy and not task.tree and self.labels is None:
+            notices.warning("no label holds %r, so there is no hierarchy", self.hierarchy)
         named = zip(task.answers(), task.meaningful, strict=True)
         report_meaningless([label for label, meaningful in named if not meaningful])
         return task
@@ -176,7 +210,8 @@ class Classification(Task):
 
     @cached_property
     def _names(self) -> list[str]:
-        return distinct_words(self.answers())
+        labels = self.answers()
+        return distinct_words(self.tree.names if self.tree else labels)
 
     @cached_property
     def _described(self) -> list[str | None]:
@@ -190,7 +225,7 @@ class Classification(Task):
         """Where `label`, or each of several, stands among the answers."""
         if self.multi_label and is_label_set(label):
             return sorted({self._index.position(one) for one in label if not is_missing(one)})
-        return [self._index.position(label)]
+        return [self._index.position(self.respelt(label))]
 
 
 def by_text_alone(task: Task) -> TypeGuard[Classification]:

@@ -12,6 +12,7 @@ from ufo_jax.tasks.coreference import Coreference
 from ufo_jax.tasks.entailment import Entailment
 from ufo_jax.tasks.extraction import Extraction
 from ufo_jax.tasks.paper import PaperChoice, PaperCoreference, PaperEntailment
+from ufo_jax.tasks.questions import Questions
 from ufo_jax.tasks.relation import Relation
 
 KINDS: dict[str, type[Any]] = {
@@ -25,7 +26,7 @@ _PAPER_KINDS: dict[str, type[Any]] = {
 
 def is_builtin(task: Task) -> bool:
     """Whether `from_settings` can rebuild `task`. It cannot rebuild a user's subclass."""
-    return type(task) in (*KINDS.values(), *_PAPER_KINDS.values())
+    return type(task) in (Questions, *KINDS.values(), *_PAPER_KINDS.values())
 
 
 def to_settings(task: Any) -> dict[str, Any]:
@@ -35,6 +36,9 @@ def to_settings(task: Any) -> dict[str, Any]:
             f"{type(task).__name__} is not a built-in task, so its settings cannot be stored; "
             "pass it again when loading, as in load(path, task=...)"
         )
+    if isinstance(task, Questions):
+        each = {name: to_settings(question) for name, question in task.questions.items()}
+        return {"kind": task.kind, "questions": each}
     settings = {"kind": task.kind, **dataclasses.asdict(task)}
     if settings.get("labels") is not None:
         settings["labels"] = list(settings["labels"])
@@ -48,6 +52,8 @@ def from_settings(settings: Mapping[str, Any]) -> Task:
     fields = dict(settings)
     kinds = _PAPER_KINDS if fields.pop("paper", False) else KINDS
     kind = fields.pop("kind", None)
+    if kind == Questions.kind:
+        return Questions({name: from_settings(own) for name, own in fields["questions"].items()})
     if not isinstance(kind, str) or kind not in kinds:
         raise InputError(f"the task kind {kind!r} is unknown; use one of {', '.join(kinds)}")
     unknown = sorted(fields.keys() - {field.name for field in dataclasses.fields(kinds[kind])})
