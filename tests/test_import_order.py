@@ -8,9 +8,9 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "ufo_jax"
 WITHOUT_JAX = ["errors", "paths", "pausing", "progress", "telemetry", "intervals", "text", "tasks"]
 WITHOUT_JAX += ["counting", "files", "overwriting", "task_options", "data", "inference"]
-WITHOUT_JAX += ["tallying", "pretrained"]
+WITHOUT_JAX += ["tallying", "frames", "pretrained"]
 ORDER = [*WITHOUT_JAX, "store", "models", "graphs", "runtime", "training", "fitting", "export"]
-ORDER += ["estimator", "evaluation", "experiments", "labelling", "serving", "cli"]
+ORDER += ["spark", "estimator", "evaluation", "experiments", "labelling", "serving", "cli"]
 
 
 def imports(part):

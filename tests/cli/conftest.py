@@ -52,6 +52,13 @@ def fitted(tmp_path_factory, tiny_model):
     return folder
 
 
+@pytest.fixture(scope="session")
+def exported(fitted, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exported")
+    assert main(["export", str(fitted), "--out", str(folder)]) == 0
+    return folder
+
+
 @pytest.fixture
 def no_model(monkeypatch):
     """Fails the test if the command gets as far as a model."""

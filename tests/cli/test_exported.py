@@ -4,15 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from ufo_jax.cli.main import main
-
-
-@pytest.fixture(scope="module")
-def exported(fitted, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("exported")
-    assert main(["export", str(fitted), "--out", str(folder)]) == 0
-    return folder
-
 
 def test_predict_gives_the_saved_models_answers(cli, fitted, exported):
     ours, theirs = (

@@ -50,7 +50,7 @@ FILES = {
         ("predict FITTED tickets/new.csv --out tickets/../tickets/new.csv", "overwrite an input"),
         ("predict FITTED tickets/new.csv --out nowhere/a.csv", "no folder nowhere"),
         ("predict FITTED tickets/new.csv --out tickets", "is a folder"),
-        ("predict FITTED tickets/new.csv --out a.xlsx", ".csv, .tsv or .jsonl"),
+        ("predict FITTED tickets/new.csv --out a.xls", ".xlsx, .parquet or .jsonl"),
         ("evaluate FITTED novel.csv", "novel.csv, row 3: the label 'careers'"),
         ("evaluate FITTED tickets/test.csv --report tickets/train.csv", "end it in .html"),
         ("predict FITTED tickets/new.csv --overwrite", "--overwrite needs --out"),

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import ufo_jax
@@ -19,10 +20,10 @@ STOPPED = """
 import os, sys
 from ufo_jax.cli import main, models, predict
 models.CHUNK_ITEMS, answers = 4, predict._answers
-def stopping(model, chunk, args):
-    if chunk[0].number > 8:
+def stopping(*arguments):
+    if "parcel 8" in arguments[-1][0]:
         os.kill(os.getpid(), int(sys.argv[1]))
-    return answers(model, chunk, args)
+    return answers(*arguments)
 predict._answers = stopping
 sys.exit(main.main(sys.argv[2:]))
 """
@@ -34,12 +35,13 @@ class Watch:
     def __init__(self, answers):
         self.answers, self.rows, self.stop = answers, [], None
 
-    def __call__(self, model, chunk, args):
-        if chunk[0].number == self.stop:
+    def __call__(self, *arguments):
+        numbers = [int(item.split()[2]) + 1 for item in arguments[-1] if isinstance(item, str)]
+        if self.stop in numbers:
             self.stop, self.rows = None, []
             raise KeyboardInterrupt
-        self.rows += [row.number for row in chunk]
-        return self.answers(model, chunk, args)
+        self.rows += numbers
+        return self.answers(*arguments)
 
 
 @pytest.fixture
@@ -61,7 +63,8 @@ def test_a_broken_line_costs_its_row(cli, fitted, watch, line):
 
 
 @pytest.mark.parametrize(
-    ("sent", "status", "out"), [(signal.SIGTERM, 143, "out.jsonl"), (signal.SIGKILL, -9, "out.csv")]
+    ("sent", "status", "out"),
+    [(signal.SIGTERM, 143, "out.jsonl"), (signal.SIGKILL, -9, "out.parquet")],
 )
 def test_it_goes_on_after_a_signal(cli, fitted, watch, sent, status, out):
     command = ["predict", str(fitted), "rows.jsonl", "--out", f"job/{out}"]
@@ -78,7 +81,7 @@ def test_it_goes_on_after_a_signal(cli, fitted, watch, sent, status, out):
 
 @pytest.mark.parametrize(
     ("change", "first"),
-    [("nothing", 9), ("torn", 5), ("flag", 1), ("input", 1), ("model", 1), ("piped input", 5)],
+    [("nothing", 9), ("torn", 5), ("flag", 1), ("input", 5), ("model", 1), ("piped input", 5)],
 )
 def test_it_goes_on_only_with_the_same_job(cli, fitted, watch, change, first):
     shutil.copytree(fitted, "m")
@@ -101,6 +104,19 @@ def test_it_goes_on_only_with_the_same_job(cli, fitted, watch, change, first):
     resumed = Path("job/out.tsv").read_bytes()
     assert cli(*command, stdin="\n".join(lines)).status == 0
     assert Path("job/out.tsv").read_bytes() == resumed
+
+
+@pytest.mark.parametrize("out", ["out.jsonl", "out.csv", "out.xlsx"])
+def test_a_repeated_text_is_answered_once_even_across_a_stop(cli, fitted, watch, out):
+    order = [0, 1, 0, 2, 1, 1, 3, 0, 4, 2, 3, 4, 5, 0]
+    Path("rows.jsonl").write_text("\n".join(LINES[n] for n in order))
+    command, watch.stop = ["predict", fitted, "rows.jsonl", "--out", out], 5
+    assert cli(*command).status == 130
+    assert cli(*command).status == 0 and watch.rows == [5, 6]
+    alone = cli("predict", fitted, "-", stdin="\n".join(LINES)).json
+    read = {"jsonl": lambda name: pd.read_json(name, lines=True), "csv": pd.read_csv}
+    found = read.get(out[4:], pd.read_excel)(out)["confidence"].tolist()
+    assert found == pytest.approx([alone[n]["confidence"] for n in order], abs=1e-5)
 
 
 def test_zero_shot_starts_again_if_a_description_changed(cli, tiny_model, watch):

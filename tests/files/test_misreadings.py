@@ -258,9 +258,9 @@ def test_guards_do_not_come_back(tmp_path, save, route):
     if route == "swallowed":  # Without its guard, such a text looks like a guarded one.
         texts = [text for text in texts if text not in ("'=x", "''", "' =x")]
     delimiter = "\t" if route == "tsv" else ","
-    sheet = Spreadsheet(out := io.StringIO(), delimiter, ["text", "label", "=x"], ())
+    sheet = Spreadsheet(out := io.StringIO(), delimiter, ["text", "label", "=x"])
     for text in texts:
-        sheet.add({"text": text, "label": "+ve"}, {})
+        sheet.add({"text": text, "label": "+ve"})
     rows = list(csv.reader(io.StringIO(out.getvalue()), delimiter=delimiter))
     assert [row[0][:2] for row in rows[1:4]] == ["'@", "'-", "'+"]
     if route == "swallowed":

@@ -10,6 +10,9 @@ from ufo_jax import tasks
 from ufo_jax.errors import InputError
 from ufo_jax.evaluation.spreadsheet import Spreadsheet
 from ufo_jax.files import open_items, read_examples
+from ufo_jax.inference.answer_columns import answer_columns
+from ufo_jax.inference.rule import DecisionRule
+from ufo_jax.tasks import Classification
 
 CORRECTED = Path(__file__).parent / "samples" / "corrected_answers.csv"
 INVOICES = tasks.Extraction(["date", "number", "supplier"])
@@ -26,10 +29,10 @@ ITEMS = [
 def predicted(save):
     def predicted(item, *answers, name="out.csv"):
         delimiter = "\t" if name.endswith("tsv") else ","
-        keys = ["label", "confidence", "truncated", "notice"]
-        sheet = Spreadsheet(out := io.StringIO(), delimiter, list(item), keys)
+        columns = answer_columns(Classification(), DecisionRule())
+        sheet = Spreadsheet(out := io.StringIO(), delimiter, list(item), columns)
         for label, confidence in answers:
-            sheet.add(item, {"label": label, "confidence": confidence, "truncated": False})
+            sheet.add(item, [label, confidence, False, None])
         return save(out.getvalue(), name)
 
     return predicted

@@ -1,21 +1,20 @@
 """The answers that `predict --out` has so far, from which the same command goes on after a stop.
 
-It holds a line for each chunk of rows, and no copy of the rows. Each line is signed with the job
-and its rows, so an answer is only ever used for the question that it answered.
+It holds a line for each chunk of items, and no copy of them. Each line is signed with the job
+and its items, so an answer is only ever used for the question that it answered.
 """
 
 import hashlib
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Any, BinaryIO, Self
 
 from ufo_jax.cli import terminal
 from ufo_jax.cli.output_file import beside
 from ufo_jax.errors import notices
-from ufo_jax.files import ItemRow
-from ufo_jax.inference.encoder import Json
+from ufo_jax.tasks.base import Item
 
 _SUFFIX = ".ufo-jax-partial"
 
@@ -25,7 +24,7 @@ class Journal:
 
     def __init__(self, out: str) -> None:
         self._path = beside(Path(out).expanduser().resolve(), _SUFFIX)
-        self._kept = 0
+        self.rows = 0  # How many of the input's are answered by it
 
     def __enter__(self) -> Self:
         # Private, since an answer may quote its text.
@@ -37,9 +36,9 @@ class Journal:
         self._file.close()
         if failure is None or not (self._path.exists() and self._path.stat().st_size):
             self._path.unlink(missing_ok=True)
-        elif self._kept:
+        elif self.rows:
             terminal.tell(  # After Ctrl-C, notices are switched off.
-                f"The answers to {self._kept} rows are kept in {self._path.name}; the same command "
+                f"The answers to {self.rows} rows are kept in {self._path.name}; the same command "
                 "goes on from there."
             )
 
@@ -47,28 +46,26 @@ class Journal:
         self._file.truncate(0)
 
     def answers(
-        self, job: str, rows: Sequence[ItemRow], work_out: Callable[[], list[Json]]
-    ) -> list[Json]:
+        self, job: str, work_out: Callable[[list[Item]], list[Any]], items: list[Item]
+    ) -> list[Any]:
         """For the next chunk. `job` tells apart all else that the answers depend on."""
-        asked = repr((job, [(row.number, row.item, row.problem) for row in rows]))
-        signature = hashlib.sha256(asked.encode()).hexdigest().encode()
+        signature = hashlib.sha256(repr((job, items)).encode()).hexdigest().encode()
         start, line = self._file.tell(), self._file.readline()
         answers = _read(line, signature)
         if answers is None:
             if line and not start:
                 notices.warning("the model, flags or input changed since the stop; starting again")
-            answers = work_out()
+            answers = work_out(items)
             self._file.truncate(start)
             self._file.seek(start)
             self._file.write(b"%s %s\n" % (signature, json.dumps(answers).encode()))
             self._file.flush()
         elif not start:
             notices.info("Going on from the answers in %s", self._path.name)
-        self._kept += len(rows)
         return answers
 
 
-def _read(line: bytes, signature: bytes) -> list[Json] | None:
+def _read(line: bytes, signature: bytes) -> list[Any] | None:
     """None for another job's line, and for one that a kill or a power cut left unfinished."""
     own, _, answers = line.partition(b" ")
     try:

@@ -14,6 +14,8 @@ from ufo_jax.errors import InputError
 from ufo_jax.overwriting import refuse_changed_file, refuse_inputs, remember_file
 from ufo_jax.store.manifest import MANIFEST, contents, is_saved_model
 
+_DRAFT = ".ufo-jax-draft-"
+
 
 def check_output(
     flag: str, name: str, inputs: Iterable[str | Path | None], overwrite: bool
@@ -50,25 +52,28 @@ def check_report(name: str | None, inputs: Iterable[str | Path | None], overwrit
 
 @contextmanager
 def replacing(flag: str, name: str, overwrite: bool) -> Iterator[TextIO]:
-    """The content gathers in a file that has no name, so not even a kill leaves it lying about."""
+    """The content gathers in a file that has no name, so not even a kill leaves it lying about.
+
+    Bytes may be written to its `buffer`.
+    """
     path = Path(name).expanduser()
     if is_device(path):
         with path.open("w", encoding="utf-8", newline="") as file:
             yield file
         return
     path = path.resolve()
-    drafts = beside(path, ".ufo-jax-draft-")
-    draft = drafts.with_name(f"{drafts.name}{uuid.uuid4().hex}")
+    draft = new_draft(path)
     try:
         with tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=path.parent) as file:
             yield file
             file.seek(0)
-            for stale in path.parent.glob(f"{glob.escape(drafts.name)}*"):  # Of a kill just here
-                stale.unlink(missing_ok=True)
-            with draft.open("x", encoding="utf-8", newline="") as copy:
+            left = path.parent.glob(f"{glob.escape(beside(path, _DRAFT).name)}*")
+            for stale in left:  # Of a kill just here
+                shutil.rmtree(stale) if stale.is_dir() else stale.unlink(missing_ok=True)
+            with draft.open("xb") as copy:
                 if path.exists():
                     shutil.copymode(path, draft)
-                shutil.copyfileobj(file, copy)
+                shutil.copyfileobj(file.buffer, copy)
                 copy.flush()
                 os.fsync(copy.fileno())
         if not overwrite:  # Again: it may have been edited while the model was at work.
@@ -81,6 +86,11 @@ def replacing(flag: str, name: str, overwrite: bool) -> Iterator[TextIO]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def new_draft(path: Path) -> Path:
+    """A name for a file or a folder, which the next run removes if a kill leaves it behind."""
+    return beside(path, f"{_DRAFT}{uuid.uuid4().hex}")
 
 
 def beside(path: Path, suffix: str) -> Path:

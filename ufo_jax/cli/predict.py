@@ -3,71 +3,75 @@
 import functools
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
 from ufo_jax import __version__
-from ufo_jax.cli import models, terminal
+from ufo_jax.cli import answer_output, models
+from ufo_jax.cli.answer_output import PARQUET, WORKBOOK, TableShape, suffix_of
 from ufo_jax.cli.journal import Journal
-from ufo_jax.cli.output_file import check_output, is_device, replacing
-from ufo_jax.errors import InputError, notice_row, notices
-from ufo_jax.evaluation.spreadsheet import (
-    ANSWER_KEYS,
-    DELIMITERS,
-    SPAN_KEYS,
-    Spreadsheet,
-    span_cells,
-    span_columns,
-)
+from ufo_jax.cli.output_file import check_output, is_device
+from ufo_jax.errors import InputError, notice_row, notices, without_notices
 from ufo_jax.files import ItemRow, open_items
 from ufo_jax.files.formats import split_part
-from ufo_jax.inference.answers import answer_items, for_printing
-from ufo_jax.overwriting import digest_of
-from ufo_jax.tasks import Classification, Extraction, Task
+from ufo_jax.inference.answer_columns import answer_columns
+from ufo_jax.inference.answers import answer_items
+from ufo_jax.inference.encoder import Json
+from ufo_jax.inference.repeats import RecentAnswers
+from ufo_jax.store.tree import encoders_of
+from ufo_jax.task_options import TaskOptions
+from ufo_jax.tasks import Extraction
+from ufo_jax.tasks.base import Item
 
 if TYPE_CHECKING:
     from ufo_jax import UFOEntail
 
-Answer = dict[str, object]
-
-_UNWRITABLE_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".html", ".gz", ".zip")
+_UNWRITABLE_FORMATS = (".xls", ".ods", ".html", ".gz", ".zip")
+_FIRST_ROWS = 16  # Answered apart, so that something shows at once.
 
 
 def run(args: Namespace) -> None:
-    out = output_path(args)
+    out = output_path(args, typed=True)
     options = models.task_options(args)
     with open_items(args.file, labelled=False, **options.reading()) as stream:
         task = options.saved or models.zero_shot_task(args, options, stream.kind)
-        models.rule_of(args).check(task)
+        (rule := models.rule_of(args)).check(task)
         if args.explain and isinstance(task, Extraction):
             raise InputError("--explain does not apply to extraction; leave it out")
+        if suffix_of(out) == WORKBOOK:
+            _refuse_beyond_excel(args, options)
+        columns = answer_columns(task, rule, explained=args.explain)
+        shape = TableShape(options.file_name, stream.header, getattr(stream, "types", {}), columns)
         # A bar would break up answers that go to the same terminal.
         quiet = not sys.stderr.isatty() or (out is None and sys.stdout.isatty())
-        model, job, count, unusable = None, "", 0, 0
+        model, recent, count, unusable = None, RecentAnswers(), 0, 0
         with (
             Journal(out) if out and not is_device(Path(out)) else nullcontext() as journal,
-            _writing(out, args.overwrite, stream.header, task, _extra_keys(args, task)) as write,
+            answer_output.opened(out, args.overwrite, shape) as output,
             tqdm(desc="predicting", unit=" rows", disable=quiet, leave=False) as bar,
         ):
-            for chunk in models.chunks(stream):
+            for chunk, is_last in _chunks(stream):
                 if model is None:
                     model = models.open_model(args, None if options.saved else task)
-                    job = _job(args, model) if journal else ""
-                work_out = functools.partial(_answers, model, chunk, args)
-                if journal and len(chunk) == models.CHUNK_ITEMS:
-                    answers = journal.answers(job, chunk, work_out)
-                else:  # A short chunk is the last, and no long job is left to go on with.
-                    answers = work_out()
-                for row, answer in zip(chunk, answers, strict=True):
-                    if answer.get("notice"):
-                        notice_row(options.file_name, row.number, answer["notice"])
-                        unusable += 1
-                    write(row, answer)
+                    job = _job(args, model)
+                work_out = functools.partial(_answers, model, args, output.render)
                 count += len(chunk)
+                if journal and not is_last:  # After the last, no long job is left to go on with.
+                    work_out = functools.partial(journal.answers, job, work_out)
+                items = [InputError(row.problem) if row.problem else row.item for row in chunk]
+                faults, answers = zip(*recent.answers(items, work_out), strict=True)
+                if journal and not is_last:
+                    journal.rows = count
+                for row, fault in zip(chunk, faults, strict=True):
+                    if fault:
+                        notice_row(options.file_name, row.number, fault)
+                        unusable += 1
+                output.write(chunk, answers)
                 bar.update(len(chunk))
             if unusable == count > 1:
                 if journal:
@@ -82,58 +86,52 @@ def run(args: Namespace) -> None:
         notices.info("Wrote %d %s to %s", count, "row" if count == 1 else "rows", out)
 
 
-def _job(args: Namespace, model: "UFOEntail") -> str:
-    """The release, the model as it was opened, the flags and the input."""
-    readers = model._model.scorer, model._model.embedder
-    bases = [reader.encoder.checkpoint for reader in readers if reader]
-    saved = model._origin and model._origin.content
-    flags = {name: value for name, value in vars(args).items() if name not in ("out", "overwrite")}
-    file = Path(split_part(args.file)[0]).expanduser()
-    content = digest_of(file) if args.file != "-" and file.is_file() else None
-    return repr((__version__, saved, bases, model.task_, flags, content))
-
-
-def output_path(args: Namespace) -> str | None:
-    """None is standard output."""
+def output_path(args: Namespace, *, typed: bool = False) -> str | None:
+    """None is standard output. `typed` admits Parquet and xlsx."""
     if args.out in (None, "-", "/dev/stdout"):
         if args.overwrite:
             raise InputError("--overwrite needs --out FILE; leave it out")
         return None
-    if Path(args.out).suffix.lower() in _UNWRITABLE_FORMATS:
-        raise InputError(f"--out {args.out}: answers are written as .csv, .tsv or .jsonl; use one")
+    if suffix_of(args.out) in (*_UNWRITABLE_FORMATS, *(() if typed else (PARQUET, WORKBOOK))):
+        formats = ".csv, .tsv, .xlsx, .parquet" if typed else ".csv, .tsv"
+        raise InputError(f"--out {args.out}: answers are written as {formats} or .jsonl; use one")
     check_output("--out", args.out, models.inputs(args), args.overwrite)
     return str(args.out)
 
 
-def _answers(model: "UFOEntail", chunk: list[ItemRow], args: Namespace) -> list[Answer]:
-    items = [InputError(row.problem) if row.problem else row.item for row in chunk]
+def _refuse_beyond_excel(args: Namespace, options: TaskOptions) -> None:
+    """Before any row is answered. A pipe can be read only once, so it is checked as it comes."""
+    from ufo_jax.cli.typed_output.workbook import check_rows
+
+    file = Path(split_part(args.file)[0]).expanduser()
+    if args.file != "-" and (file.is_dir() or (file.is_file() and file.suffix != WORKBOOK)):
+        with without_notices(), open_items(args.file, labelled=False, **options.reading()) as rows:
+            check_rows(rows, options.file_name)
+
+
+def _chunks(stream: Iterable[ItemRow]) -> Iterator[tuple[list[ItemRow], bool]]:
+    """Each with whether it is short, and so the last."""
+    rows, done = iter(stream), 0
+    while True:
+        size = models.CHUNK_ITEMS - done % models.CHUNK_ITEMS
+        size = size if done else min(size, _FIRST_ROWS)
+        if not (chunk := list(islice(rows, size))):
+            return
+        yield chunk, len(chunk) < size
+        done += size
+
+
+def _job(args: Namespace, model: "UFOEntail") -> str:
+    """The release, the model as it was opened, and the flags."""
+    bases = [encoder.checkpoint for encoder in encoders_of(model._model).values()]
+    saved = model._origin and model._origin.content
+    flags = {name: value for name, value in vars(args).items() if name not in ("out", "overwrite")}
+    return repr((__version__, saved, bases, model.task_, flags))
+
+
+def _answers(
+    model: "UFOEntail", args: Namespace, render: Callable[[Json], Any], items: list[Item]
+) -> list[Any]:
+    """For each item, its notice if it has one, and its answer as the output takes it."""
     records = answer_items(model._model, items, model._rule, explained=args.explain)
-    return list(map(for_printing, [row.number for row in chunk], records))
-
-
-def _extra_keys(args: Namespace, task: Task) -> list[str]:
-    wanted = {
-        "expected_value": isinstance(task, Classification) and task.ordinal,
-        "familiarity": models.rule_of(args).other is not None,
-        "explanation": args.explain,
-    }
-    return [key for key in wanted if wanted[key]]
-
-
-@contextmanager
-def _writing(
-    out: str | None, overwrite: bool, header: list[str], task: Task, extra_keys: list[str]
-) -> Iterator[Callable[[ItemRow, Answer], object]]:
-    if out is None:
-        yield lambda _, answer: terminal.show_json(answer)
-        return
-    with replacing("--out", out, overwrite) as file:
-        if delimiter := DELIMITERS.get(Path(out).suffix.lower()):
-            labels = span_columns(task.answers()) if isinstance(task, Extraction) else {}
-            keys = [*labels, *SPAN_KEYS] if labels else [*ANSWER_KEYS, *extra_keys]
-            sheet = Spreadsheet(file, delimiter, header, keys)
-            yield lambda row, answer: sheet.add(
-                row.cells, span_cells(answer, str(row.item), labels) if labels else answer
-            )
-        else:
-            yield lambda _, answer: file.write(terminal.json_text(answer) + "\n")
+    return [(record.get("notice"), render(record)) for record in records]

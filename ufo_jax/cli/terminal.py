@@ -38,9 +38,12 @@ def show(*lines: str) -> None:
     write("".join(f"{printable(line)}\n" for line in lines))
 
 
+def is_utf8() -> bool:
+    return (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
+
+
 def show_json(value: object) -> None:
-    is_utf8 = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
-    write(json_text(value, ascii_only=not is_utf8) + "\n")
+    write(json_text(value, ascii_only=not is_utf8()) + "\n")
 
 
 def tell(message: str) -> None:

@@ -1,61 +1,54 @@
 """Answers as CSV or TSV: the input's columns, then ours."""
 
 import csv
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
 from ufo_jax.evaluation.display import json_text
+from ufo_jax.files import ItemRow
 from ufo_jax.files.guards import guarded
-from ufo_jax.tasks.labels import Label
+from ufo_jax.inference.answer_columns import AnswerColumn, beside
 
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
-ANSWER_KEYS = ("label", "confidence", "truncated", "notice")
-SPAN_KEYS = ("spans", "truncated", "notice")
 
 
 class Spreadsheet:
     def __init__(
-        self, file: TextIO, delimiter: str, header: Sequence[str], keys: Sequence[str]
+        self,
+        file: TextIO,
+        delimiter: str,
+        header: Sequence[str],
+        columns: Sequence[AnswerColumn] = (),
     ) -> None:
-        self._writer = csv.writer(file, delimiter=delimiter)
-        self._header, self._keys = header, keys
-        taken = {name.strip().casefold() for name in header}
-        self._writer.writerow(map(_cell, [*header, *(_unused(key, taken) for key in self._keys)]))
+        self._writer, self._header = csv.writer(file, delimiter=delimiter), header
+        self._with_offsets = [place for place, column in enumerate(columns) if column.has_offsets]
+        names = [*header, *(column.name for column in beside(header, columns))]
+        self._writer.writerow(map(guarded, names))
 
-    def add(self, cells: Mapping[str, object], answer: Mapping[str, object]) -> None:
-        self._writer.writerow(
-            map(_cell, [*map(cells.get, self._header), *map(answer.get, self._keys)])
-        )
+    def add(self, cells: Mapping[str, object], answer: Iterable[object] = ()) -> None:
+        row = [*map(cells.get, self._header), *answer]
+        self._writer.writerow([guarded(c) if isinstance(c, str) else _cell(c) for c in row])
+
+    def add_answers(self, rows: Iterable[ItemRow], answers: Iterable[Sequence[Any]]) -> None:
+        """Each answer is the `cells_of` a record."""
+        for row, answer in zip(rows, answers, strict=True):
+            for place in self._with_offsets:
+                spans = answer[place] and guarded_offsets(answer[place], str(row.item))
+                answer = [*answer[:place], spans, *answer[place + 1 :]]
+            self.add(row.cells, answer)
 
 
-def span_columns(labels: Sequence[Label]) -> dict[str, Label]:
-    """In extraction, a column for each label. One that is named like ours gives way."""
-    return {_unused(str(label), {*SPAN_KEYS}): label for label in labels}
-
-
-def span_cells(
-    answer: Mapping[str, Any], text: str, columns: Mapping[str, Label]
-) -> dict[str, object]:
+def guarded_offsets(spans: Iterable[Mapping[str, Any]], text: str) -> list[dict[str, Any]]:
     """Offsets count the text's cell as it is written, since other programs keep its guard."""
     guard = len(guarded(text)) - len(text)
-    spans = [
-        span | {"start": span["start"] + guard, "end": span["end"] + guard}
-        for span in answer["spans"]
-    ]
-    values = {
-        name: " | ".join(span["text"] for span in spans if span["label"] == label)
-        for name, label in columns.items()
-    }
-    return {**answer, "spans": spans, **values}
+    return [{**span, "start": span["start"] + guard, "end": span["end"] + guard} for span in spans]
 
 
-def _unused(name: str, taken: set[str]) -> str:
-    while name.casefold() in taken:
-        name = f"predicted_{name}"
-    return name
+def cell_text(value: object) -> str:
+    return json_text(value) if isinstance(value, list | dict | bool) else str(value)
 
 
-def _cell(value: object) -> str:
-    if value is None:
-        return ""
-    return guarded(json_text(value) if isinstance(value, bool | list | dict) else str(value))
+def _cell(value: object) -> object:
+    if value is None or type(value) in (int, float):
+        return value
+    return ("false", "true")[value] if isinstance(value, bool) else guarded(cell_text(value))

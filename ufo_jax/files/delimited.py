@@ -166,12 +166,12 @@ def _rows(lines: Lines, delimiter: str, width: int, origin: Origin) -> Iterator[
             message = "the header has one column, so each line is one text, commas included"
             origin.notice("one column", message, line.place)
         # In one column, "" is how a program writes an empty text, as opposed to an empty row.
-        if not filled(cells) and len(cells) > 1:
+        if len(cells) > 1 and not any(map(str.strip, cells)):
             continue
         # Some programs end each row with a delimiter; in only some rows, it is a slipped cell.
         if not usual_width:
             usual_width = width if filled(cells[width:]) else max(width, len(cells))
-        if len(cells) != usual_width or filled(cells[width:]):
+        if len(cells) != usual_width or (usual_width > width and filled(cells[width:])):
             yield TableRow(line.place, {}, _ragged(len(cells), usual_width, delimiter))
         else:
             yield line.place, cells
@@ -191,6 +191,8 @@ def _take_row(line: Line, lines: Lines, delimiter: str, width: int, origin: Orig
 
     A quote that never closes takes no later line with it.
     """
+    if '"' not in line.text:
+        return line.text.split(delimiter)
     literal = line.text.split("\t")
     try:
         cells, extra_lines = split_row(line.text, delimiter, (own.text for own in lines.ahead()))

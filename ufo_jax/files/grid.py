@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ufo_jax.files.guards import unguarded
 from ufo_jax.files.limits import MAX_COLUMNS
@@ -62,8 +62,10 @@ def grid_table(
 ) -> Table:
     """A `TableRow` among the rows is a broken one. A spreadsheet's cells may be `guarded`."""
 
-    def bare(place: str, written: Sequence[object]) -> list[object]:
-        cells = [unguarded(cell) if guarded and isinstance(cell, str) else cell for cell in written]
+    def bare(place: str, written: Sequence[Any]) -> Sequence[object]:
+        if not guarded or "'" not in "".join(written):
+            return written
+        cells = [unguarded(cell) for cell in written]
         if cells != written:
             cell = next(old for old, new in zip(written, cells, strict=True) if old != new)
             message = f"the first apostrophe of {shown(cell)} is a spreadsheet's guard, not text"
@@ -82,18 +84,21 @@ def grid_table(
         columns[name].append(header[-1])
 
     def records() -> Iterator[TableRow]:
+        width = len(names)
         for row in rows:
             if isinstance(row, TableRow):
                 yield row
                 continue
             place, cells = row[0], bare(*row)
-            named = [*cells[: len(names)], *[""] * (len(names) - len(cells))]
-            if filled(cells[len(names) :]):
-                origin.notice("unnamed", "left out cells that have no header above them", place)
-            if len(names) > 1 and [str(cell).strip() for cell in named] == names:
+            if len(cells) != width:
+                if filled(cells[width:]):
+                    origin.notice("unnamed", "left out cells that have no header above them", place)
+                cells = [*cells[:width], *[""] * (width - len(cells))]
+            starts_alike = width > 1 and str(cells[0]).strip() == names[0]
+            if starts_alike and [str(cell).strip() for cell in cells] == names:
                 origin.notice("repeated header", "left out a repeat of the header", place)
             else:
-                yield TableRow(place, dict(zip(header, named, strict=True)))
+                yield TableRow(place, dict(zip(header, cells, strict=True)))
 
     repeats = {name: own for name, own in columns.items() if name and len(own) > 1}
     return Table(header, _below_survey_headers(records(), origin), repeats=repeats)

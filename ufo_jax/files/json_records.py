@@ -69,6 +69,8 @@ def _decode(source: Line) -> list[tuple[str, object]]:
             reason = TOO_DEEP if isinstance(error, RecursionError) else str(error)
             return [("" if "\n" in source.text else source.place, ValueError(reason))]
         values.append((source.place, value))
+        if end == len(source.text):
+            break
     return values
 
 
@@ -195,7 +197,11 @@ def _broken(place: str, value: object, wanted: str) -> TableRow:
 
 def _records(values: _Values, origin: Origin) -> Iterator[TableRow]:
     spellings: dict[str, str] = {}  # "Label" in one row and "label" in another are one column
+    as_spelt: list[str] = []  # The last keys that needed no change
     for place, value in values:
+        if isinstance(value, dict) and list(value) == as_spelt:
+            yield TableRow(place, value)
+            continue
         if value is None or isinstance(value, str):
             value = {"text": value}
         if not isinstance(value, dict):
@@ -207,4 +213,6 @@ def _records(values: _Values, origin: Origin) -> Iterator[TableRow]:
             check_header(list(spellings.values()), origin, place)
         if len(set(names)) < len(names):  # such as "id" beside "_id"
             names = list(value)
+        if names == list(value):
+            as_spelt = names
         yield TableRow(place, dict(zip(names, value.values(), strict=True)))

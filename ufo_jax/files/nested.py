@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import lru_cache, reduce
 
-from ufo_jax.files.table import shown
+from ufo_jax.files.table import TypedCell, shown
 
 _PYTHON_STRING = re.compile(r"""(?<!\\)(?:'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")""")
 _BRACKETS = ("[]", "{}", "()")
@@ -21,10 +21,16 @@ def unique_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return result
 
 
-# A fraction stays as it was written: 1.10 is not 1.1. Not strict: tabs may stand in strings.
+class _Fraction(TypedCell):
+    """It stays as it was written: the label 1.10 is not 1.1."""
+
+    value = property(float)
+
+
+# Not strict: tabs may stand in strings.
 DECODER = json.JSONDecoder(
     object_pairs_hook=unique_keys,
-    parse_float=str,
+    parse_float=_Fraction,
     parse_constant=lambda name: None if name == "NaN" else name,
     strict=False,
 )

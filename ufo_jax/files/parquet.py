@@ -10,7 +10,7 @@ import pyarrow.parquet
 
 from ufo_jax.files.grid import check_header
 from ufo_jax.files.nested import field, members
-from ufo_jax.files.table import DoubtfulCell, Origin, Table, TableRow
+from ufo_jax.files.table import DoubtfulCell, MapEntry, Origin, Table, TableRow, TypedCell
 
 _BATCH_ROWS = 256
 _DAMAGE = (pyarrow.ArrowException, OSError, ValueError, OverflowError)
@@ -36,11 +36,12 @@ def read_parquet(stream: BinaryIO, origin: Origin) -> Table:
         try:
             for number, row in enumerate(rows, 1):
                 row |= {name: _named(row[name], names) for name, names in classes.items()}
-                yield TableRow(f"row {number}", {name: _as_json(row[name]) for name in row})
+                yield TableRow(f"row {number}", {name: as_json(row[name]) for name in row})
         except _DAMAGE as error:
             raise damaged(error) from None
 
-    return Table(header, records())
+    types = {column.name: column.type for column in file.schema_arrow if column.name not in classes}
+    return Table(header, records(), types=types)
 
 
 def _class_names(schema: pyarrow.Schema) -> dict[str, list[object]]:
@@ -67,18 +68,18 @@ def _named(value: object, names: list[object]) -> object:
     return names[value] if value >= 0 else None
 
 
-def _as_json(value: object) -> object:
+def as_json(value: object) -> object:
     """The value that the same table would give as JSON."""
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, dict):
-        return {key: _as_json(inner) for key, inner in value.items()}
+        return {key: as_json(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
-        return [_as_json(inner) for inner in value]
+        return (list if isinstance(value, list) else MapEntry)(map(as_json, value))
     if isinstance(value, bytes):
         try:
             return value.decode()
         except UnicodeDecodeError:
             reason = "holds bytes that are not UTF-8; store it as text"
-            return DoubtfulCell.of(f"<{len(value)} bytes>", reason, usable=False)
-    return None if isinstance(value, float) and math.isnan(value) else str(value)
+            return DoubtfulCell.of(f"<{len(value)} bytes>", reason, usable=False).holding(value)
+    return TypedCell("" if isinstance(value, float) and math.isnan(value) else value).holding(value)

@@ -1,5 +1,6 @@
 """One row of delimited text → cells."""
 
+import contextlib
 import csv
 import re
 from collections.abc import Iterable
@@ -24,6 +25,9 @@ def split_row(text: str, delimiter: str, following: Iterable[str] = ()) -> tuple
     """The cells, and how many of the `following` lines quoted cells ran on to."""
     if '"' not in text:
         return text.split(delimiter), 0
+    if ' "' not in text:  # As programs write it, and much the quickest way
+        with contextlib.suppress(csv.Error):
+            return next(csv.reader([text], delimiter=delimiter, strict=True)), 0
     mark = re.escape(delimiter)
     padded = bool(re.search(f'(^|{mark}) +"', text))
     written, again = tee(f"{line}\n" for line in chain([text], following))

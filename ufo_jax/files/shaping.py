@@ -19,6 +19,8 @@ def offered_answers(item: Item) -> list[str]:
 
 def item_of(record: TableRow, layout: ColumnRoles, origin: Origin) -> Item:
     """Raises CellError, with a whole sentence, for a row that has no usable item."""
+    if text := _plain_text(record, layout):
+        return text
     optional = OPTIONAL_ROLES.get(layout.kind, ())
     fields: dict[str, Field] = {}
     for role, columns in layout.columns.items():
@@ -42,6 +44,16 @@ def item_of(record: TableRow, layout: ColumnRoles, origin: Origin) -> Item:
     if layout.kind == "entailment":
         return str(fields["premise"]), str(fields["hypothesis"])
     return fields
+
+
+def _plain_text(record: TableRow, layout: ColumnRoles) -> str | None:
+    """The usual item, a classification's one cell of text, by a short way."""
+    columns = layout.columns
+    if layout.kind != "classification" or len(columns) != 1 + ("label" in columns):
+        return None
+    names = columns.get("text", ())
+    cell = record.cells.get(names[0]) if len(names) == 1 else None
+    return tidy(cell).strip() if type(cell) is str else None
 
 
 def checked_cell(record: TableRow, column: str, origin: Origin) -> object:

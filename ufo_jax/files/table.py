@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from ufo_jax.errors import InputError, notices
 from ufo_jax.files.layouts import Layout
@@ -26,6 +26,7 @@ class Table(NamedTuple):
     repeats: Mapping[str, list[str]] = {}  # a name that the header repeats → its columns
     layout: Layout = Layout()  # that of the tool which wrote it
     answers: Mapping[str, str] = {}  # a column that `predict` wrote → what it holds
+    types: Mapping[str, Any] = {}  # a column → its Arrow type, where the file declares one
 
 
 def peeked(table: Table, count: int | None) -> tuple[list[TableRow], Table]:
@@ -34,7 +35,33 @@ def peeked(table: Table, count: int | None) -> tuple[list[TableRow], Table]:
     return start, table._replace(records=chain(start, table.records))
 
 
-class DoubtfulCell(str):
+class TypedCell(str):
+    """The text of a number, a date or the like. A typed output gets its `value` back."""
+
+    value: object
+    number_format = "General"  # As a spreadsheet shows it
+
+    def holding(self, value: object) -> Self:
+        self.value = value
+        return self
+
+
+class MapEntry(list[object]):
+    """A key and its value, which Arrow gives and takes as a tuple."""
+
+
+def stored_value(cell: object) -> object:
+    """A cell as its file had it."""
+    if isinstance(cell, str):
+        return getattr(cell, "value", cell)
+    if isinstance(cell, list):
+        return (tuple if isinstance(cell, MapEntry) else list)(map(stored_value, cell))
+    if isinstance(cell, dict):
+        return {key: stored_value(inner) for key, inner in cell.items()}
+    return cell
+
+
+class DoubtfulCell(TypedCell):
     """A cell's text that may not be what its author meant. It matters only in a used column."""
 
     reason: str
@@ -88,8 +115,7 @@ def checked(table: Table, origin: Origin) -> Table:
     """A row's fault costs that row. If none of the first rows is sound, the fault is the file's."""
 
     def rows() -> Iterator[TableRow]:
-        faults = ((row, fault_in(row.cells)) for row in table.records)
-        start, rest = [], (TableRow(row.place, {}, own) if own else row for row, own in faults)
+        start, rest = [], map(_with_any_fault, table.records)
         for row in islice(rest, HEADER_SEARCH_ROWS):
             start.append(row)
             if not row.problem:
@@ -101,14 +127,26 @@ def checked(table: Table, origin: Origin) -> Table:
     return table._replace(records=rows())
 
 
+def _with_any_fault(row: TableRow) -> TableRow:
+    texts = [cell for cell in row.cells.values() if cell is not None and type(cell) is not int]
+    try:  # One look at all the names and texts clears nearly every row.
+        whole = "".join([*row.cells, *texts])  # type: ignore[list-item]
+        if len(whole) <= MAX_CELL_CHARACTERS and (whole.isascii() or not _SURROGATE.search(whole)):
+            return row
+    except TypeError:
+        pass
+    return TableRow(row.place, {}, fault) if (fault := fault_in(row.cells)) else row
+
+
 def fault_in(value: object, depth: int = 0) -> str | None:
     if isinstance(value, dict | list):
         if depth > MAX_NESTING:
             return TOO_DEEP
         inside = [*value, *value.values()] if isinstance(value, dict) else value
         for inner in inside:  # Nearly all are short ASCII texts, which are not worth a call.
-            is_sound = type(inner) is str and inner.isascii() and len(inner) <= MAX_CELL_CHARACTERS
-            if not is_sound and (fault := fault_in(inner, depth + 1)):
+            if isinstance(inner, str) and inner.isascii() and len(inner) <= MAX_CELL_CHARACTERS:
+                continue
+            if fault := fault_in(inner, depth + 1):
                 return fault
     if not isinstance(value, str):
         return None

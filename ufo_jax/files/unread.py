@@ -12,6 +12,7 @@ from ufo_jax.files.prose import is_prose
 from ufo_jax.files.table import Origin, TableRow, listed
 
 _ALL_BUT_WORDS = re.compile(r"\([A-Z]+\b|[\W_]")
+_FEW_WORDS = re.compile(r"(?![\[{(])[!-~]*+(?: (?![\[{(])[!-~]*+)?")  # And no list or object
 
 
 class UnreadProse:
@@ -22,6 +23,8 @@ class UnreadProse:
 
     def __init__(self, aside: Collection[str], origin: Origin) -> None:
         self._passed, self._origin = set(aside), origin
+        self._layout: ColumnRoles | None = None
+        self._is_title: dict[str, bool | None] = {}  # None for a column that need not be looked at
 
     def refuse(self, start: Sequence[TableRow], layout: ColumnRoles) -> None:
         counts = Counter(path for row in start for path in self._paths(row, layout))
@@ -35,10 +38,29 @@ class UnreadProse:
             raise self._origin.error(message, start[0].place)
 
     def mention(self, row: TableRow, layout: ColumnRoles) -> None:
-        for path in self._paths(row, layout):
+        for path in self._paths(row, layout) if self._may_have_prose(row, layout) else ():
             self._passed.add(path)
+            self._is_title.clear()
             message = f"{listed([path])} is unused; {_mend([path], layout)}"
             self._origin.notice(f"unused {path}", message, row.place)
+
+    def _may_have_prose(self, row: TableRow, layout: ColumnRoles) -> bool:
+        """A quick look, which rules out nearly every row of a long file."""
+        if layout is not self._layout:
+            self._layout, self._is_title = layout, {}
+        for name, cell in row.cells.items():
+            if name not in self._is_title:
+                is_read = any(name in names for names in layout.columns.values())
+                is_passed = is_read or name in self._passed
+                self._is_title[name] = None if is_passed else plain_name(name) in TITLES
+            if (is_title := self._is_title[name]) is None or cell is None:
+                continue
+            if isinstance(cell, str):
+                if is_title or not _FEW_WORDS.fullmatch(cell):
+                    return True
+            elif not isinstance(cell, int):
+                return True
+        return False
 
     def _paths(self, row: TableRow, layout: ColumnRoles) -> list[str]:
         if layout.columns.keys() - {"label"} <= layout.named:

@@ -1,6 +1,5 @@
 """Excel workbooks, with each cell as the text that the sheet shows."""
 
-import datetime
 import re
 import warnings
 import zipfile
@@ -18,7 +17,7 @@ from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 from ufo_jax.errors import InputError
 from ufo_jax.files.grid import GridRow, IsColumnName, find_header, grid_table, notice_title
 from ufo_jax.files.limits import HEADER_SEARCH_ROWS, MAX_WORKBOOK_BYTES
-from ufo_jax.files.table import DoubtfulCell, Origin, Table, listed, shown
+from ufo_jax.files.table import DoubtfulCell, Origin, Table, TypedCell, listed, shown
 
 _FIXED_FORMAT = re.compile(r"(#,##)?(0+)(?:\.(0+))?(%?)")
 _ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-F])_")
@@ -131,26 +130,32 @@ def _text(cell: ReadOnlyCell, formula: ReadOnlyCell) -> str:
         return DoubtfulCell.of(getattr(formula.value, "text", formula.value), reason, usable=False)
     if cell.data_type == "e":
         return DoubtfulCell.of(value, "is a formula's error; mend or clear it", usable=False)
+    if isinstance(value, str):
+        text = _ESCAPED_CONTROL.sub(lambda escape: chr(int(escape[1], 16)), value)
+        return text.replace("\r\n", "\n")
+    typed = _shown(value, cell.number_format).holding(value)
+    typed.number_format = cell.number_format
+    return typed
+
+
+def _shown(value: object, number_format: str) -> TypedCell:
     if isinstance(value, bool):
-        return "TRUE" if value else "FALSE"
+        return TypedCell("TRUE" if value else "FALSE")
     if isinstance(value, int | float):
-        return _number_text(value, cell.number_format)
-    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
-        reason = "is stored as a date or a time; if it was typed otherwise, format it as text"
-        return DoubtfulCell.of(str(value).removesuffix(" 00:00:00"), reason, usable=True)
-    text = _ESCAPED_CONTROL.sub(lambda escape: chr(int(escape[1], 16)), str(value))
-    return text.replace("\r\n", "\n")
+        return _number_text(value, number_format)
+    reason = "is stored as a date or a time; if it was typed otherwise, format it as text"
+    return DoubtfulCell.of(str(value).removesuffix(" 00:00:00"), reason, usable=True)
 
 
-def _number_text(value: float, number_format: str) -> str:
+def _number_text(value: float, number_format: str) -> TypedCell:
     exact = str(value) if isinstance(value, int) else f"{value:.15g}"
     if number_format in ("General", "@"):
-        return exact
+        return TypedCell(exact)
     if fixed := _FIXED_FORMAT.fullmatch(number_format):
         grouping, whole, fraction, percent = fixed.groups("")
         scaled = value * 100 if percent else value
         if abs(round(scaled, len(fraction)) - scaled) < 1e-9:  # the format hides no digit
             width = len(whole) + len(fraction) + bool(fraction)
-            return f"{scaled:0{width}{grouping[1:2]}.{len(fraction)}f}{percent}"
+            return TypedCell(f"{scaled:0{width}{grouping[1:2]}.{len(fraction)}f}{percent}")
     reason = f"is a number shown as {shown(number_format)}; to keep that look, store it as text"
     return DoubtfulCell.of(exact, reason, usable=True)

@@ -1,0 +1,1 @@
+"""Parquet and xlsx, in which a number stays a number and a text stays text."""
