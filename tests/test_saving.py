@@ -15,6 +15,7 @@ import ufo_jax
 from tests.tiny import write_model
 from ufo_jax import InputError, UFOEntail, tasks
 from ufo_jax.inference.arithmetic import unit
+from ufo_jax.runtime import opener
 from ufo_jax.store import folder as saving
 from ufo_jax.store.manifest import FORMAT_VERSION
 
@@ -295,3 +296,22 @@ def test_no_array_is_one_texts_vector_once_the_examples_are_left_out(tiny_model,
 
     assert nearest() > 1 - 1e-6
     assert nearest(examples=False) < 1 - 1e-3
+
+
+def test_auto_keeps_the_precision_that_a_model_was_fitted_in(tiny_model, tmp_path, monkeypatch):
+    def precision(model):
+        return model._model.scorer.encoder.precision
+
+    UFOEntail(tasks.Entailment(), tiny_model).save(tmp_path / "before")
+    older = FORMATS / "v7"
+    monkeypatch.setattr(opener, "_SAFE_IN_INT8", {tiny_model, str(older / "base")})
+    UFOEntail(tasks.Entailment(), tiny_model).save(tmp_path / "after")
+    monkeypatch.chdir(older)
+    assert precision(UFOEntail(tasks.Entailment(), older / "base")) == "int8"
+    assert precision(ufo_jax.load("probe")) == "float32"
+    assert precision(ufo_jax.load(tmp_path / "before")) == "float32"
+    monkeypatch.setattr(opener, "_SAFE_IN_INT8", set())
+    assert precision(rounded := ufo_jax.load(tmp_path / "after")) == "int8"
+    monkeypatch.setattr("ufo_jax.export.check.INT8_LIMIT", 1)
+    rounded.export(tmp_path / "export")
+    assert precision(ufo_jax.load(tmp_path / "export")) == "int8"

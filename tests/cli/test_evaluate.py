@@ -8,7 +8,7 @@ import pytest
 from ufo_jax.evaluation.display import markup
 from ufo_jax.inference.encoder import PairOutputs
 from ufo_jax.pretrained import hub
-from ufo_jax.runtime.jax_encoder import JaxEncoder
+from ufo_jax.runtime.graph_cache import CachedGraphs
 
 
 def test_figures_agree_with_predict_and_with_zero_shot(cli, fitted, tiny_model):
@@ -58,7 +58,7 @@ def test_zero_shot_scores_predicts_answers(
     cli, tiny_model, monkeypatch, labels, flags, answer, accuracy
 ):
     monkeypatch.setitem(hub.ALIASES, "small", tiny_model)
-    monkeypatch.setattr(JaxEncoder, "encode_pairs", always_neutral)
+    monkeypatch.setattr(CachedGraphs, "encode_pairs", always_neutral)
     Path("pairs.csv").write_text("premise,hypothesis,label\na,b,{}\nc,d,{}\n".format(*labels))
     assert [one["label"] for one in cli("predict", "small", "pairs.csv", *flags).json] == [
         answer

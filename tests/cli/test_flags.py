@@ -12,7 +12,7 @@ import ufo_jax
 from ufo_jax import InputError
 from ufo_jax.inference import extraction
 from ufo_jax.inference.decoding import Candidate
-from ufo_jax.runtime import int8
+from ufo_jax.runtime import opener
 
 TEXTS = ["I was charged twice.", "Where is my parcel?"]
 
@@ -36,10 +36,10 @@ def test_a_low_min_confidence_finds_more_spans(cli, tiny_model, monkeypatch):
     "command", [["add", "tickets/more.csv"], ["calibrate", "tickets/test.csv"]]
 )
 def test_precision_reaches_the_model(cli, fitted, monkeypatch, command):
-    def stop(*_):
-        raise InputError("opened in int8")
+    def stop(source, *_):
+        raise InputError(f"opened in {source.precision}")
 
-    monkeypatch.setattr(int8, "open_int8", stop)
+    monkeypatch.setattr(opener, "open_graphs", stop)
     result = cli(command[0], fitted, command[1], "--out", "m", "--precision", "int8")
     assert "opened in int8" in result.err
 

@@ -183,7 +183,12 @@ def _export(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=_folder, metavar="DIR", help="a folder that fit saved")
     add("--out", required=True, metavar="DIR", help="a new folder, or an earlier export")
-    add("--precision", choices=("float32", "int8"), default="float32", help="default: float32")
+    add(
+        "--precision",
+        choices=("auto", "float32", "int8"),
+        default="auto",
+        help="default: auto, as the model",
+    )
     add("--with-examples", action="store_true", help="put the training texts in it too")
     add_rule_flags(parser)
     _add_base(parser)

@@ -58,7 +58,8 @@ class UFOEntail(Saving):
         source: NLI pairs ("builtin", "mnli" or a file) with which to fine-tune through the paper's
             block. None fine-tunes on the examples alone.
         max_length: the most tokens in a pair; a longer premise is read in windows.
-        precision: "float32", "bfloat16", "int8", or "auto" for bfloat16 on accelerators only.
+        precision: "float32", "bfloat16", "int8" or "auto". That is int8 on a CPU, for the models
+            on which it loses nothing, and bfloat16 on an accelerator.
         progress: whether `fit` draws a progress bar on standard error.
         fast: in classification, whether a fitted model answers from a small sentence encoder alone.
         other: in classification, the answer for a text that fits no class.

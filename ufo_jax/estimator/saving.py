@@ -30,10 +30,11 @@ class Saving(Settings):
         if origin and at_home:
             self._origin = origin._replace(content=content)
 
-    def export(self, path: StrPath, *, precision: str = "float32", examples: bool = False) -> None:
+    def export(self, path: StrPath, *, precision: str = "auto", examples: bool = False) -> None:
         """Write a folder that answers with ONNX Runtime, in "float32" or "int8", and check it.
 
-        `examples=True` puts the training texts in, for explanations to cite.
+        "auto" is the model's own. `examples=True` puts the training texts in, for explanations
+        to cite.
 
         >>> clf.export("tickets-onnx", precision="int8")
         """

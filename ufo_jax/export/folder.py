@@ -13,7 +13,6 @@ from ufo_jax.errors import InputError
 from ufo_jax.export.check import Agreement, check
 from ufo_jax.export.code import write_code
 from ufo_jax.inference.encoder import Json
-from ufo_jax.inference.sessions import require_onnx
 from ufo_jax.overwriting import digest_of
 from ufo_jax.paths import local_path
 from ufo_jax.runtime.opener import Opener
@@ -22,6 +21,7 @@ from ufo_jax.store.manifest import MANIFEST, StrPath, read_manifest
 from ufo_jax.store.privacy import without_examples
 from ufo_jax.store.questions import Model, models_in
 from ufo_jax.store.tree import encoders_of, from_tree, to_tree, trees_in
+from ufo_jax.tasks import Questions
 from ufo_jax.tasks.registry import is_builtin
 
 PRECISIONS = ("float32", "int8")
@@ -55,6 +55,9 @@ def check_destination(path: StrPath) -> Path:
 def export(
     model: Model, settings: Json, path: StrPath, precision: str, *, examples: bool = False
 ) -> Agreement:
+    if precision == "auto":  # The export then gives the model's own answers.
+        is_rounded = all(encoder.precision == "int8" for encoder in encoders_of(model).values())
+        precision = "int8" if is_rounded else "float32"
     if precision not in PRECISIONS:
         raise InputError(f"an export's precision is {precision!r}; use {' or '.join(PRECISIONS)}")
     if not is_builtin(model.task):
@@ -67,9 +70,8 @@ def export(
             "the model holds no examples to export; leave out --with-examples (examples=True)"
         )
     folder = check_destination(path)
-    require_onnx("export")
-    if any(encoder.precision != "float32" for encoder in encoders_of(model).values()):
-        model = from_tree(model.task, to_tree(model), model.examples, Opener("float32"))
+    # On JAX, so that the check does not compare a graph with itself.
+    model = from_tree(model.task, to_tree(model), model.examples, Opener("float32"))
     keep_them = "export them too, with --with-examples (examples=True)"
     for search in (own.scorer and own.scorer.search for own in models_in(model)):
         if search and not search.encoder:
@@ -111,7 +113,8 @@ def _write(model: Model, settings: Json, folder: Path, precision: str) -> None:
     write_code(model.task, folder)
     saved.save(model, settings, folder, tree=to_tree(model, trained_weights=False))
     manifest = read_manifest(folder)
-    tasks = manifest["task"].get("questions", {"": manifest["task"]}).values()
+    task = manifest["task"]
+    tasks = task["questions"].values() if task["kind"] == Questions.kind else [task]
     places = [*((task, "encoder") for task in tasks), (manifest["settings"], "source")]
     for own, tree in zip(models_in(model), trees_in(manifest["model"]), strict=True):
         named = [tree["teacher"], *(tree[part]["checkpoint"] for part in encoders_of(own))]

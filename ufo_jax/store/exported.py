@@ -7,7 +7,6 @@ from ufo_jax.errors import InputError
 from ufo_jax.inference.encoder import Adaptation, Checkpoint
 from ufo_jax.inference.onnx_encoder import OnnxEncoder
 from ufo_jax.inference.sentences import SentenceEncoder
-from ufo_jax.inference.sessions import require_onnx
 
 
 @dataclasses.dataclass(frozen=True)
@@ -15,9 +14,12 @@ class GraphOpener:
     folder: Path
 
     def encoder(
-        self, part: str, checkpoint: Checkpoint, adaptation: Adaptation | None = None
+        self,
+        part: str,
+        checkpoint: Checkpoint,
+        adaptation: Adaptation | None = None,
+        fitted_in: str | None = None,
     ) -> OnnxEncoder:
-        require_onnx("an exported model", to_write=False)
         encoder = OnnxEncoder(self.folder / part)
         if not checkpoint.admits(encoder.checkpoint):
             raise InputError(f"{encoder.folder} is another model's; export or copy it again")

@@ -140,7 +140,7 @@ def _scaling(fields: Json) -> np.ndarray:
 def _with_text_terms(tree: Json, own: Json, arrays: Json, opener: Opens) -> Json:
     checkpoint = own["encoder"] | {"role": "sentence"}
     if not (spec := own.get("encoder_spec")):  # Formats 1 and 2 followed only the pooling.
-        found = opener.encoder("encoder", Checkpoint(**checkpoint)).checkpoint
+        found = opener.encoder("encoder", Checkpoint(**checkpoint), None, "float32").checkpoint
         pooling = declaration.declared_pooling(hub.locate(found.name, found.revision))
         spec = EncoderSpec(own.get("prefix", ""), pooling, prefix_apart=True)._asdict()
     ones = np.ones(len(arrays["text"]["directions"]), np.float32)

@@ -28,7 +28,11 @@ class Opens(Protocol):
     """Where a model's encoders come from: its base models, or an export's graphs."""
 
     def encoder(
-        self, part: str, checkpoint: Checkpoint, adaptation: Adaptation | None = None
+        self,
+        part: str,
+        checkpoint: Checkpoint,
+        adaptation: Adaptation | None = None,
+        fitted_in: str | None = None,
     ) -> Encoder: ...
 
     def sentence_encoder(self, name: str) -> SentenceEncoder: ...
@@ -74,6 +78,7 @@ def to_tree(model: Model, *, trained_weights: bool = True) -> Json:
     for part, encoder in encoders_of(model).items():
         adaptation = _fields(encoder.adaptation) if trained_weights else None
         tree[part] = {"checkpoint": encoder.checkpoint._asdict(), "adaptation": adaptation}
+        tree[part]["precision"] = encoder.precision
     if model.scorer:
         tree["entailment"] |= {"max_length": model.scorer.max_length, "cut": model.scorer.cut}
         if model.scorer.search:  # If it cannot be opened now, it may be later.
@@ -104,7 +109,9 @@ def _fitted_model(
     def encoder(part: str) -> Encoder:
         if (name := tree[part].get("shared_as", part)) not in opened:
             trained = tree[part]["adaptation"] and Adaptation(**tree[part]["adaptation"])
-            opened[name] = opener.encoder(name, Checkpoint(**tree[part]["checkpoint"]), trained)
+            checkpoint = Checkpoint(**tree[part]["checkpoint"])
+            fitted_in = tree[part].get("precision", "float32")  # Recorded from format 8
+            opened[name] = opener.encoder(name, checkpoint, trained, fitted_in)
         return opened[name]
 
     def sentence_encoder(part: str) -> SentenceEncoder:
