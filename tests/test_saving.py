@@ -298,13 +298,15 @@ def test_no_array_is_one_texts_vector_once_the_examples_are_left_out(tiny_model,
     assert nearest(examples=False) < 1 - 1e-3
 
 
-def test_auto_keeps_the_precision_that_a_model_was_fitted_in(tiny_model, tmp_path, monkeypatch):
+def test_auto_keeps_the_precision_that_a_model_was_fitted_in(
+    tiny_model, tiny_encoder, tmp_path, monkeypatch
+):
     def precision(model):
         return model._model.scorer.encoder.precision
 
     UFOEntail(tasks.Entailment(), tiny_model).save(tmp_path / "before")
     older = FORMATS / "v7"
-    monkeypatch.setattr(opener, "_SAFE_IN_INT8", {tiny_model, str(older / "base")})
+    monkeypatch.setattr(opener, "_SAFE_IN_INT8", {tiny_model, tiny_encoder, str(older / "base")})
     UFOEntail(tasks.Entailment(), tiny_model).save(tmp_path / "after")
     monkeypatch.chdir(older)
     assert precision(UFOEntail(tasks.Entailment(), older / "base")) == "int8"

@@ -1,7 +1,8 @@
 """`UFOEntail`: fit, predict and save."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -21,9 +22,11 @@ from ufo_jax.fitting.adding import with_more
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.review import HeldOut
 from ufo_jax.fitting.traffic import Targets, calibrate_rule
+from ufo_jax.inference.answer_columns import answer_columns
 from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.records import Estimate, Review
+from ufo_jax.inference.repeats import once_each
 from ufo_jax.inference.rule import ByLabel, named
 from ufo_jax.runtime.opener import refuse_after_fork
 from ufo_jax.store.questions import answer
@@ -260,11 +263,9 @@ class UFOEntail(Saving):
         self._refuse_numbered()
         rows = example_rules.as_rows(items)
         rule = self._rule.but(other=other, min_confidence=min_confidence)
-        return list(answer(self._whole, rows, rule, explain)) if rows else []
+        return answer(self._whole, rows, rule, explain) if rows else []
 
-    def _answer(
-        self, items: Sequence[Any], explained: bool = False, **options: Any
-    ) -> Iterator[Json]:
+    def _answer(self, items: Sequence[Any], explained: bool = False, **options: Any) -> list[Json]:
         """An `InputError` may stand in for an item that could not be read."""
         return answer(self._whole, items, self._rule, explained, **options)
 
@@ -290,6 +291,23 @@ class UFOEntail(Saving):
         rows = [[one in (found or ()) for one in classes] for found in labels]
         return np.array(rows, int).reshape(len(rows), len(classes))
 
+    def predict_frame(
+        self, frame: Any, *, columns: Mapping[str, str] | None = None, explain: bool = False
+    ) -> Any:
+        """A frame or column of pandas, polars or Arrow, with the columns that `predict` writes.
+
+        >>> clf.predict_frame(inbox, columns={"text": "subject,body"})["label"]
+        """
+        from ufo_jax import frames  # Here, since Arrow is slow to import.
+
+        self._refuse_numbered()
+        open_reader = functools.partial(
+            frames.FrameReader, task=self.task_, remembered=self._columns, columns=columns
+        )
+        ours = answer_columns(self.task_, self._rule, explained=explain)
+        answers = functools.partial(self._answer, explained=explain)
+        return frames.with_answers(frame, open_reader, ours, answers)
+
     def predict_proba(self, X: Any) -> np.ndarray | list[np.ndarray]:
         """[items, classes], or one array an item where each has its own answers.
 
@@ -300,16 +318,20 @@ class UFOEntail(Saving):
         """
         if isinstance(self.task_, Extraction):
             raise InputError("extraction has no predict_proba; each span has its confidence")
-        items, classes, rows = example_rules.as_rows(X), self.task_.fixed_answers(), []
-        width, decide = len(classes or ()), self._decider() if items else None
-        faults = []
-        for one in self._model.predict(items, lean=True) if items else ():
-            faults.append(str(one) if isinstance(one, InputError) else None)
-            if isinstance(one, InputError):
-                rows.append(np.ones(width) / (2 if self.task_.multi_label else width or 1))
-            elif decide:
-                rows.append(self._model.probabilities(decide.logits(one)))
-        report_unusable(items, faults)
+        items, classes = example_rules.as_rows(X), self.task_.fixed_answers()
+        width = len(classes or ())
+
+        def work_out(distinct: list[Any]) -> Iterator[tuple[np.ndarray, str | None]]:
+            decide = self._decider()
+            for found in self._model.predict(distinct, lean=True):
+                if isinstance(found, InputError):
+                    yield np.ones(width) / (2 if self.task_.multi_label else width or 1), str(found)
+                else:
+                    yield self._model.probabilities(decide.logits(found)), None
+
+        outcomes = once_each(self.task_, items, work_out) if items else []
+        report_unusable(items, [fault for _, fault in outcomes])
+        rows = [row for row, _ in outcomes]
         if classes is None:
             return rows
         return np.array(rows).reshape(len(rows), width).take(self._order(classes), axis=1)

@@ -45,7 +45,7 @@ class Model:
         if isinstance(items, str | dict):
             raise InputError("give a list of items, even if there is only one")
         read = [self._reader.item(one) for one in items]
-        return list(answer(self._model, read, self._rule.but(**rule), explain))
+        return answer(self._model, read, self._rule.but(**rule), explain)
 
 
 def main(open_model: Callable[..., Model]) -> None:

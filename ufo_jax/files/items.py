@@ -58,7 +58,7 @@ class ItemStream:
         labelled, multi_label, labels, self.ordinal, self._partly_labelled = want
         self.origin, self.known_labels = origin, labels or ()
         self._known = {str(label) for label in self.known_labels}
-        self.header, self.types = table.header, getattr(table, "types", {})
+        self.header, self.types = table.header, table.types
         self.plain_text, self.keeps_unread = table.plain_text, table.layout.keeps_unread
         self.answer_columns = [*table.answers, *tool_columns(table.layout, table.header)]
         self._chooser, self._multi_label, self._labelled = chooser, multi_label, labelled

@@ -1,9 +1,9 @@
 """Items → the records that the estimator, the command and an exported program all give."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from ufo_jax.errors import InputError
+from ufo_jax.inference.answer_columns import rounded
 from ufo_jax.inference.decision import Decider
 from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.explanations import explain
@@ -12,8 +12,6 @@ from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.rule import DecisionRule
 from ufo_jax.tasks import Extraction
 from ufo_jax.tasks.base import Item
-
-_DECIMALS = 6
 
 
 def answer_items(
@@ -39,16 +37,4 @@ def answer_items(
 
 
 def for_printing(row: int, record: Json) -> Json:
-    return {"row": row, **_rounded(record)}
-
-
-def _rounded(value: Any) -> Any:
-    if isinstance(value, dict):
-        # A label may be a number, and a question may be named "label".
-        return {
-            key: inner if key == "label" and not isinstance(inner, dict) else _rounded(inner)
-            for key, inner in value.items()
-        }
-    if isinstance(value, list):
-        return [_rounded(inner) for inner in value]
-    return round(value, _DECIMALS) if isinstance(value, float) else value
+    return {"row": row, **rounded(record)}

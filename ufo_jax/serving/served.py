@@ -41,7 +41,7 @@ class Served:
                 batch = list(map(tokenizer.single, spellings))
                 (encoder.encode_pairs if is_scorer else encoder.token_states)(batch)
         trial = trial_item(self._model, "It is warm.", "It is so.")
-        list(answer(self._model, [trial], self._rule))
+        answer(self._model, [trial], self._rule)
 
     def describe(self) -> Json:
         task, rule = self._model.task, self._rule
@@ -72,4 +72,4 @@ class Served:
             else InputError("it is not a text or an object; give one of those")
             for value in values
         ]
-        return list(answer(self._model, items, self._rule))
+        return answer(self._model, items, self._rule)

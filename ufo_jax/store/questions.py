@@ -11,6 +11,7 @@ from ufo_jax.inference.answers import answer_items
 from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.model import CHUNK_ITEMS, FittedModel
 from ufo_jax.inference.records import StoredExample
+from ufo_jax.inference.repeats import once_each
 from ufo_jax.inference.rule import DecisionRule
 from ufo_jax.store.features import FeatureStore
 from ufo_jax.store.stored_encoders import scope_of, stored_embedder, stored_scorer
@@ -111,10 +112,14 @@ def models_in(model: Model) -> list[FittedModel]:
 
 def answer(
     model: Model, items: Sequence[Item], rule: DecisionRule, explained: bool = False, **options: Any
-) -> Iterator[Json]:
-    """`answer_items`, for a model of one question or of several."""
-    if isinstance(model, FittedModel):
-        return answer_items(model, items, rule, explained=explained, **options)
-    if any(options.values()):
-        raise InputError("a model of several questions does not redact; fit one on spans alone")
-    return model.answer(items, rule, explained)
+) -> list[Json]:
+    """`answer_items`, for a model of one question or of several. A repeat is answered once."""
+
+    def work_out(distinct: list[Item]) -> Iterator[Json]:
+        if isinstance(model, FittedModel):
+            return answer_items(model, distinct, rule, explained=explained, **options)
+        if any(options.values()):
+            raise InputError("a model of several questions does not redact; fit one on spans alone")
+        return model.answer(distinct, rule, explained)
+
+    return once_each(model.task, items, work_out)
