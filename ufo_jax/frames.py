@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from ufo_jax.errors import InputError
 from ufo_jax.files.items import ItemStream, ReadingOptions, stream_of
+from ufo_jax.files.nested import columns_holding
 from ufo_jax.files.parquet import as_json
 from ufo_jax.files.table import Origin, Table, TableRow
 from ufo_jax.inference.answer_columns import AnswerColumn, CellType, beside, cells_of
@@ -73,10 +74,7 @@ class FrameReader:
         except InputError as error:
             raise InputError(f"{error} (here that flag is columns={{ROLE: NAME}})") from None
         roles = {role: paths for role, paths in roles.items() if role != "label"}
-        read = list(chain(*roles.values()))
-        self.names = [
-            name for name in header if any(f"{path}.".startswith(f"{name}.") for path in read)
-        ]
+        self.names = columns_holding(chain(*roles.values()), header)
         named = {role: ",".join(paths) for role, paths in roles.items()}
         self._options: ReadingOptions = {"task": task, "columns": named}
 

@@ -15,9 +15,9 @@ import pyarrow as pa
 from ufo_jax.errors import InputError
 from ufo_jax.frames import FrameAnswerer, FrameReader, arrow_fields
 from ufo_jax.inference.answer_columns import answer_columns
-from ufo_jax.inference.answers import answer_items
 from ufo_jax.inference.rule import DecisionRule
 from ufo_jax.store import folder as saved
+from ufo_jax.store import questions
 from ufo_jax.store.exported import GraphOpener
 from ufo_jax.store.manifest import StrPath, read_manifest
 
@@ -77,7 +77,7 @@ class _Export:
         self.rule = DecisionRule.from_json(settings.get("rule"), self.task)
 
     def answer(self, items: list[Any], rule: DecisionRule, explained: bool) -> Iterable[Any]:
-        return answer_items(self._model, items, rule, explained=explained)
+        return questions.answer(self._model, items, rule, explained)
 
 
 class _Sent:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import ufo_jax
-from ufo_jax.cli import models
+from ufo_jax.cli import predict
 from ufo_jax.cli.main import main
 from ufo_jax.evaluation import spreadsheet
 
@@ -35,7 +35,7 @@ def test_unusable_rows_keep_their_place_across_chunks(cli, fitted, monkeypatch):
     texts = ["late parcel", "", None, None, "wrong </s> price"]
     rows = "".join(json.dumps({"id": i, "text": text}) + "\n" for i, text in enumerate(texts))
     alone = cli("predict", fitted, "-", stdin=texts[-1]).json[0]
-    monkeypatch.setattr(models, "CHUNK_ITEMS", 2)
+    monkeypatch.setattr(predict, "CHUNK_ITEMS", 2)
     result = cli("predict", fitted, "-", stdin=rows)
     assert [answer["row"] for answer in result.json] == [1, 2, 3, 4, 5]
     assert [answer["label"] is None for answer in result.json] == [not text for text in texts]
@@ -45,7 +45,7 @@ def test_unusable_rows_keep_their_place_across_chunks(cli, fitted, monkeypatch):
 
 
 def test_an_item_that_the_task_rejects_is_named_by_its_row(cli, tiny_model, monkeypatch):
-    monkeypatch.setattr(models, "CHUNK_ITEMS", 1)
+    monkeypatch.setattr(predict, "CHUNK_ITEMS", 1)
     rows = "text,pronoun,candidates\nAnn said she left.,she,Ann|Bea\nAnn left.,she,Ann|Bea\n"
     result = cli("predict", tiny_model, "-", stdin=rows)
     assert [answer["label"] is None for answer in result.json] == [False, True]
@@ -136,7 +136,7 @@ def test_a_failure_leaves_the_old_output(cli, fitted, monkeypatch, failure, stat
 
 
 def test_a_closed_pipe_ends_quietly_without_reading_on(fitted, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(models, "CHUNK_ITEMS", 4)
+    monkeypatch.setattr(predict, "CHUNK_ITEMS", 4)
     rows = tmp_path / "rows.txt"
     rows.write_text("my parcel is late\n" * 100_000)
     reading_end, writing_end = os.pipe()

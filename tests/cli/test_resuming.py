@@ -12,14 +12,14 @@ import pandas as pd
 import pytest
 
 import ufo_jax
-from ufo_jax.cli import models, predict
+from ufo_jax.cli import predict
 
 LINES = [json.dumps({"id": n, "text": f"secret parcel {n} is late"}) for n in range(14)]
 # The command, in chunks of 4 rows. It sends itself a signal as it begins the third.
 STOPPED = """
 import os, sys
-from ufo_jax.cli import main, models, predict
-models.CHUNK_ITEMS, answers = 4, predict._answers
+from ufo_jax.cli import main, predict
+predict.CHUNK_ITEMS, answers = 4, predict._answers
 def stopping(*arguments):
     if "parcel 8" in arguments[-1][0]:
         os.kill(os.getpid(), int(sys.argv[1]))
@@ -48,7 +48,7 @@ class Watch:
 def watch(cli, monkeypatch):
     Path("job").mkdir()
     Path("rows.jsonl").write_text("\n".join(LINES))
-    monkeypatch.setattr(models, "CHUNK_ITEMS", 4)
+    monkeypatch.setattr(predict, "CHUNK_ITEMS", 4)
     monkeypatch.setattr(predict, "_answers", watching := Watch(predict._answers))
     return watching
 

@@ -20,8 +20,8 @@ from ufo_jax.errors import InputError, notice_row, notices, without_notices
 from ufo_jax.files import ItemRow, open_items
 from ufo_jax.files.formats import split_part
 from ufo_jax.inference.answer_columns import answer_columns
-from ufo_jax.inference.answers import answer_items
 from ufo_jax.inference.encoder import Json
+from ufo_jax.inference.model import CHUNK_ITEMS
 from ufo_jax.inference.repeats import RecentAnswers
 from ufo_jax.store.tree import encoders_of
 from ufo_jax.task_options import TaskOptions
@@ -46,7 +46,7 @@ def run(args: Namespace) -> None:
         if suffix_of(out) == WORKBOOK:
             _refuse_beyond_excel(args, options)
         columns = answer_columns(task, rule, explained=args.explain)
-        shape = TableShape(options.file_name, stream.header, getattr(stream, "types", {}), columns)
+        shape = TableShape(options.file_name, stream.header, stream.types, columns)
         # A bar would break up answers that go to the same terminal.
         quiet = not sys.stderr.isatty() or (out is None and sys.stdout.isatty())
         model, recent, count, unusable = None, RecentAnswers(), 0, 0
@@ -113,7 +113,7 @@ def _chunks(stream: Iterable[ItemRow]) -> Iterator[tuple[list[ItemRow], bool]]:
     """Each with whether it is short, and so the last."""
     rows, done = iter(stream), 0
     while True:
-        size = models.CHUNK_ITEMS - done % models.CHUNK_ITEMS
+        size = CHUNK_ITEMS - done % CHUNK_ITEMS
         size = size if done else min(size, _FIRST_ROWS)
         if not (chunk := list(islice(rows, size))):
             return
@@ -123,7 +123,7 @@ def _chunks(stream: Iterable[ItemRow]) -> Iterator[tuple[list[ItemRow], bool]]:
 
 def _job(args: Namespace, model: "UFOEntail") -> str:
     """The release, the model as it was opened, and the flags."""
-    bases = [encoder.checkpoint for encoder in encoders_of(model._model).values()]
+    bases = [encoder.checkpoint for encoder in encoders_of(model._whole).values()]
     saved = model._origin and model._origin.content
     flags = {name: value for name, value in vars(args).items() if name not in ("out", "overwrite")}
     return repr((__version__, saved, bases, model.task_, flags))
@@ -133,5 +133,5 @@ def _answers(
     model: "UFOEntail", args: Namespace, render: Callable[[Json], Any], items: list[Item]
 ) -> list[Any]:
     """For each item, its notice if it has one, and its answer as the output takes it."""
-    records = answer_items(model._model, items, model._rule, explained=args.explain)
+    records = model._answer(items, args.explain)
     return [(record.get("notice"), render(record)) for record in records]

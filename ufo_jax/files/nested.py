@@ -5,7 +5,7 @@ import json
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, reduce
 
 from ufo_jax.files.table import TypedCell, shown
@@ -63,6 +63,15 @@ def cell_at(cells: Mapping[str, object], path: str) -> object:
     if column is None:
         return None
     return reduce(field, path[len(column) + 1 :].split("."), structure(cells[column]))
+
+
+def columns_holding(paths: Iterable[str], header: Sequence[str]) -> list[str]:
+    """The columns in which `cell_at` finds these paths."""
+    found = (
+        max((name for name in header if f"{path}.".startswith(f"{name}.")), key=len, default=None)
+        for path in paths
+    )
+    return [name for name in dict.fromkeys(found) if name is not None]
 
 
 def field(value: object, step: str) -> object:

@@ -116,7 +116,7 @@ def _of_spans(labels: Sequence[Any], redacted: bool) -> list[AnswerColumn]:
 
 def _of_questions(task: Any, rule: DecisionRule, explained: bool) -> list[AnswerColumn]:
     def within(name: str, question: Any, column: AnswerColumn) -> AnswerColumn:
-        is_answer = column.name in ("label", question.answer_field)
+        is_answer = column.name == question.answer_field
         return column._replace(
             name=f"predicted_{name}" if is_answer else f"{name}_{column.name}",
             read=lambda record: (own := record["answers"].get(name)) and column.read(own),
