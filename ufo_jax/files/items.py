@@ -302,15 +302,15 @@ def reader_of(
 def _for_texts(task: Questions, options: ReadingOptions) -> ReadingOptions:
     """The texts alone. `question_columns` reads the answers."""
     names = {plain_name(name) for name in task.questions}
-    given = {key: dict(options.get(key) or {}) for key in ("columns", "remembered")}
+    columns, remembered = dict(options.get("columns") or {}), dict(options.get("remembered") or {})
     aside = [*task.questions]
-    for roles in given.values():
+    for roles in (columns, remembered):
         aside += [roles.pop(role) for role in list(roles) if plain_name(role) in names]
     by_class = all(isinstance(own, Classification) for own in task.questions.values())
     return {
         "task": "classification" if by_class else "extraction",
-        "columns": given["columns"],
-        "remembered": given["remembered"],
+        "columns": columns,
+        "remembered": remembered,
         "aside": aside,
     }
 

@@ -58,7 +58,7 @@ def examples_by_question(streams: Mapping[str, ItemStream]) -> dict[str, FileExa
             rows = list(stream)
             found[name] = examples_among(rows, stream)
             report_skipped([row for row in rows if row.problem], stream.origin)
-    texts = {}
+    texts: dict[int, Item] = {}
     # Offsets count the text as it is written, so that is the one to keep.
     for name in sorted(found, key=lambda name: isinstance(streams[name], SpanStream)):
         texts |= dict(zip(found[name].row_numbers, found[name].items, strict=True))
@@ -81,7 +81,7 @@ def merged(by_question: Mapping[str, FileExamples]) -> FileExamples:
         for number, item, label in zip(own.row_numbers, own.items, own.labels, strict=True):
             rows.setdefault(number, (item, {}))[1][name] = label
     numbers = sorted(rows)
-    items, labels = ([rows[number][field] for number in numbers] for field in (0, 1))
+    items, labels = [rows[n][0] for n in numbers], [rows[n][1] for n in numbers]
     return FileExamples(
         Questions.kind, items, labels, numbers, len(own.items) + own.skipped - len(rows)
     )

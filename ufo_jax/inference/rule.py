@@ -115,7 +115,8 @@ class DecisionRule:
             for part in _BY_LABEL
         }
         parts["scales"] = {name: rule.scale for name, rule in rules.items() if rule.scale != 1}
-        return dataclasses.replace(self, **{part: own or None for part, own in parts.items()})
+        parts = {part: own or None for part, own in parts.items()}
+        return dataclasses.replace(self, **parts)
 
     def labels(self, task: Task) -> list[Any]:
         """The task's fixed answers, and then `other` if it is not among them."""

@@ -45,7 +45,7 @@ class Served:
 
     def describe(self) -> Json:
         task, rule = self._model.task, self._rule
-        described = {
+        described: Json = {
             "task": task.kind,
             "labels": task.fixed_answers() and rule.labels(task),
             "other": rule.other,

@@ -38,7 +38,7 @@ class Questions(Task):
             if not (isinstance(name, str) and name.strip()):
                 raise InputError(f"a question is named {name!r}; give it a name in words")
             is_own = isinstance(task, Task) and "kind" in vars(type(task)) and task.kind in _KINDS
-            if not is_own or getattr(task, "columns", ()):
+            if not is_own or getattr(task, "columns", None):
                 raise InputError(
                     f"the question {name!r} is {reprlib.repr(task)}; give tasks.Classification() "
                     "or tasks.Extraction(), reading the text alone"
