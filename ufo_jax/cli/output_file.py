@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO, cast
 
 from ufo_jax.errors import InputError
 from ufo_jax.overwriting import refuse_changed_file, refuse_inputs, remember_file
@@ -73,7 +73,7 @@ def replacing(flag: str, name: str, overwrite: bool) -> Iterator[TextIO]:
             with draft.open("xb") as copy:
                 if path.exists():
                     shutil.copymode(path, draft)
-                shutil.copyfileobj(file.buffer, copy)
+                shutil.copyfileobj(cast(BinaryIO, file.buffer), copy)
                 copy.flush()
                 os.fsync(copy.fileno())
         if not overwrite:  # Again: it may have been edited while the model was at work.

@@ -45,7 +45,10 @@ def rounded(value: Any) -> Any:
     if isinstance(value, float):
         return round(value, _DECIMALS)
     if isinstance(value, dict):
-        return {key: own if key == "label" else rounded(own) for key, own in value.items()}
+        return {
+            key: own if key == "label" and not isinstance(own, dict) else rounded(own)
+            for key, own in value.items()
+        }
     return list(map(rounded, value)) if isinstance(value, list) else value
 
 

@@ -8,9 +8,10 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from ufo_jax.errors import InputError
-from ufo_jax.tasks import Extraction, Task
+from ufo_jax.tasks import Extraction, Questions, Task
 from ufo_jax.tasks.base import Item
 from ufo_jax.tasks.classification import by_text_alone
+from ufo_jax.tasks.registry import is_builtin
 
 T = TypeVar("T")
 
@@ -55,7 +56,9 @@ class RecentAnswers:
 
 def _what_is_read(task: Task, item: Item) -> object:
     """A data frame's rows differ in their other columns, where their texts are the same."""
-    if not isinstance(item, str) and (by_text_alone(task) or type(task) is Extraction):
+    if isinstance(item, str) or not is_builtin(task):
+        return item
+    if by_text_alone(task) or isinstance(task, Extraction | Questions):
         with contextlib.suppress(InputError):
             return task.text(item)
     return item

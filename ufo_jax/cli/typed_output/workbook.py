@@ -83,7 +83,7 @@ class _Sheet:
         self._as_text = book.add_format({"quote_prefix": True})
         self._format = functools.cache(lambda code: book.add_format({"num_format": code}))
 
-    def add(self, cells: Iterable[object]) -> None:
+    def add(self, cells: Iterable[Any]) -> None:
         for column, cell in enumerate(cells):
             if cell is not None and cell != "":
                 (self._write_text if type(cell) is str else self._write)(column, cell)
