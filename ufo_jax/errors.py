@@ -43,7 +43,10 @@ def without_notices() -> Iterator[None]:
 
 @contextlib.contextmanager
 def about(question: str) -> Iterator[None]:
-    """Notices and errors within it name the question that they concern."""
+    """Notices and errors within it name the question that they concern, if it has a name."""
+    if not question:
+        yield
+        return
     token = _subject.set(subject := f"question {question!r}")
     try:
         yield
