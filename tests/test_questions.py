@@ -91,7 +91,7 @@ def test_the_rule_names_each_label_with_its_question(fitted, tmp_path):
 
 def test_calibration_outlasts_a_save(fitted, tmp_path):
     texts = [f"Order {n} is {'late' if n % 4 else 'wrong'}" for n in range(40)]
-    rows = [{"intent": "delivery" if n % 4 else "refund"} for n in range(40)]
+    rows = [{"intent": "delivery" if n % 4 else "refund", "ids": []} for n in range(40)]
     model = copy.deepcopy(fitted).calibrate(texts, rows)
     assert list(model.expected_) == ["intent"]
     assert model.shares["intent:refund"] == pytest.approx(0.25, abs=0.01)
@@ -143,5 +143,5 @@ def test_faulty_labels_are_named(rows, message):
 
 @pytest.mark.parametrize("question", [tasks.Entailment(), tasks.Classification("{x} is {}."), "a"])
 def test_a_question_reads_the_text_alone(question):
-    with pytest.raises(InputError, match="reading the text alone"):
+    with pytest.raises(InputError, match="the question 'first'"):
         tasks.Questions(first=question)

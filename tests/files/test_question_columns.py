@@ -59,6 +59,8 @@ def test_a_prediction_is_a_label_only_once_it_is_checked(options):
 def test_a_misspelt_column_is_refused(options):
     with pytest.raises(InputError, match="question 'mod': no row"):
         options("text,topic,mood\na,x,p\nb,y,q\n", {"topic": {}, "mod": {}}).read_labelled()
+    with pytest.raises(InputError, match="once for each"):
+        options("text,topic,mood\na,1,0\nb,0,1\n", {"topic,mood": {}}).read_labelled()
 
 
 def test_a_hierarchy_is_for_the_questions_that_have_one(options):

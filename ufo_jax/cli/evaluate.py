@@ -19,6 +19,7 @@ from ufo_jax.evaluation.span_report import render_span_report
 from ufo_jax.evaluation.spans import summarise_spans
 from ufo_jax.evaluation.summary import Outcome, summarise
 from ufo_jax.files import FileExamples, Item, Labels
+from ufo_jax.inference.model import chunks
 from ufo_jax.inference.rule import DecisionRule
 from ufo_jax.task_options import Labelled, TaskOptions, lacks_labels
 from ufo_jax.tasks import Classification, Entailment, Extraction, Questions, Task
@@ -197,7 +198,7 @@ def _outcomes(
         return task.resolve(item, label) if label and isinstance(task, Entailment) else label
 
     with tqdm(total=len(truths), desc="evaluating", unit=" rows", disable=None, leave=False) as bar:
-        for chunk in models.chunks(rows):
+        for chunk in chunks(rows):
             items = [item for _, item, _ in chunk]
             answers = model.predict_details(items)
             baseline = answers if unadapted is None else unadapted.predict_details(items)

@@ -18,6 +18,7 @@ from ufo_jax.inference.rule import ByLabel, split_by_question
 from ufo_jax.store.questions import QuestionModels
 from ufo_jax.tasks import Questions
 from ufo_jax.tasks.labels import is_missing, listing
+from ufo_jax.tasks.questions import has_classes
 
 
 class QuestionsEstimator(UFOEntail):
@@ -47,7 +48,7 @@ class QuestionsEstimator(UFOEntail):
             fast = self.fast and (has_prototypes(task) or not can_be_fast)
             part = parts[name] = UFOEntail(**self.get_params() | {"task": task, "fast": fast})
             part._features, part._cache = self._features, self._cache
-            part._rows_checked = self._rows_checked
+            part._rows_checked, part._origin = self._rows_checked, self._origin
             part._follow(rules[name])
         return parts
 
@@ -78,7 +79,7 @@ class QuestionsEstimator(UFOEntail):
                 notices.warning("no row answers it, so only the labels' wording counts")
         for name, own in labels.items():
             with about(name):
-                part = parts[name]._use(None)
+                part = parts[name]
                 part._fit(items, own, sample_weight, self._unlabelled_for(part, unlabelled))
         self._use(None)._gather(parts)
         return self
@@ -111,7 +112,16 @@ class QuestionsEstimator(UFOEntail):
         ]
 
     def predict_proba(self, X: Any) -> Any:
-        raise _one_at_a_time("predict_proba(X)", self.task)
+        raise InputError(self._one_at_a_time("predict_proba"))
+
+    @property
+    def review_(self) -> Any:
+        raise AttributeError(self._one_at_a_time("review_ or estimate_"))
+
+    def _one_at_a_time(self, what: str) -> str:
+        return (
+            f"each question has its own {what}; ask questions_[{self.task.answers()[0]!r}] for it"
+        )
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The mean of the questions' own scores, each over the rows that answer it."""
@@ -128,28 +138,29 @@ class QuestionsEstimator(UFOEntail):
         items, labels, parts = as_rows(X), self._answered(y), self.questions_
         precisions = split_by_question(self.task, precision, "precision")
         recalls = split_by_question(self.task, recall, "recall")
-        for name, part in parts.items():
+        targeted = [name for name in parts if precisions[name] or recalls[name]]
+        for name in (name for name in targeted if name not in labels):
+            raise InputError(f"no row answers {name!r}, so its target cannot be met; label some")
+        # Spans have no shares or confidence to set, but only a threshold for a target.
+        names = [name for name in labels if name in targeted or has_classes(parts[name].task)]
+        for name in names or labels:
             with about(name):
-                if name in labels:
-                    part.calibrate(
-                        items, labels[name], precision=precisions[name], recall=recalls[name]
-                    )
-                elif precisions[name] or recalls[name]:
-                    raise InputError("no row answers it, so no target can be met; label some")
+                targets = {"precision": precisions[name], "recall": recalls[name]}
+                parts[name].calibrate(items, labels[name], **targets)
         self._gather(parts)
-        self._expected = {name: parts[name].expected_ for name in labels}
+        self._expected = {name: parts[name].expected_ for name in names or labels}
         self._origin = self._origin and self._origin._replace(extended=True)
         return self
 
     def count(self, X: Any, sample: tuple[Any, Any] | None = None, by: Any = None) -> Json:
-        """ "questions" maps each question with classes to its usual figures."""
+        """The usual figures of each question that has classes, under "questions"."""
         if sample is not None and not (isinstance(sample, tuple | list) and len(sample) == 2):
             raise InputError("sample is not a pair; give sample=(items, labels)")
         items, labels = as_rows(X), self._answered(sample[1]) if sample else {}
         by = by if by is None or isinstance(by, str) else as_rows(by, "by")
         drawn, counts = as_rows(sample[0]) if sample else [], {}
         parts = self.questions_.items()
-        for name, part in [own for own in parts if own[1].task.answer_field == "label"] or parts:
+        for name, part in [own for own in parts if has_classes(own[1].task)] or parts:
             with about(name):
                 counts[name] = part.count(
                     items, (drawn, labels[name]) if name in labels else None, by
@@ -193,10 +204,3 @@ def _frame_rows(y: Any) -> list[Any]:
     if hasattr(y, "columns") and len(y.columns) == 1:
         return [{y.columns[0]: label} for label in y[y.columns[0]]]
     return as_rows(y) if hasattr(y, "columns") else as_rows(y, "labels")
-
-
-def _one_at_a_time(what: str, task: Questions) -> InputError:
-    return InputError(
-        f"{what} is for one question; use questions_[NAME].{what}, with one of "
-        f"{listing(task.questions)}"
-    )

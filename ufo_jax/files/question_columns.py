@@ -34,6 +34,8 @@ def open_questions(path: FilePath, each: Mapping[str, ReadingOptions]) -> dict[s
     for name, options in each.items():
         # The model's own column may be absent from a file that has one by the question's name.
         columns = columns_called(wanted[name], header) or columns_called(name, header)
+        if len(columns) > 1 and wanted[name] == name and not _may_spread(options):
+            raise origin.error(f"{name!r} names several columns; give --question once for each")
         own = table._replace(header=header if columns else [*header, name], records=iter(rows))
         own = with_checked_question(own, name, (columns or [name])[0], Origin(origin.name))
         others = [column for other in each if other != name for column in (other, wanted[other])]
@@ -89,6 +91,11 @@ def merged(by_question: Mapping[str, FileExamples]) -> FileExamples:
 
 def _column_of(options: ReadingOptions) -> str:
     return next(name for role, name in (options["columns"] or {}).items() if role in _ANSWER_ROLES)
+
+
+def _may_spread(options: ReadingOptions) -> bool:
+    """Over a column for each label."""
+    return bool(options.get("multi_label")) or options.get("task") not in (None, "classification")
 
 
 def _without_answers(options: ReadingOptions) -> dict[str, str]:

@@ -12,6 +12,7 @@ from ufo_jax.inference.encoder import Json
 from ufo_jax.tasks import Classification, Extraction, Questions, Task
 from ufo_jax.tasks.items import as_text, plain
 from ufo_jax.tasks.labels import Label, LabelIndex, listing, single_label
+from ufo_jax.tasks.questions import has_classes
 
 # A user's part of the rule: its names in Python, and its flags.
 FLAGS = {
@@ -93,7 +94,7 @@ class DecisionRule:
     def by_question(self, task: Questions) -> dict[str, "DecisionRule"]:
         """`other` is for the questions that have classes."""
         split = {part: split_by_question(task, getattr(self, part), part) for part in _BY_LABEL}
-        classed = [name for name, own in task.questions.items() if own.answer_field == "label"]
+        classed = [name for name, own in task.questions.items() if has_classes(own)]
         return {
             name: DecisionRule(
                 other=self.other if name in classed or not classed else None,

@@ -17,6 +17,7 @@ from ufo_jax.store.features import FeatureStore
 from ufo_jax.store.stored_encoders import scope_of, stored_embedder, stored_scorer
 from ufo_jax.tasks import Questions
 from ufo_jax.tasks.base import Item
+from ufo_jax.tasks.questions import has_classes
 
 _CHUNK_CHARACTERS = 32_000  # The states of their words fill about 100 MB.
 
@@ -53,7 +54,7 @@ class QuestionModels:
             for name, model in models.items():
                 with about(name):
                     # Spans have no explanation, which must not cost the other questions theirs.
-                    explains = explained and model.task.answer_field == "label"
+                    explains = explained and has_classes(model.task)
                     answers[name] = list(
                         answer_items(model, chunk, rules[name], explained=explains)
                     )

@@ -38,10 +38,15 @@ class Questions(Task):
             if not (isinstance(name, str) and name.strip()):
                 raise InputError(f"a question is named {name!r}; give it a name in words")
             is_own = isinstance(task, Task) and "kind" in vars(type(task)) and task.kind in _KINDS
-            if not is_own or getattr(task, "columns", None):
+            if not is_own:
                 raise InputError(
-                    f"the question {name!r} is {reprlib.repr(task)}; give tasks.Classification() "
-                    "or tasks.Extraction(), reading the text alone"
+                    f"the question {name!r} is a {type(task).__name__}; give "
+                    "tasks.Classification(), tasks.Extraction() or tasks.Fields()"
+                )
+            if columns := getattr(task, "columns", None):
+                raise InputError(
+                    f"the question {name!r} reads {listing(columns)}, but questions share the text "
+                    "alone; take that out of its wording, or fit a model for it alone"
                 )
         if len(set(map(label_key, self.questions))) < len(self.questions):
             raise InputError(f"the questions repeat: {listing(self.questions)}; give each once")
@@ -101,3 +106,8 @@ class Questions(Task):
             if not is_absent(label):
                 answered[names.labels[place]] = label
         return answered
+
+
+def has_classes(question: Task) -> bool:
+    """Otherwise it asks for spans."""
+    return question.answer_field == "label"
