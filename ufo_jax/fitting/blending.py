@@ -1,4 +1,7 @@
-"""Fitted terms → a model's terms and weights, with the NLI model's terms and without."""
+"""Fitted terms → a model's two stages: the text's own terms, and then all of them.
+
+Axes: N examples, A answers.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -6,14 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ufo_jax.errors import InputError
-from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.fitters import FittedTerm, Labels
 from ufo_jax.fitting.review import HeldOut
 from ufo_jax.fitting.supervision import Example, random_keys
 from ufo_jax.fitting.weighing import class_mix, weigh
 from ufo_jax.inference.model import FittedModel
-from ufo_jax.inference.shortlist import Shortlist
-from ufo_jax.inference.terms.base import Term, Weights
+from ufo_jax.inference.shortlist import Shortlist, margin
+from ufo_jax.inference.terms.base import Term, Weights, weighted_sum
 from ufo_jax.inference.terms.constant import BIAS, TEXT_BIAS, Constant
 from ufo_jax.inference.terms.entailment import ENTAILMENT
 from ufo_jax.inference.terms.prototypes import TUNED_PROTOTYPES
@@ -21,79 +23,120 @@ from ufo_jax.tasks.labels import listing
 
 Terms = Mapping[str, FittedTerm]
 _MOST_WEIGHED = 2000  # More rows would add time, and nothing to a handful of weights.
+_REACH = 1.0  # The cut, as a multiple of how far entailment's terms usually move a margin
+
+
+class Stage(NamedTuple):
+    terms: dict[str, Term]
+    weights: Weights
+    logits: np.ndarray  # [N, A], held out; zero for an example that no term of the stage has read
 
 
 class Blend(NamedTuple):
     terms: Mapping[str, Term]
     weights: Weights
-    shortlist: Shortlist | None  # With the weights for a text that entailment does not read
+    shortlist: Shortlist | None
     mix: np.ndarray | None = None  # The classes' shares that the logits expect
     held_out: HeldOut | None = None
 
 
-def blend(
-    base: FittedModel,
-    examples: Sequence[Example],
-    labels: Labels,
-    text_terms: Terms,
-    pair_terms: Terms,
-    sample: Sequence[int],
-    config: FitConfig,
-) -> Blend:
-    """`text_terms` were fitted on every example, and `pair_terms` on the `sample`."""
-    if not (config.calibrates and (text_terms or pair_terms)):  # It answers as in the paper.
-        own = {name: fitted.term for name, fitted in text_terms.items() if name in base.terms}
-        return Blend({**base.terms, **own}, base.weights, base.shortlist)
-    typical = np.array([not row.suggested for row in examples])
-    mix = class_mix(labels.take(typical) if typical.any() else labels)
-    shuffled = np.argsort(random_keys((row.key for row in examples), config.seed), kind="stable")
-    unseen = np.array([not row.memorised for row in examples])
-    logits: dict[int, np.ndarray] = {}  # Each example's, by the fullest weighing that held it out
-    # A classification's labels are saved with it, and may be thousands.
-    names = [str(name) for name in examples[0].features.answers if labels.fixed and not text_terms]
-    terms: dict[str, Term] = {}
+class Blender:
+    """Weighs terms on one set of examples."""
 
-    def weights_of(fitted: Terms, rows: np.ndarray, bias: str) -> Weights:
-        # Rows that were asked for lie where the model is unsure, and make every term look useless.
-        found = weigh(fitted, labels.take(rows), mix, typical[rows] | ~typical[rows].any())
-        logits.update(zip(rows.tolist(), found.held_out, strict=True))
-        terms.update({name: term.term for name, term in fitted.items()})
-        terms[bias] = Constant(found.bias if labels.fixed else found.bias[:1], names)
-        return found.weights | {bias: 1.0}
+    def __init__(self, examples: Sequence[Example], labels: Labels, seed: int) -> None:
+        self._examples, self._labels = examples, labels
+        typical = np.array([not row.suggested for row in examples])
+        self._unseen = np.array([not row.memorised for row in examples])
+        self._shuffled = np.argsort(random_keys((row.key for row in examples), seed), kind="stable")
+        self._mix = class_mix(labels.take(typical) if typical.any() else labels)
 
-    shortlist, reviewed = None, shuffled[:_MOST_WEIGHED]
-    if tuned := text_terms.get(TUNED_PROTOTYPES):
-        # Only the frozen terms can doubt the examples that it has memorised.
-        frozen = {name: term for name, term in text_terms.items() if term is not tuned}
-        weights_of(_at(frozen, reviewed), reviewed, TEXT_BIAS)
-        if config.fast:  # It has time for one encoder.
-            text_terms, terms = {TUNED_PROTOTYPES: tuned}, {}
-    if text_terms:
-        rows = shuffled[unseen[shuffled]][:_MOST_WEIGHED]
-        weights = weights_of(_at(text_terms, rows), rows, TEXT_BIAS)
-        if base.shortlist and not config.fast:
-            shortlist = base.shortlist._replace(weights=weights)
-    else:  # The sample is balanced, so only its part that is a random draw may give the estimate.
+    def text_stage(self, terms: Terms, fast: bool) -> Stage:
+        """Of the terms that read a text alone, which were fitted on every example."""
+        shuffled, unseen = self._shuffled, self._unseen
+        if not (tuned := terms.get(TUNED_PROTOTYPES)):
+            return self._stage(terms, shuffled[:_MOST_WEIGHED], TEXT_BIAS)
+        # A fast model has time for one top of the encoder.
+        kept = {TUNED_PROTOTYPES: tuned} if fast else terms
+        stage = self._stage(kept, shuffled[unseen[shuffled]][:_MOST_WEIGHED], TEXT_BIAS)
+        # Only the frozen terms can doubt the examples that the encoder has memorised.
+        frozen = self.text_stage({n: term for n, term in terms.items() if term is not tuned}, fast)
+        return stage._replace(logits=np.where(unseen[:, None], stage.logits, frozen.logits))
+
+    def blend(
+        self,
+        base: FittedModel,
+        first: Stage | None,
+        text_terms: Terms,
+        pair_terms: Terms,
+        sample: Sequence[int],
+    ) -> Blend:
+        """`pair_terms` were fitted on the `sample`. There are such terms, or a `first` stage."""
+        labels, mix, shortlist = self._labels, self._mix, base.shortlist
+        unbounded, cut = _unbounded(base, labels, bool(pair_terms)), 0.0
+        terms, weights, logits = first or Stage({}, {}, np.zeros(labels.right.shape))
+        if pair_terms:
+            rows = np.array(sample)[self._unseen[sample]]
+            spread = {name: _spread(term, sample, labels) for name, term in pair_terms.items()}
+            full = self._stage({**text_terms, **spread}, rows, BIAS)
+            if first:
+                cut = np.inf if unbounded.any() else _cut(logits[rows], full.logits[rows], labels)
+                rows = rows[margin(logits[rows], labels.multi_label) < cut]
+            terms, weights, logits = terms | full.terms, full.weights, logits.copy()
+            logits[rows] = full.logits[rows]
+        if unbounded.any():
+            weights = {n: np.where(unbounded, n == ENTAILMENT, weights[n]) for n in weights}
+            mix, logits = np.where(unbounded, 0.5, mix), np.where(unbounded, 1, logits)
+        if shortlist and first:  # JSON has no infinity.
+            shortlist = shortlist._replace(weights=first.weights, cut=min(cut, 1e9))
+        reviewed = (self._shuffled if first else self._drawn_at_random(sample))[:_MOST_WEIGHED]
+        held_out = HeldOut(
+            [self._examples[n] for n in reviewed],
+            labels.folds[reviewed],
+            [logits[n, labels.offered[n]] for n in reviewed],
+        )
+        return Blend(terms, weights, shortlist, mix if labels.fixed else None, held_out)
+
+    def _stage(self, fitted: Terms, rows: np.ndarray, bias_name: str) -> Stage:
+        """Weighed by the examples `rows`."""
+        labels = self._labels
+        at_rows = {n: term._replace(held_out=term.held_out[rows]) for n, term in fitted.items()}
+        # A row that was asked for by its text alone has its label as often as any other such text.
+        found = weigh(at_rows, labels.take(rows), class_mix(labels))
+        logits = weighted_sum(found.weights, {n: term.held_out for n, term in fitted.items()})
+        logits = logits + found.bias.astype(float)
+        logits[rows] = found.held_out
+        # A classification's labels are saved with it, and may be thousands.
+        is_named = labels.fixed and all("pairs" in term.term.reads for term in fitted.values())
+        names = [str(name) for name in self._examples[0].features.answers if is_named]
+        bias = Constant(found.bias if labels.fixed else found.bias[:1], names)
+        terms = {name: term.term for name, term in fitted.items()}
+        return Stage(terms | {bias_name: bias}, found.weights | {bias_name: 1.0}, logits)
+
+    def _drawn_at_random(self, sample: Sequence[int]) -> np.ndarray:
+        """The sample is balanced, so only its part that is a random draw may give the estimate."""
+        labels, shuffled = self._labels, self._shuffled
         usable = shuffled[labels.right[shuffled].any(1) | labels.multi_label]
         drawn = usable[np.logical_and.accumulate(np.isin(usable, sample))]
-        reviewed = (drawn if len(drawn) else np.array(sample))[:_MOST_WEIGHED]
-    if pair_terms:
-        rows, places = np.array(sample)[unseen[sample]], np.flatnonzero(unseen[sample])
-        weights = weights_of(_at(text_terms, rows) | _at(pair_terms, places), rows, BIAS)
-    if (unbounded := _unbounded(base, labels, bool(pair_terms))).any():
-        weights = {name: np.where(unbounded, name == ENTAILMENT, weights[name]) for name in weights}
-        mix = np.where(unbounded, 0.5, mix)
-    shown = [np.where(unbounded, 1, logits[n])[labels.offered[n]] for n in reviewed]
-    held_out = HeldOut([examples[n] for n in reviewed], labels.folds[reviewed], shown)
-    return Blend(terms, weights, shortlist, mix if labels.fixed else None, held_out)
+        return drawn if len(drawn) else np.array(sample)
 
 
-def _at(terms: Terms, rows: np.ndarray) -> dict[str, FittedTerm]:
-    return {name: term._replace(held_out=term.held_out[rows]) for name, term in terms.items()}
+def _spread(term: FittedTerm, sample: Sequence[int], labels: Labels) -> FittedTerm:
+    """With a row of logits for every example, and not for the sample alone."""
+    held_out = np.zeros(labels.right.shape, term.held_out.dtype)
+    held_out[sample] = term.held_out
+    return term._replace(held_out=held_out)
+
+
+def _cut(by_text: np.ndarray, full: np.ndarray, labels: Labels) -> float:
+    """The margin that entailment seldom overturns, from the examples' logits at each stage."""
+    moved = full - by_text
+    if not labels.multi_label:  # Between the two likeliest labels
+        moved = np.ptp(np.take_along_axis(moved, np.argsort(by_text)[:, -2:], 1), axis=1)
+    return _REACH * float(np.sqrt(np.mean(moved**2)))
 
 
 def _unbounded(base: FittedModel, labels: Labels, asks_entailment: bool) -> np.ndarray:
-    """Nothing says where a label that every example has ends, so entailment alone answers it."""
+    """[A]. Nothing says where a label of every example ends, so entailment alone answers it."""
     unbounded = np.asarray(labels.right.all(0)) & labels.multi_label & labels.fixed
     if base.shortlist:
         unbounded &= np.isin(np.arange(len(unbounded)), base.shortlist.worded)

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Collection
 from typing import NamedTuple
 
-from ufo_jax.fitting.blending import blend
+from ufo_jax.fitting.blending import Blend, Blender
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.encoder_tuning import train_embedder, trains_embedder
 from ufo_jax.fitting.examples import LabelledItems
@@ -50,7 +50,7 @@ def fit(
         store: the networks read only what it lacks.
         previous: a fit on some of these examples, whose template and trained layers are kept.
         suggested: the places of examples that a model asked for. They teach the terms, but
-            count in neither their weights, the estimate nor the mix of classes.
+            count in neither the estimate nor the mix of classes.
     """
     store, config = store or FeatureStore(), checked_tuning(task, labelled, config, previous)
     trains = trains_embedder(task, labelled, config)
@@ -62,7 +62,7 @@ def fit(
             return Fit(fit_spans(base, examples, config, store).model)
         task, labels = base.task, labels_of(base.task, examples, config.seed)
 
-        # The sentence encoder is cheap, so its terms learn from every example.
+        # The sentence encoder is cheap, so its terms learn from every example, and answer first.
         embedder, text_terms, familiarity = base.embedder, {}, None
         if embedder:
             embedder, examples = train_embedder(base, examples, trains, config, store, previous)
@@ -70,21 +70,27 @@ def fit(
             texts = texts._replace(pseudo_labels=pseudo_labels)
             text_terms = fit_terms(TEXT_FITTERS, task, texts, labels)
             familiarity = fit_familiarity(texts, labels, text_terms[PROTOTYPES])
+        blender = Blender(examples, labels, config.seed)
+        first = blender.text_stage(text_terms, config.fast) if text_terms else None
 
         # The NLI model makes a pass for each answer, so its terms may read a sample.
-        ask = with_shortlists(examples, base.shortlist, text_terms)
+        ask = with_shortlists(examples, base.shortlist, first and first.logits)
         scorer = None if config.fast else fine_tune(base, labelled, ask, config, previous)
         sample = pair_sample(base, examples, labels, config)
         asked = list(map(ask, sample))
         pair_terms = _fit_pair_terms(base, scorer, asked, labels.take(sample), config, store)
 
-        found = blend(base, examples, labels, text_terms, pair_terms, sample, config)
+        if config.calibrates and (first or pair_terms):
+            found = blender.blend(base, first, text_terms, pair_terms, sample)
+        else:  # It answers as in the paper.
+            own = {name: fitted.term for name, fitted in text_terms.items() if name in base.terms}
+            found = Blend({**base.terms, **own}, base.weights, base.shortlist)
         zero_shot = stored_model(base, store) if scorer else None
         model = FittedModel(
             *(task, found.terms, found.weights),
             scorer=scorer,
             embedder=embedder,
-            shortlist=found.shortlist,
+            shortlist=found.shortlist if scorer else None,
             teacher=base.scorer.encoder.checkpoint if base.scorer and not scorer else None,
             fitted=True,
             familiarity=familiarity,

@@ -1,12 +1,12 @@
 """Examples → the features that the fitters read. Only what the store lacks meets a network."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ufo_jax.errors import InputError, ItemError, notices
 from ufo_jax.fitting.config import FitConfig
-from ufo_jax.fitting.fitters import MOST_PROBED_CLASSES, FittedTerm, Labels
+from ufo_jax.fitting.fitters import MOST_PROBED_CLASSES, Labels
 from ufo_jax.fitting.prototypes import TextFeatures
 from ufo_jax.fitting.supervision import Example, random_keys, ranks_in_class
 from ufo_jax.inference.arithmetic import unit
@@ -14,7 +14,6 @@ from ufo_jax.inference.features import Features, with_links, with_similarity
 from ufo_jax.inference.model import CHUNK_ITEMS, FittedModel
 from ufo_jax.inference.sentences import SentenceEncoder
 from ufo_jax.inference.shortlist import Shortlist
-from ufo_jax.inference.terms.prototypes import PROTOTYPES
 from ufo_jax.inference.terms.similarity import SIMILARITY
 from ufo_jax.progress import progress_bar
 from ufo_jax.store.features import FeatureStore
@@ -50,13 +49,12 @@ def read_texts(
 
 
 def with_shortlists(
-    examples: Sequence[Example], shortlist: Shortlist | None, text_terms: Mapping[str, FittedTerm]
+    examples: Sequence[Example], shortlist: Shortlist | None, logits: np.ndarray | None
 ) -> Callable[[int], Example]:
     """From an index to that example, asking about the pairs that prediction would ask about."""
-    if not shortlist:
+    if not shortlist or logits is None:
         return examples.__getitem__
-    similarity = text_terms[PROTOTYPES].held_out
-    return lambda n: examples[n].asking(shortlist.choose({PROTOTYPES: similarity[n]}).tolist())
+    return lambda n: examples[n].asking(shortlist.choose(logits[n]))
 
 
 def pair_sample(

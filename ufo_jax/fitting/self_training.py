@@ -129,7 +129,7 @@ def _read(
     unclear = np.argsort(clarity, kind="stable")[: _MOST_PAIRS // each]
     with progress_bar("judging unlabelled" if config.progress else None, len(unclear)) as bar:
         for rows in np.array_split(unclear, 1 + len(unclear) // 64):
-            asked = [shortlist.choose({PROTOTYPES: similarity[row]}).tolist() for row in rows]
+            asked = [shortlist.choose(similarity[row]) for row in rows]
             some = [batch[row]._replace(asked=own) for row, own in zip(rows, asked, strict=True)]
             for row, found in zip(rows, model.score_pairs(some), strict=True):
                 if isinstance(found, Features):

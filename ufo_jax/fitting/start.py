@@ -24,8 +24,8 @@ from ufo_jax.tasks.classification import UnchosenTemplate, by_text_alone
 from ufo_jax.tasks.pairs import may_search
 from ufo_jax.tasks.wording import are_qualities
 
-# Entailment runs on this many labels of each text, whatever the number of labels.
-SHORTLIST, MULTI_LABEL_SHORTLIST = 5, 12
+# Entailment runs on this many labels of a text, whatever the number of labels.
+SHORTLIST, FITTED_SHORTLIST, MULTI_LABEL_SHORTLIST = 5, 2, 12
 _WIDEST_GAP = 8.0  # Few gaps in entailment's log-odds are wider.
 _FOR_QUALITIES = "This text is {}."
 _ENTAILMENT_WEIGHT, _SIMILARITY_WEIGHT = 0.3, 18.0
@@ -81,7 +81,7 @@ def open_base(
         task = dataclasses.replace(task, template=_FOR_QUALITIES) if chooses else task
     base = zero_shot(task, config, previous, store)
     if base.shortlist and config.calibrates and not task.multi_label:
-        base.shortlist = base.shortlist._replace(widest_gap=_WIDEST_GAP)
+        base.shortlist = base.shortlist._replace(size=FITTED_SHORTLIST, widest_gap=_WIDEST_GAP)
     if previous and base.scorer and base.scorer.encoder.checkpoint.role != "nli":
         raise InputError("this model was not built on an NLI model, so examples cannot be added")
     return base

@@ -34,10 +34,8 @@ def class_mix(labels: Labels) -> np.ndarray:
     return _shares(labels, 1 if labels.multi_label else _EVEN_ROWS)
 
 
-def weigh(
-    terms: Mapping[str, FittedTerm], labels: Labels, mix: np.ndarray, used: np.ndarray | bool = True
-) -> Weighing:
-    """By the rows that `used` marks. The logits then expect classes in the shares `mix`."""
+def weigh(terms: Mapping[str, FittedTerm], labels: Labels, mix: np.ndarray) -> Weighing:
+    """The logits then expect classes in the shares `mix`."""
     biases, bias_priors = _biases(labels)
     centres = np.array([_centre(term.held_out, labels) for term in terms.values()])
     columns = [term.held_out - centre for term, centre in zip(terms.values(), centres, strict=True)]
@@ -51,8 +49,8 @@ def weigh(
     expected, held_out = _as_logits(mix, labels.multi_label), np.zeros(labels.right.shape)
     for fold in np.unique(labels.folds):
         held = labels.folds == fold
-        held_out[held] = design[held] @ solve(~held & used) + expected
-    weights = solve((labels.folds >= 0) & used)
+        held_out[held] = design[held] @ solve(~held) + expected
+    weights = solve(labels.folds >= 0)
     bias = (weights @ np.vstack([-centres, biases]) + expected).astype(np.float32)
     return Weighing(dict(zip(terms, weights.tolist(), strict=False)), bias, held_out)
 

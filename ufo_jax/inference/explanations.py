@@ -76,6 +76,8 @@ def _asking(model: FittedModel, labels: np.ndarray) -> FittedModel:
         return model
     worded = np.intersect1d(model.shortlist.worded, labels)
     shortlist = model.shortlist._replace(worded=worded, widest_gap=None)
+    if shortlist.cut is not None:
+        shortlist = shortlist._replace(cut=np.inf)
     return dataclasses.replace(model, shortlist=shortlist)
 
 

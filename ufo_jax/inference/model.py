@@ -16,7 +16,7 @@ from ufo_jax.inference.features import Features, task_scores, with_links, with_s
 from ufo_jax.inference.records import Review, StoredExample, Unlabelled
 from ufo_jax.inference.scorer import Scorer
 from ufo_jax.inference.sentences import SentenceEncoder
-from ufo_jax.inference.shortlist import Shortlist
+from ufo_jax.inference.shortlist import Shift, Shortlist
 from ufo_jax.inference.terms.base import Term, Weights, weighted_sum
 from ufo_jax.tasks import Entailment
 from ufo_jax.tasks.base import Claim, Item, Pair, Task
@@ -66,11 +66,12 @@ class FittedModel:
     mix: np.ndarray | None = None
 
     def predict(
-        self, items: Sequence[Item], *, lean: bool = False
+        self, items: Sequence[Item], *, lean: bool = False, shift: Shift = 0.0
     ) -> Iterator[Prediction | InputError]:
         """One result an item, in order. An unusable item gives its error, and the rest go on.
 
         If `lean`, its features may lack what familiarity and explanations read, and no term does.
+        `shift` says which texts will be close under a decision rule. The logits do not include it.
         """
         most_pairs = self.shortlist.size if self.shortlist else None if self.scorer else 1
         chunk: list[Features | InputError] = []
@@ -78,58 +79,60 @@ class FittedModel:
         for item in items:
             try:
                 chunk.append(features := Features.of(self.task, item))
-                load += sum(len(one[0]) + len(one[1]) for one in features.pairs[:most_pairs])
+                load += sum(len(pair[0]) + len(pair[1]) for pair in features.pairs[:most_pairs])
             except InputError as error:
                 chunk.append(error)
             if len(chunk) == CHUNK_ITEMS or load > _CHUNK_CHARACTERS:
-                yield from self._predict_chunk(chunk, lean)
+                yield from self._predict_chunk(chunk, lean, shift)
                 chunk, load = [], 0
-        yield from self._predict_chunk(chunk, lean)
+        yield from self._predict_chunk(chunk, lean, shift)
 
-    def predict_all(self, items: Sequence[Item]) -> Iterator[Prediction]:
+    def predict_all(self, items: Sequence[Item], shift: Shift = 0.0) -> Iterator[Prediction]:
         """Like `predict`, where every item must be usable."""
-        for index, result in enumerate(self.predict(items)):
+        for index, result in enumerate(self.predict(items, shift=shift)):
             if isinstance(result, InputError):
                 raise ItemError(index, str(result))
             yield result
 
     def _predict_chunk(
-        self, chunk: list[Features | InputError], lean: bool
+        self, chunk: list[Features | InputError], lean: bool, shift: Shift
     ) -> Iterator[Prediction | InputError]:
-        usable = [one for one in chunk if isinstance(one, Features)]
-        self.check_language([one.pairs[0].premise for one in usable])
-        results = iter(self.predict_batch(usable, lean=lean) if usable else ())
-        return (next(results) if isinstance(one, Features) else one for one in chunk)
+        usable = [row for row in chunk if isinstance(row, Features)]
+        self.check_language([row.pairs[0].premise for row in usable])
+        results = iter(self.predict_batch(usable, lean=lean, shift=shift) if usable else ())
+        return (next(results) if isinstance(row, Features) else row for row in chunk)
 
     def predict_batch(
-        self, batch: Sequence[Features], *, lean: bool = False
+        self, batch: Sequence[Features], *, lean: bool = False, shift: Shift = 0.0
     ) -> list[Prediction | InputError]:
         """First the terms that read a text alone, and then those that read its pairs."""
         if self.task.needs_examples() and not self.fitted:
             notices.warning("zero-shot, these labels all score alike; only a fit tells them apart")
         if self.embedder:
-            texts = [one.pairs[0].premise for one in batch]
+            texts = [row.pairs[0].premise for row in batch]
             found = self.embedder.embed(texts, frozen=not lean or self._reads("text"))
-            batch = [one._replace(embedding=new) for one, new in zip(batch, found, strict=True)]
+            batch = [row._replace(embedding=new) for row, new in zip(batch, found, strict=True)]
         early, shortlist = self._term_logits(batch, of_pairs=False), self.shortlist
         results: dict[int, Prediction | InputError] = {}
         waiting = {}
-        for index, (one, logits) in enumerate(zip(batch, early, strict=True)):
-            if not self.scorer or (shortlist and shortlist.is_settled(logits, self.weights)):
+        for index, (row, logits) in enumerate(zip(batch, early, strict=True)):
+            asked: Sequence[int] | None = range(len(row.pairs)) if self.scorer else None
+            if shortlist:
+                asked = shortlist.asked(self.task, logits, self.weights, shift)
+            if asked is None:
                 weights = shortlist.weights if shortlist else self.weights
-                results[index] = Prediction(one, logits, weighted_sum(weights, logits))
+                results[index] = Prediction(row, logits, weighted_sum(weights, logits))
             else:
-                asked = shortlist.choose(logits).tolist() if shortlist else range(len(one.pairs))
-                waiting[index] = one._replace(asked=asked)
+                waiting[index] = row._replace(asked=asked)
         scored = dict(zip(waiting, self.score_pairs(list(waiting.values())), strict=True))
-        read = {index: one for index, one in scored.items() if isinstance(one, Features)}
+        read = {index: row for index, row in scored.items() if isinstance(row, Features)}
         if self.scorer and self._reads("similarity"):
             read = dict(zip(read, with_similarity(self.scorer, list(read.values())), strict=True))
         late = self._term_logits(list(read.values()), of_pairs=True)
-        for (index, one), logits in zip(read.items(), late, strict=True):
+        for (index, row), logits in zip(read.items(), late, strict=True):
             logits |= early[index]
-            results[index] = Prediction(one, logits, weighted_sum(self.weights, logits))
-        results |= {index: one for index, one in scored.items() if isinstance(one, InputError)}
+            results[index] = Prediction(row, logits, weighted_sum(self.weights, logits))
+        results |= {index: row for index, row in scored.items() if isinstance(row, InputError)}
         return [results[index] for index in range(len(batch))]
 
     def score_pairs(self, batch: Sequence[Features]) -> list[Features | InputError]:
@@ -139,15 +142,15 @@ class FittedModel:
         assert self.scorer
         if self._reads("link"):
             batch = with_links(self.task, self.scorer, batch)
-        found = self.scorer.score_groups([[one.pairs[n] for n in one.asked] for one in batch])
+        found = self.scorer.score_groups([[row.pairs[n] for n in row.asked] for row in batch])
         of_answers = self.shortlist.task_scores if self.shortlist else task_scores
         results: list[Features | InputError] = []
-        for one, scores in zip(batch, found, strict=True):
+        for row, scores in zip(batch, found, strict=True):
             if isinstance(scores, InputError):
                 results.append(scores)
             else:
-                one = one._replace(scores=scores)
-                results.append(one._replace(task_scores=of_answers(self.task, one)))
+                row = row._replace(scores=scores)
+                results.append(row._replace(task_scores=of_answers(self.task, row)))
         return results
 
     def _reads(self, feature: str) -> bool:
@@ -181,9 +184,9 @@ class FittedModel:
     def example_vectors(self) -> np.ndarray:
         """A unit vector for each stored example."""
         if self.embedder:
-            return self.embedder.vectors([one.premise for one in self.examples])
+            return self.embedder.vectors([row.premise for row in self.examples])
         assert self.scorer
-        pairs = [Pair(one.premise, one.hypothesis) for one in self.examples]
+        pairs = [Pair(row.premise, row.hypothesis) for row in self.examples]
         claims = list(map(Claim.of, pairs)) if isinstance(self.task, Entailment) else pairs
         return unit(np.array([score.features for score in self.scorer.score(claims)]))
 

@@ -1,6 +1,5 @@
 """ONNX Runtime's sessions."""
 
-import importlib.util
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,18 +8,8 @@ from typing import Any
 import numpy as np
 
 from ufo_jax.data.packing import Layout
-from ufo_jax.errors import InputError
 
 Session = Any
-
-
-def require_onnx(purpose: str, *, to_write: bool = True) -> None:
-    for package in ("onnx", "onnxruntime")[not to_write :]:
-        if importlib.util.find_spec(package) is None:
-            raise InputError(
-                f"{purpose} needs the package {package}; pip install onnx onnxruntime, or "
-                "install ufo-jax with its onnx extra"
-            )
 
 
 def usable_cores() -> int:

@@ -1,4 +1,4 @@
-"""Entailment costs a pass for each label, so it reads only those that the text's vector favours.
+"""Entailment costs a pass for each label, so it reads only close texts, and their likeliest labels.
 
 Axes: C labels.
 """
@@ -15,6 +15,14 @@ from ufo_jax.inference.terms.prototypes import PROTOTYPES
 from ufo_jax.tasks.base import Task, entailment_log_odds
 
 _UNLISTED_LOG_ODDS = -3.0  # With several labels a text, one off the shortlist is unlikely.
+Shift = np.ndarray | float  # [C]: what a decision rule adds to the logits
+
+
+def margin(logits: np.ndarray, multi_label: bool) -> np.ndarray:
+    """[..., C] → how far, in log-odds, the answer is from being another."""
+    if multi_label:
+        return np.asarray(np.abs(logits).min(-1))
+    return np.asarray(np.ptp(np.sort(logits)[..., -2:], axis=-1))
 
 
 class Shortlist(NamedTuple):
@@ -24,9 +32,10 @@ class Shortlist(NamedTuple):
         worded: the labels whose hypothesis says anything.
         size: how many of them are asked about.
         weights: of the other terms, for a text that entailment does not read.
-        widest_gap: how far, in log-odds, entailment may put a label behind its favourite. With
-            such a bound, a text whose answer it cannot change goes unread.
+        widest_gap: how far, in log-odds, entailment may put a label behind its favourite.
         scale: multiplies entailment's log-odds first.
+        cut: the `margin`, under `weights`, from which a text goes unread. Without one, as in
+            formats up to 7, a text goes unread only if `widest_gap` proves its answer.
     """
 
     worded: np.ndarray
@@ -34,13 +43,23 @@ class Shortlist(NamedTuple):
     weights: Weights
     widest_gap: float | None = None
     scale: float = 1.0
+    cut: float | None = None
 
-    def choose(self, logits: Mapping[str, np.ndarray]) -> np.ndarray:
-        """The labels to ask about, given the [C] logits of the terms that read the text alone."""
-        ranked = np.argsort(-logits[PROTOTYPES][self.worded], kind="stable")
-        return np.sort(self.worded[ranked[: self.size]])
+    def choose(self, logits: np.ndarray) -> list[int]:
+        """The labels to ask about: those with the highest of the [C] `logits`."""
+        ranked = np.argsort(-logits[self.worded], kind="stable")
+        return sorted(self.worded[ranked[: self.size]].tolist())
 
-    def is_settled(self, logits: Mapping[str, np.ndarray], weights: Weights) -> bool:
+    def asked(
+        self, task: Task, logits: Mapping[str, np.ndarray], weights: Weights, shift: Shift
+    ) -> list[int] | None:
+        """Given the terms that read the text alone: the labels to ask about, or None if settled."""
+        if self.cut is None:
+            return None if self._is_proven(logits, weights) else self.choose(logits[PROTOTYPES])
+        by_text = weighted_sum(self.weights, logits) + shift
+        return None if margin(by_text, task.multi_label) >= self.cut else self.choose(by_text)
+
+    def _is_proven(self, logits: Mapping[str, np.ndarray], weights: Weights) -> bool:
         """Whether the label that leads without entailment would win whatever that said."""
         # Nothing bounds what a probe may add.
         if not self.widest_gap or weights.keys() - logits.keys() != {ENTAILMENT}:
