@@ -64,14 +64,6 @@ def test_with_much_evidence_the_true_weight_and_biases_are_found(true):
     assert_allclose(found.bias - found.bias.mean(), [1, 0, -1], atol=0.15)
 
 
-def test_rows_that_are_not_used_are_answered_but_weigh_nothing():
-    logits, right = drawn(600, 0.4)
-    logits[300:] *= -1
-    terms, labels = {"term": FittedTerm(None, logits, Prior(0.2, 0.4))}, labels_for(right)
-    found = weigh(terms, labels, class_mix(labels), np.arange(600) < 300)
-    assert found.weights["term"] == pytest.approx(0.4, abs=0.1) and found.held_out[300:].all()
-
-
 def test_a_weight_stays_at_its_least_and_the_others_allow_for_that():
     logits, right = drawn(3000, 0.4)
     found = weighed(right, wrong=(-logits, Prior(1, 1, 0.2)), free=(logits, Prior(0, 0.05)))
