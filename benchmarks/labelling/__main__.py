@@ -24,7 +24,8 @@ def simulate(args: argparse.Namespace) -> None:
         return [r for r in records if setting.items() <= r.items() and r["task"] in args.tasks]
 
     for problem in problems(args.suite_dir, args.tasks):
-        config = FitConfig(problem.settings.get("model", args.model), cache=cache)
+        model = problem.settings.get("model", args.model)
+        config = FitConfig(model, precision=args.precision, cache=cache)
         simulation = Simulation(problem, setting["rows"], config)
         for draw in range(args.draws):
             if not any((r["task"], r["draw"]) == (problem.name, draw) for r in done()):
@@ -71,6 +72,7 @@ def main() -> None:
     parser.add_argument("--suite-dir", type=Path, required=True)
     parser.add_argument("--tasks", nargs="+", required=True)
     parser.add_argument("--model", default="small")
+    parser.add_argument("--precision", default="auto")
     parser.add_argument("--rows", type=int, help="of the file: 1,000 to simulate, 50,000 to time")
     parser.add_argument("--split", default="dev", choices=("dev", "test"))
     parser.add_argument("--scored", type=int, default=300, help="the split's rows to score")

@@ -19,12 +19,12 @@ from ufo_jax.labelling.learner import Learner
 from ufo_jax.labelling.ledger import Ledger, Mark, Source
 from ufo_jax.labelling.lessons import Lesson
 from ufo_jax.labelling.pool import Pool, item_key
-from ufo_jax.labelling.queries import next_query
+from ufo_jax.labelling.queries import FIRST_DRAWN, next_query
 from ufo_jax.labelling.scheme import answer_of, ids_by_name, marks_of, names_of
 from ufo_jax.store.features import FeatureStore
 
 ASKED, DRAWN = (50, 100, 200), (200, 300)
-REFIT_EVERY = 4  # The page refits after every label, which would take four times as long.
+REFIT_EVERY = 8  # The page refits after every label, which would take eight times as long.
 
 
 class Simulation:
@@ -56,7 +56,9 @@ class Simulation:
             for size in range(1, max(ASKED) + 1):
                 query = next_query(learner.queries, self._pool, ledger.labels)
                 self._label(ledger, [query.key], "asked" if query.guess else "random")
-                while (size % REFIT_EVERY == 0 or size in ASKED) and learner.think():
+                while (
+                    size % REFIT_EVERY == FIRST_DRAWN % REFIT_EVERY or size in ASKED
+                ) and learner.think():
                     pass
                 if size in ASKED:
                     yield size, learner.lesson
@@ -100,6 +102,7 @@ class Simulation:
         true, plain = shares_in(self._pool.order), shares_in(sample)
         return {
             "score": found["score"],
+            "exact": round(100 * found["exact"], 2),
             "sampled": len(sample),
             "estimate": round(100 * shown.value, 2),
             "score_covered": bool(shown.low <= found["exact"] <= shown.high),

@@ -32,6 +32,32 @@ _SUGGESTED = "suggested"
 Asked = Sequence[str]
 
 
+class Coverage:
+    """Facility location: in turn, the item that brings the most doubt nearer to a known one."""
+
+    def __init__(
+        self, vectors: np.ndarray, doubts: np.ndarray, labelled: np.ndarray | None = None
+    ) -> None:
+        """`vectors` [N, D] and `doubts` [N] are of the items, and `labelled` is [M, D]."""
+        centre = vectors.mean(0)
+        vectors, self._doubts = unit(vectors - centre), doubts.astype(np.float32)
+        known = vectors[:0] if labelled is None else unit(labelled - centre)
+        self._nearness = np.maximum(vectors @ vectors.T, 0) ** 2
+        self._covered = (known @ vectors.T).max(0, initial=0) ** 2
+        self.open = np.ones(len(vectors), bool)
+
+    def take_best(self) -> int | None:
+        if not self.open.any():
+            return None
+        gains = self._doubts * (np.maximum(self._nearness - self._covered, 0) @ self._doubts)
+        best = int(np.where(self.open, gains, -1).argmax())
+        self._covered, self.open[best] = np.maximum(self._covered, self._nearness[best]), False
+        return best
+
+    def rule_out(self, places: Sequence[int]) -> None:
+        self.open[places], self._covered[places] = False, 1
+
+
 def suggest(
     model: FittedModel, items: Sequence[Item], store: FeatureStore, count: int, seed: int, bar: bool
 ) -> list[int]:
@@ -92,21 +118,14 @@ def suggest_first(
 def _choose(
     asked: dict[int, Asked], vectors: np.ndarray, doubts: np.ndarray, count: int
 ) -> list[int]:
-    """In turn, the item that brings the most doubt nearer to a chosen item (facility location)."""
     indices = list(asked)
     chosen: list[int] = []
     runs = [[character_runs(text) for text in texts] for texts in asked.values()]
-    open_, covered = np.ones(len(indices), bool), np.zeros(len(indices), np.float32)
-    if indices:
-        vectors = unit(vectors - vectors.mean(0))
-        nearness = np.maximum(vectors @ vectors.T, 0) ** 2
-    while open_.any() and len(chosen) < count:
-        gains = doubts * (np.maximum(nearness - covered, 0) @ doubts.astype(np.float32))
-        best = int(np.where(open_, gains, -1).argmax())
+    coverage = Coverage(vectors, doubts) if indices else None
+    while coverage and len(chosen) < count and (best := coverage.take_best()) is not None:
         chosen.append(indices[best])
-        covered = np.maximum(covered, nearness[best])
-        copies = [n for n in np.flatnonzero(open_) if are_near_copies(runs[best], runs[n])]
-        open_[copies], covered[copies] = False, 1
+        still_open = np.flatnonzero(coverage.open).tolist()
+        coverage.rule_out([n for n in still_open if are_near_copies(runs[best], runs[n])])
     if len(chosen) < count:
         notices.warning(
             "%d of the %d asked for: the other rows are unusable, examples already, or near-copies",

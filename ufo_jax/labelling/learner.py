@@ -1,6 +1,5 @@
 """The model behind the page, in short steps: `read` encodes texts, and `think` fits and scores."""
 
-import dataclasses
 import itertools
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,7 +8,7 @@ import numpy as np
 
 from ufo_jax.errors import without_notices
 from ufo_jax.fitting.config import FitConfig
-from ufo_jax.fitting.start import encoder_beside, has_prototypes, open_scorer
+from ufo_jax.fitting.start import open_embedder, open_scorer
 from ufo_jax.inference.sentences import SentenceEncoder
 from ufo_jax.labelling.ledger import Labels, Ledger
 from ufo_jax.labelling.lessons import Course, Lesson, learn
@@ -18,10 +17,8 @@ from ufo_jax.labelling.queries import Query, prepare_queries
 from ufo_jax.labelling.scheme import LabellingTask, NotReady
 from ufo_jax.store.features import FeatureStore
 from ufo_jax.store.stored_encoders import stored_embedder
-from ufo_jax.tasks import Classification
 from ufo_jax.text.language import looks_foreign
 
-LIVE_ENCODER = "intfloat/e5-small-v2"
 MOST_LIVE_EXAMPLES = 2000  # A refit stays quick. The full fit takes them all.
 MOST_SCORED = 3000
 # The NLI model's features are large, so it scores only so many characters of unlabelled text.
@@ -51,6 +48,7 @@ class Learner:
         self._config, self.store = config, store
         self._opening = threading.Lock()
         self._embedder: SentenceEncoder | None = None
+        self._places = {key: place for place, key in enumerate(pool.keys)}
         self._read_by_nli: set[str] = set()
         self._earlier_doubts: dict[str, float] = {}
         self.vectors, self.vectors_read = np.zeros((0, 0), np.float32), 0
@@ -68,10 +66,7 @@ class Learner:
     def _open(self) -> SentenceEncoder:
         # It is held, so that each fit finds it open.
         self._scorer = scorer = open_scorer(self._task, self._config)
-        name = getattr(self._task, "encoder", None) or "default"
-        if name == "default":
-            name = encoder_beside(scorer.encoder, LIVE_ENCODER)
-        embedder = self._config.opener.sentence_encoder(name, scorer.max_length)
+        embedder = open_embedder(self._task, scorer, self._config)
         if not scorer.encoder.tokenizer.multilingual:
             self.looks_foreign = looks_foreign(list(map(self._pool.text, self._pool.keys[:100])))
         return stored_embedder(embedder, self.store)
@@ -115,9 +110,6 @@ class Learner:
 
     def learn(self, labels: Labels, keys: Sequence[str]) -> Lesson:
         course = Course.of(self._task, labels, keys, self._pool.sample(labels))
-        if isinstance(task := course.task, Classification) and has_prototypes(task):
-            name = self.embedder.encoder.checkpoint.name
-            course = course._replace(task=dataclasses.replace(task, encoder=name))
         return learn(course, labels, self._config, self.store)
 
     def _refit(self, labels: Labels) -> None:
@@ -143,8 +135,14 @@ class Learner:
             return False
         guesses = lesson.guess([self._pool.items[key] for key in keys])
         lesson.guesses = {**lesson.guesses, **dict(zip(keys, guesses, strict=True))}
-        self.queries = prepare_queries(lesson, self._pool)
+        by_vectors = self._vectors_of if lesson.model.embedder else None
+        self.queries = prepare_queries(lesson, self._pool, by_vectors)
         return True
+
+    def _vectors_of(self, keys: Sequence[str]) -> np.ndarray:
+        """Of those that have been read."""
+        places = (self._places[key] for key in keys if key in self._places)
+        return self.vectors[[place for place in places if place < self.vectors_read]]
 
     def _window(self, lesson: Lesson) -> list[str]:
         """The texts that the model scores: the first in the pool's order that are no examples."""

@@ -3,10 +3,12 @@
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ufo_jax.fitting.suggesting import are_near_copies, character_runs
+import numpy as np
+
+from ufo_jax.fitting.suggesting import Coverage, are_near_copies, character_runs
 from ufo_jax.labelling.ledger import Labels
 from ufo_jax.labelling.lessons import Guess, Lesson
 from ufo_jax.labelling.pool import Pool, texts_in
@@ -16,8 +18,10 @@ FIRST_DRAWN, ASKED_PER_DRAWN = 10, 3
 _RARE_EVERY = 5  # Of the model's queries
 _RARE = 0.5  # A class is rare below this share of the classes' mean number of labels.
 _AHEAD = 6  # Queries kept ready, for a person who is faster than the fit
-_MOST_TRIED = 200
+_MOST_TRIED, _MOST_COMPARED = 200, 500
 _REMEMBERED, _COMPARED_CHARACTERS = 300, 1000
+
+VectorsOf = Callable[[Sequence[str]], np.ndarray]  # From the keys of texts
 
 
 class Query(NamedTuple):
@@ -26,8 +30,12 @@ class Query(NamedTuple):
     seeking: int | None = None  # The id of a rare class that it may belong to
 
 
-def prepare_queries(lesson: Lesson, pool: Pool) -> list[Query]:
-    """The model's queries, best first. None is a near-copy of another, or of a recent answer."""
+def prepare_queries(lesson: Lesson, pool: Pool, vectors_of: VectorsOf | None = None) -> list[Query]:
+    """The model's queries, best first. None is a near-copy of another, or of a recent answer.
+
+    With `vectors_of`, a doubtful text counts for more where it stands for other doubtful ones, and
+    lies far from the labelled.
+    """
     labels = lesson.labels
     open_ = {key: guess for key, guess in lesson.guesses.items() if key not in labels.entries}
     recent = itertools.islice(reversed(list(labels.entries.values())), _REMEMBERED)
@@ -40,7 +48,12 @@ def prepare_queries(lesson: Lesson, pool: Pool) -> list[Query]:
                 shown.append(runs)
                 yield key
 
-    unsure = novel(sorted(open_, key=lambda key: -open_[key].doubt))
+    doubtful = sorted(open_, key=lambda key: -open_[key].doubt)[:_MOST_COMPARED]
+    unsure = novel(doubtful)
+    if vectors_of and doubtful:
+        doubts = np.array([open_[key].doubt for key in doubtful])
+        coverage = Coverage(vectors_of(doubtful), doubts, vectors_of(list(lesson.held_out)))
+        unsure = novel(doubtful[place] for place in iter(coverage.take_best, None))
     queries = [Query(key, open_[key]) for key in itertools.islice(unsure, _AHEAD)]
     if (rare := _rare_class(labels)) is not None:
         place = lesson.ids.index(rare)
