@@ -81,18 +81,24 @@ def shares_from_mean(
     multi_label: bool = False,
     weight: np.ndarray | None = None,
     within: bool = True,
+    unions: np.ndarray | None = None,
 ) -> Shares:
     """Like `estimate_shares`, from the mean of the rows' probabilities, which can be streamed.
 
     Args:
         weight: in place of the sample's own. A small group takes that of the whole sample.
         within: whether the sample is among the rows, or only from the same source.
+        unions: [classes, U] of 0 and 1, to give the shares of U sets of classes instead.
     """
+
+    def united(values: np.ndarray) -> np.ndarray:
+        return values if unions is None else values @ unions
+
     size = len(sample.truths)
     if not size:
-        return Shares(mean, np.zeros_like(mean), np.ones_like(mean))
+        return Shares(share := united(mean), np.zeros_like(share), np.ones_like(share))
     if within and size == rows:
-        return Shares(*[sample.truths.mean(0)] * 3)
+        return Shares(*[united(sample.truths.mean(0))] * 3)
     weight = tuned_weight(sample) if weight is None else weight
     residuals = sample.truths - weight * sample.probabilities
     # The sampled rows' labels are known, so only the other rows' share is estimated.
@@ -102,7 +108,8 @@ def shares_from_mean(
     share = (residuals.mean(0) + weight * rest).clip(0, 1)
     if not multi_label and share.any():
         share = share / share.sum()
-    share = (known + unknown * share) / rows
+    known, residuals = united(known), united(residuals)
+    share = ((known + unknown * united(share)) / rows).clip(0, 1)
 
     # Wilson's interval, for the size of a plain sample that would be as exact as this one.
     squares = residuals.var(0) * size * size / max(size - 2, 1)

@@ -14,9 +14,9 @@ from ufo_jax.errors import InputError, notice_row, notices
 from ufo_jax.files.nested import members
 from ufo_jax.inference.answers import answer_items
 from ufo_jax.inference.encoder import Json
-from ufo_jax.inference.model import CHUNK_ITEMS, FittedModel
+from ufo_jax.inference.model import FittedModel, chunks
 from ufo_jax.inference.rule import DecisionRule
-from ufo_jax.tasks import Extraction, Task
+from ufo_jax.tasks import Classification, Extraction, Task
 from ufo_jax.tasks.base import Answer, Item
 from ufo_jax.tasks.items import as_text, is_absent, plain
 from ufo_jax.tasks.labels import LabelIndex, key_of_texts, listing
@@ -43,9 +43,9 @@ class Drawn(NamedTuple):
 class _Sums:
     """Of some rows. Those that the model was fitted on are counted by their labels, in `taught`."""
 
-    answers: np.ndarray
     probabilities: np.ndarray
     taught: np.ndarray
+    answers: Counter[Answer] = dataclasses.field(default_factory=Counter)  # Parents too
     rows: int = 0
     taught_rows: int = 0
     unanswered: int = 0
@@ -89,6 +89,7 @@ class Tally:
         self._model, self._rule, self._task = model, rule, model.task
         self.labels: list[Answer] = [plain(label) for label in rule.labels(model.task)]
         self._index = LabelIndex(self.labels)
+        self._tree = model.task.tree if isinstance(model.task, Classification) else None
         self._taught: dict[str, Answer] = {}
         for example in model.examples:
             key = key_of_texts(example[:1]) if example.item is None else self._key(example.item)
@@ -152,11 +153,10 @@ class Tally:
                         f"{name}, row {row.number}: there are more than {MAX_GROUPS:,} groups; "
                         "group by a column with fewer values, such as the month"
                     )
-                groups[group] = _Sums(*np.zeros((3, len(self.labels))))
+                groups[group] = _Sums(*np.zeros((2, len(self.labels))))
             sums, key = groups[group], self._key(row.item) if drawn else ""
             sums.rows += 1
-            sums.unanswered += record["label"] is None
-            sums.answers += self._marks(record["label"])
+            self._add_answer(sums, record["label"])
             if drawn and key in places:
                 sums.probabilities += drawn.sample.probabilities[places[key][0]]
                 copies[key][group] += 1
@@ -183,10 +183,15 @@ class Tally:
         return figures
 
     def _answered(self, rows: Iterable[Row]) -> Iterator[tuple[Row, Json]]:
-        remaining = iter(rows)
-        while chunk := list(islice(remaining, CHUNK_ITEMS)):
+        for chunk in chunks(rows):
             records = answer_items(self._model, [row.item for row in chunk], self._rule)
             yield from zip(chunk, records, strict=True)
+
+    def _add_answer(self, sums: _Sums, answer: Answer) -> None:
+        """An answer that fell back to a parent is in no class's raw count, but in that parent's."""
+        labels = [plain(label) for label in members(answer)]
+        sums.unanswered += answer is None or any(self._index.find(own) is None for own in labels)
+        sums.answers.update(labels)
 
     def _key(self, item: Item) -> str:
         return key_of(self._task, item)
@@ -226,27 +231,43 @@ class Tally:
     def _figures(
         self, sums: _Sums, sample: Sample | None, weight: np.ndarray | None, within: bool
     ) -> Json:
-        raw, rows = sums.answers / sums.rows, sums.rows - sums.taught_rows
-        shares = None
-        if sample:
-            mean, several = sums.probabilities / max(rows, 1), self._task.multi_label
-            rest = shares_from_mean(
-                mean, max(rows, 1), sample, multi_label=several, weight=weight, within=within
-            )
-            shares = Shares(*((sums.taught + rows * part) / sums.rows for part in rest))
-            if not len(sample.truths):  # Nothing corrects the model's answers.
-                shares = shares._replace(share=raw.clip(shares.low, shares.high))
-        classes = {
-            label: {
-                "share": _percent(shares.share[n] if shares else raw[n]),
-                "share_interval": shares and [_percent(shares.low[n]), _percent(shares.high[n])],
-                "raw_share": _percent(raw[n]),
-                "raw_count": int(sums.answers[n]),
+        def of(raw: Mapping[Answer, int], unions: np.ndarray | None) -> Json:
+            counts, shares = np.array(list(raw.values())), None
+            if sample:
+                rows, several = sums.rows - sums.taught_rows, self._task.multi_label
+                rest = shares_from_mean(
+                    *(sums.probabilities / max(rows, 1), max(rows, 1), sample),
+                    multi_label=several,
+                    weight=weight,
+                    within=within,
+                    unions=unions,
+                )
+                taught = sums.taught if unions is None else sums.taught @ unions
+                shares = Shares(*((taught + rows * part) / sums.rows for part in rest))
+                if not len(sample.truths):  # Nothing corrects the model's answers.
+                    shares = shares._replace(share=(counts / sums.rows).clip(*shares[1:]))
+            return {
+                label: {
+                    "share": _percent(shares.share[n] if shares else count / sums.rows),
+                    "share_interval": shares and [_percent(end[n]) for end in shares[1:]],
+                    "raw_share": _percent(count / sums.rows),
+                    "raw_count": count,
+                }
+                for n, (label, count) in enumerate(raw.items())
             }
-            for n, label in enumerate(self.labels)
-        }
+
         size = None if sample is None else len(sample.truths)
-        return {"n": sums.rows, "sample": size, "unanswered": sums.unanswered, "classes": classes}
+        figures = {"n": sums.rows, "sample": size, "unanswered": sums.unanswered}
+        classes = of({label: sums.answers[label] for label in self.labels}, None)
+        if not (tree := self._tree):
+            return figures | {"classes": classes}
+        raw = {
+            parent: sum(sums.answers[label] for label, path in tree.paths.items() if parent in path)
+            for parent in tree.parents
+        }
+        places = np.arange(len(self.labels))
+        unions = np.array([np.isin(places, under) for under in tree.parents.values()], float).T
+        return figures | {"classes": classes, "parents": of(raw, unions)}
 
 
 def _locate(

@@ -5,6 +5,7 @@ import pytest
 from tests.labelling.helpers import TICKETS, write_rows
 from ufo_jax.labelling.project import open_project
 from ufo_jax.labelling.workbench import Workbench
+from ufo_jax.labelling.workshop import Workshop
 
 
 @pytest.fixture
@@ -20,8 +21,8 @@ def opened(tmp_path, tiny_model):
         def open_bench(file, **flags):
             held.close()
             flags = {"file": str(file), "model": tiny_model, **flags}
-            bench = Workbench(held.enter_context(open_project(tmp_path / "out", flags)))
-            held.callback(bench.stop)
-            return bench
+            shop = Workshop(held.enter_context(open_project(tmp_path / "out", flags)))
+            held.callback(shop.stop)
+            return Workbench(shop, shop.project.questions[0])
 
         yield open_bench

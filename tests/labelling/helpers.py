@@ -30,7 +30,7 @@ def find(bench, words):
 
 
 def named_labels(bench):
-    labels = bench.project.ledger.labels
+    labels = bench.question.ledger.labels
     return {
         labels.entries[key].item: sorted(labels.classes[mark.label].name for mark in marks)
         for key, marks in labels.marked().items()
@@ -46,7 +46,7 @@ def wait_for(bench, condition):
 
 
 def settle(bench):
-    bench.start()
+    bench.shop.start()
     return wait_for(bench, lambda s: s["learnt"] == s["revision"] and s["read"] == s["texts"])
 
 

@@ -72,7 +72,7 @@ def test_a_full_disk_refuses_the_label_and_keeps_the_rest(opened, tmp_path):
     file = write_rows(tmp_path / "texts.csv", ["short", "long " * 5000])
     bench = opened(file, label=["a", "b"])
     give(bench, find(bench, "short"), "a")
-    database = bench.project.ledger._database
+    database = bench.question.ledger._database
     database.execute("PRAGMA max_page_count = 1")  # SQLite then fails as it does on a full disk.
     with pytest.raises(OSError, match="not saved"):
         give(bench, find(bench, "long"), "b")
@@ -102,7 +102,7 @@ def test_labels_follow_their_texts_when_the_file_changes(opened, tickets):
     bench = opened(write_rows(tickets, ["A new text.", *list(TICKETS)[2:], FIRST]))
     assert find(bench, FIRST)["marks"] == [Mark(ids(bench)["billing"])]
     assert find(bench, "A new text.")["marks"] is None
-    assert SECOND in labels_table(bench.project)
+    assert SECOND in labels_table(bench.shop.project)
 
 
 def test_changes_to_classes_can_be_undone_after_a_restart(opened, tickets):
@@ -184,7 +184,7 @@ def test_the_download_holds_no_formula_and_reads_back(opened, tmp_path, flags, m
     bench = opened(file, label=["=a", "b"], **flags)
     card, id_ = bench.next_text()["card"], ids(bench)["=a"]
     bench.label({card["key"]: frozenset(Mark(id_, *place) for place in marks)}, "random", 1)
-    (download := tmp_path / "labels.csv").write_text(table := labels_table(bench.project))
+    (download := tmp_path / "labels.csv").write_text(table := labels_table(bench.shop.project))
     assert "'=SUM" in table and ",=" not in table
     examples = read_examples(download, **flags)
     assert (examples.items, examples.labels) == (["=SUM(A1) <b>"], [label])

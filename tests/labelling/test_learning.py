@@ -75,6 +75,19 @@ def test_the_model_asks_for_the_doubtful_and_the_rare_but_for_no_near_copy():
     assert (pool.items[rare.key], rare.seeking) == ("Quite another matter", 2)
 
 
+def test_the_model_asks_about_a_crowd_of_doubtful_texts_that_no_label_stands_for():
+    texts = list(TICKETS)[:8]
+    pool = Pool(enumerate(texts), "classification")
+    # One odd text, three that are like the labelled one, and three that are like each other
+    topics = dict(zip(pool.items, np.eye(3)[[0, 1, 1, 1, 2, 2, 2, 1]], strict=True))
+    *keys, labelled = topics
+    guesses = {key: Guess(A, 0.5, 0.9 - n / 100, np.zeros(2)) for n, key in enumerate(keys)}
+    labels = Labels({1: Class("a")}, {labelled: Entry(texts[-1], A, "asked")})
+    lesson = Lesson(None, labels, [1], {labelled: guesses[keys[0]]}, guesses)
+    found = prepare_queries(lesson, pool, lambda keys: np.array([topics[key] for key in keys]))
+    assert [query.key for query in found[:2]] == [keys[4], keys[0]]
+
+
 def test_no_score_is_given_from_a_handful_of_texts():
     keys = list("abcdefghij")
     labels = Labels(TWO_CLASSES, {key: Entry(key, A, "random") for key in keys})
@@ -127,9 +140,9 @@ def test_from_no_labels_to_a_model_that_counts(opened, tickets, tmp_path, capsys
     text = next(iter(TICKETS))
     assert bench.listing("meaning", text, None, 1)["cards"][0]["fields"][0]["text"] == text
 
-    run_job(bench, lambda: bench.finish(overwrite=False))
-    assert run_job(bench, bench.answer_rows)["finished"]["answered"]
-    with answers_file(bench.project).open(encoding="utf-8-sig") as file:
+    run_job(bench, lambda: bench.shop.finish(overwrite=False))
+    assert run_job(bench, bench.shop.answer_rows)["finished"]["answered"]
+    with answers_file(bench.shop.project).open(encoding="utf-8-sig") as file:
         answers = [row["label"] for row in csv.DictReader(file)]
     assert answers == (model := ufo_jax.load(out)).predict(list(TICKETS))
     assert model.review_.examples == state["sampled"]
@@ -148,7 +161,7 @@ def test_from_no_labels_to_a_model_that_counts(opened, tickets, tmp_path, capsys
     figures, notice = count(tickets)
     assert figures["sample"] is None and "changed since Finish" in notice
     with pytest.raises(Conflict, match="another command"):
-        bench.finish(overwrite=False)
+        bench.shop.finish(overwrite=False)
     assert "stock" in ufo_jax.load(out).classes_
 
 
@@ -156,13 +169,13 @@ def test_count_scores_the_sample_by_fits_that_lacked_it(opened, tickets, tmp_pat
     bench = opened(tickets, label=CLASSES)
     for _ in range(20):
         give(bench, card := bench.next_text()["card"], TICKETS[card["fields"][0]["text"]])
-    run_job(bench, lambda: bench.finish(overwrite=False))
+    run_job(bench, lambda: bench.shop.finish(overwrite=False))
     seen, original = [], shares_from_mean
     monkeypatch.setattr(
         "ufo_jax.tallying.shares_from_mean", lambda *a, **k: seen.append(a[2]) or original(*a, **k)
     )
     assert main(["count", str(tmp_path / "out"), tickets]) == 0
-    texts = [bench.project.pool.items[key] for key in bench.project.pool.keys[:20]]
+    texts = [bench.question.pool.items[key] for key in bench.question.pool.keys[:20]]
     memorised = ufo_jax.load(tmp_path / "out").predict_proba(texts)
     probabilities, truths = seen[0]
     assert [CLASSES[n] for n in truths.argmax(1)] == [TICKETS[text] for text in texts]
@@ -186,7 +199,7 @@ def test_pairs_are_learnt_once_their_classes_make_sense(opened, tmp_path):
     give(bench, bench.next_text()["card"], "no")
     settle(bench)
     wait_for(bench, lambda _: bench.listing("answers", "", None, 1)["total"] == len(rows) - 3)
-    run_job(bench, lambda: bench.finish(overwrite=False))
+    run_job(bench, lambda: bench.shop.finish(overwrite=False))
     assert ufo_jax.load(tmp_path / "out").predict([rows[1]])[0] in ("yes", "no")
 
 
@@ -195,7 +208,7 @@ def test_spans_are_scored_against_their_own_texts(opened, tmp_path):
     bench = opened(write_rows(tmp_path / "spans.csv", rows))
     score = settle(bench)["score"]
     assert score["rows"] == 12 and score["value"] > 0.7
-    run_job(bench, lambda: bench.finish(overwrite=False))
+    run_job(bench, lambda: bench.shop.finish(overwrite=False))
     assert ufo_jax.load(tmp_path / "out").task_.labels == ("number",)
 
 
@@ -203,7 +216,7 @@ def test_labelling_goes_on_when_the_model_cannot_be_opened(opened, tickets, tmp_
     (broken := tmp_path / "broken").mkdir()
     (broken / "config.json").write_text("{}")
     bench = opened(tickets, label=CLASSES, model=str(broken))
-    bench.start()
+    bench.shop.start()
     assert "broken" in wait_for(bench, lambda state: state["failure"])["failure"]
     give(bench, bench.next_text()["card"], "billing")
     assert bench.next_text()["card"] and bench.state()["labelled"] == 1

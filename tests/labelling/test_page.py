@@ -1,6 +1,7 @@
 """The page in Chromium, used as a person would."""
 
 import contextlib
+import csv
 import os
 import threading
 
@@ -33,7 +34,7 @@ def visit(browser, opened):
 
         def open_page(file, **flags):
             bench, listener = opened(file, **flags), server.reserve("127.0.0.1", 0)
-            url, running = server.listen(listener), server.Server(build_app(bench), listener)
+            url, running = server.listen(listener), server.Server(build_app(bench.shop), listener)
             (thread := threading.Thread(target=running.run_until_stopped)).start()
             held.callback(thread.join)
             held.callback(setattr, running, "should_exit", True)
@@ -109,15 +110,38 @@ def test_spans_by_mouse_and_keys_count_code_points(visit, tmp_path):
     expect(page.locator("mark")).to_have_text(["Zoë", "New York"])
     assert page.locator("main img, main i, aside i").count() == 0
     press(page, "Enter", 1)
-    (marks,) = bench.project.ledger.labels.marked().values()
+    (marks,) = bench.question.ledger.labels.marked().values()
     assert {text[start:end] for _, start, end in marks} == {"Zoë", "New York"}
     expect(page.get_by_text("Every text is labelled")).to_be_visible()
+
+
+def test_several_questions_by_keyboard_to_one_model(visit, tmp_path):
+    file = write_rows(tmp_path / "texts.csv", list(TICKETS)[:4])
+    asked = {"topic": {"label": ["pay", "post"]}, "mood": {"label": ["calm", "cross"]}}
+    page, _ = visit(file, question=asked)
+    for name, keys in ("topic", "121"), ("mood", "21"):
+        expect(page.locator(".asking")).to_have_text(name)
+        expect(page.locator("#classes span")).to_have_text(asked[name]["label"])
+        for count, key in enumerate(keys, 1):
+            press(page, key, count)
+        page.keyboard.press("Shift+Q")
+    expect(page.locator(".asking")).to_have_text("topic")
+    expect(page.locator("#questions button small")).to_have_text(["3", "2"])
+    page.keyboard.press("Shift+F")
+    page.get_by_text("Fit and save the model").press("Enter")
+    expect(page.get_by_text("It has learnt from 5 labels")).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_text("Download the labels").press("Enter")
+    header, *rows = csv.reader(download.value.path().read_text("utf-8-sig").splitlines())
+    assert header == ["text", "topic", "mood"]
+    assert [row[1:] for row in rows] == [["pay", "cross"], ["post", "calm"], ["pay", ""]]
+    assert list(ufo_jax.load(tmp_path / "out").predict(["Hello"])[0]) == ["topic", "mood"]
 
 
 def test_a_label_that_was_not_saved_is_not_shown_as_given(visit, tmp_path):
     file = write_rows(tmp_path / "texts.csv", ["long " * 3000, "wide " * 3000])
     page, bench = visit(file, multi_label=True, label=["a", "b", "c"])
-    text, database = page.inner_text(".text"), bench.project.ledger._database
+    text, database = page.inner_text(".text"), bench.question.ledger._database
     database.execute("PRAGMA max_page_count = 1")
     page.keyboard.type("1323\n")
     expect(page.locator("#alerts")).to_contain_text("this was not saved")

@@ -29,7 +29,7 @@ def run(args: Namespace) -> None:
         refuse_missing_folder(args.model)
     check_model_output(args.out, [args.file, args.model and models.own_folder(args.model)])
     from ufo_jax.labelling.project import open_project
-    from ufo_jax.labelling.workbench import Workbench
+    from ufo_jax.labelling.workshop import Workshop
     from ufo_jax.serving import server
     from ufo_jax.serving.labelling import build_app
 
@@ -37,18 +37,19 @@ def run(args: Namespace) -> None:
         open_project(args.out, vars(args)) as project,
         server.reserve(_HOST, args.port, "--port") as listener,
     ):
-        bench = Workbench(project)
-        app, url = build_app(bench), server.listen(listener)
+        shop = Workshop(project)
+        app, url = build_app(shop), server.listen(listener)
         terminal.tell(f"Label {args.file} at {url}/ and press Ctrl-C here to stop.")
         _favour_short_work()
-        timers = [threading.Timer(_UNVISITED_SECONDS, bench.start)]
+        timers = [threading.Timer(_UNVISITED_SECONDS, shop.start)]
         timers += [] if args.no_browser else [threading.Timer(0, webbrowser.open, [url])]
         for timer in timers:
             timer.daemon = True
             timer.start()
         with contextlib.suppress(KeyboardInterrupt):  # It is the usual way to end.
             server.Server(app, listener, _HOST).run_until_stopped()
-        ended, count = bench.stop(), len(project.ledger.labels.marked())
+        ended = shop.stop()
+        count = sum(len(question.ledger.labels.marked()) for question in project.questions)
         terminal.tell(f"Stopped. {args.out} keeps {count:,} label(s); run this again to go on.")
     if not ended:  # Python would crash as it exits, if a thread were inside the network.
         os._exit(0)

@@ -11,8 +11,25 @@ Figures = dict[str, Any]  # As `count --json` prints them, of a file or of one g
 _GROUP_LENGTH = 60
 
 
+def classes_of(figures: Figures) -> list[tuple[Any, Figures]]:
+    """In a hierarchy, the parents' totals come first."""
+    parents = [(f"{name} (all)", own) for name, own in figures.get("parents", {}).items()]
+    return [*parents, *figures["classes"].items()]
+
+
+def sections(figures: Figures, by: str | None) -> list[tuple[str, Figures]]:
+    """Each table's heading and figures. That of a lone question's rows is empty."""
+    found = []
+    for name, whole in figures.get("questions", {"": figures}).items():
+        found.append((name, whole))
+        for group, own in whole.get("groups", {}).items():
+            title = f"{by} {printable(group, _GROUP_LENGTH) or '(empty)'}"
+            found.append((f"{name}, {title}" if name else title, own))
+    return found
+
+
 def table(figures: Figures) -> Table:
-    classes = figures["classes"].items()
+    classes = classes_of(figures)
     if figures["sample"] is None:
         raw = [[label, f"{own['share']:.1f}", own["raw_count"]] for label, own in classes]
         return [["Class", "Raw share", "Raw count"], *raw]
@@ -25,6 +42,8 @@ def table(figures: Figures) -> Table:
 
 def row_count(figures: Figures) -> str:
     parts = [f"{figures['n']:,} {'row' if figures['n'] == 1 else 'rows'}"]
+    if "questions" in figures:
+        return parts[0]
     if figures["sample"] is not None:
         size = figures["sample"]
         parts.append(f"corrected by a sample of {size:,}" if size else "none of them in the sample")
@@ -35,30 +54,24 @@ def row_count(figures: Figures) -> str:
     return ", ".join(parts)
 
 
-def group_title(column: str, group: str) -> str:
-    return f"{column} {printable(group, _GROUP_LENGTH) or '(empty)'}"
-
-
 def render_report(figures: Figures, title: str, by: str | None) -> str:
-    if figures["sample"] is None:
-        note = "These are the model's raw counts, which its errors may bias."
-    else:
-        note = "Bars are corrected for the model's errors. Lines are their 90% intervals."
-    groups = figures.get("groups", {})
+    found = sections(figures, by)
     # One scale for all charts, so that groups can be compared by eye.
     largest = max(
         max(own["share_interval"] or [own["share"]])
-        for part in (figures, *groups.values())
-        for own in part["classes"].values()
+        for _, part in found
+        for _, own in classes_of(part)
     )
-    sections = [_section("All rows", note, figures, largest)]
-    for group, own in groups.items():
-        sections.append(_section(group_title(by or "", group), f"{row_count(own)}.", own, largest))
-    return whole_page(markup(title), row_count(figures), "\n".join(sections))
+    charts = (_chart(heading or "All rows", part, largest) for heading, part in found)
+    return whole_page(markup(title), row_count(figures), "\n".join(charts))
 
 
-def _section(heading: str, note: str, figures: Figures, largest: float) -> str:
-    classes = figures["classes"].items()
+def _chart(heading: str, figures: Figures, largest: float) -> str:
+    classes, note = classes_of(figures), f"{row_count(figures)}."
+    if figures["sample"] is None:
+        note += " These are the model's raw counts, which its errors may bias."
+    elif figures["sample"]:
+        note += " Lines are the 90% intervals."
     bars = [(label, own["share"], own["share_interval"]) for label, own in classes]
     return (
         f'<section><h2>{markup(heading)}</h2><p>{markup(note)}</p><div class="beside">'

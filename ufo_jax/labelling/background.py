@@ -89,6 +89,7 @@ class Job:
     """Long work whose progress the page shows, and which a person may stop."""
 
     name: str
+    subject: str = ""  # The question that it is at
     stage: str = "opening the model"
     done: int = 0
     total: int = 0

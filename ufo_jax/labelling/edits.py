@@ -7,7 +7,7 @@ from ufo_jax.errors import InputError, notices
 from ufo_jax.evaluation.display import UNPRINTABLE
 from ufo_jax.labelling.ledger import Change, Class, Conflict, Entry, Labels, Marks, Source
 from ufo_jax.labelling.pool import Pool
-from ufo_jax.labelling.scheme import LabellingTask, ids_by_name, marks_of, takes_several
+from ufo_jax.labelling.scheme import LabellingTask, ids_by_name, marks_of, respelt, takes_several
 from ufo_jax.tasks import Classification, Extraction
 from ufo_jax.tasks.base import Answer, Item
 from ufo_jax.tasks.labels import MAX_LABELS, Label, is_missing, label_key
@@ -73,7 +73,7 @@ def save_class(
     labels: Labels, task: LabellingTask, id_: int | None, name: str, description: str
 ) -> Change:
     """Add a class or, with its id, rename or describe one."""
-    name, description = " ".join(name.split()), " ".join(description.split())
+    name, description = str(respelt(task, " ".join(name.split()))), " ".join(description.split())
     old = None if id_ is None else _known(labels, id_)
     keeps_name = old is not None and str(old.name) == name
     if not keeps_name:

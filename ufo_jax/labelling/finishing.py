@@ -1,26 +1,30 @@
 """The two long jobs: the full fit, which makes the folder a saved model, and its answers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import ufo_jax
-from ufo_jax.errors import InputError, ItemError, without_notices
+from ufo_jax.errors import InputError, ItemError, about, without_notices
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.fit import fit
+from ufo_jax.inference.encoder import Json
+from ufo_jax.inference.model import FittedModel
 from ufo_jax.labelling import figures
 from ufo_jax.labelling.background import Job
-from ufo_jax.labelling.ledger import Conflict
+from ufo_jax.labelling.ledger import Conflict, Labels
 from ufo_jax.labelling.lessons import Course
-from ufo_jax.labelling.project import Project
+from ufo_jax.labelling.project import Project, Question
 from ufo_jax.labelling.tables import write_answers
 from ufo_jax.progress import reporting_to
 from ufo_jax.store.features import FeatureStore
 from ufo_jax.store.manifest import is_saved_model, read_manifest
+from ufo_jax.store.questions import QuestionModels
+from ufo_jax.tasks import Questions
 
-FINISHED = "finished"  # The ledger's note of the last full fit
+_FINISHED = "finished"  # The ledger's note of the last full fit
 _ANSWERED = "answered"
 
 
@@ -48,14 +52,69 @@ def saved_content(out: Path) -> str | None:
     return read_manifest(out).get("content") if is_saved_model(out) else None
 
 
+def last_fits(notes: Mapping[str, Any]) -> dict[str, Json]:
+    """What the last Finish noted of each question, and the `content` of the model that it saved."""
+    note = notes.get(_FINISHED)
+    each = note.get("questions", {"": note}) if note else {}
+    return {name: own | {"content": notes[_FINISHED]["content"]} for name, own in each.items()}
+
+
+def summary(project: Project) -> Json | None:
+    """Of the last full fit, for the page."""
+    if not (fits := last_fits(project.ledger.notes)):
+        return None
+    now = {name: ledger.labels.revision for name, _, _, ledger in project.questions}
+    several = {name for name, task, _, _ in project.questions if task.multi_label}
+    return {
+        "labels": sum(own["labels"] for own in fits.values()),
+        "current": now == {name: own["revision"] for name, own in fits.items()},
+        "scores": [
+            {"name": name, "multiLabel": name in several, **figures.Score(*own["score"])._asdict()}
+            for name, own in fits.items()
+            if own["score"] and name in now
+        ],
+    }
+
+
+class _Plan(NamedTuple):
+    """One question's labels as they were when Finish was asked for."""
+
+    labels: Labels
+    sample: list[str]
+    course: Course
+
+    @classmethod
+    def of(cls, question: Question) -> "_Plan":
+        labels = question.ledger.labels
+        sample = question.pool.sample(labels)
+        with about(question.name):
+            try:
+                course = Course.of(question.task, labels, list(labels.marked()), sample)
+            except InputError as error:
+                raise InputError(f"the model cannot be fitted yet: {error}") from None
+        return cls(labels, sample, course)
+
+    def fit(self, config: FitConfig, store: FeatureStore) -> tuple[FittedModel, Json]:
+        """The model, and what to note of it."""
+        labels, sample, course = self
+        try:
+            found = fit(course.task, course.labelled, config, store, suggested=course.suggested)
+        except ItemError as error:
+            raise course.explained(error) from None
+        guesses = course.guesses(found.held_out)
+        return found.model, {
+            "revision": labels.revision,
+            "labels": len(course.keys),
+            "score": figures.score(guesses, labels, sample, spans=False),
+            "ids": course.ids,
+            "held_out": {key: guess.chances.tolist() for key, guess in guesses.items()},
+        }
+
+
 def prepare_fit(project: Project, store: FeatureStore, overwrite: bool) -> Callable[[Job], None]:
     """It refuses at once what it can, and gives the slow part to run."""
-    labels, out = project.ledger.labels, project.out
-    sample, before = project.pool.sample(labels), saved_content(out)
-    try:
-        course = Course.of(project.task, labels, list(labels.marked()), sample)
-    except InputError as error:
-        raise InputError(f"the model cannot be fitted yet: {error}") from None
+    plans = {question.name: _Plan.of(question) for question in project.questions}
+    out, before = project.out, saved_content(project.out)
 
     def refuse_loss(expected: str | None) -> None:
         if saved_content(out) not in (None, expected):
@@ -64,38 +123,24 @@ def prepare_fit(project: Project, store: FeatureStore, overwrite: bool) -> Calla
             )
 
     if not overwrite:
-        refuse_loss(project.ledger.notes.get(FINISHED, {}).get("content"))
+        refuse_loss(project.ledger.notes.get(_FINISHED, {}).get("content"))
 
     @without_notices()
     def run(job: Job) -> None:
-        estimator = ufo_jax.UFOEntail(course.task, **project.settings)
-        estimator._columns = project.ledger.notes["flags"]["columns"]
-        estimator._features = _Borrowing(store)
-        config = _WithEveryBar(**vars(estimator._config()))
-        try:
-            with reporting_to(job.report):
-                model, held_out = fit(
-                    course.task,
-                    course.labelled,
-                    config,
-                    estimator._features,
-                    suggested=course.suggested,
-                )
-        except ItemError as error:
-            raise course.explained(error) from None
+        tasks = {name: plan.course.task for name, plan in plans.items()}
+        estimator = ufo_jax.UFOEntail(tasks.get("") or Questions(tasks), **project.settings)
+        estimator._columns, estimator._features = dict(project.columns), _Borrowing(store)
+        config, models, notes = _WithEveryBar(**vars(estimator._config())), {}, {}
+        for name, plan in plans.items():
+            job.subject = name
+            with about(name), reporting_to(job.report):
+                models[name], notes[name] = plan.fit(config, estimator._features)
+        job.subject = ""
         job.report("saving", 0, 0)
         refuse_loss(before)
-        estimator._use(model).save(out)
-        guesses = course.guesses(held_out)
-        note: dict[str, Any] = {
-            "content": saved_content(out),
-            "revision": labels.revision,
-            "labels": len(course.keys),
-            "score": figures.score(guesses, labels, sample, spans=False),
-            "ids": course.ids,
-            "held_out": {key: guess.chances.tolist() for key, guess in guesses.items()},
-        }
-        project.ledger.note(FINISHED, note)
+        estimator._use(models.get("") or QuestionModels(models)).save(out)
+        note = notes.get("", {"questions": notes})
+        project.ledger.note(_FINISHED, note | {"content": saved_content(out)})
 
     return run
 
@@ -107,14 +152,14 @@ def answers_file(project: Project) -> Path:
 def has_answers(project: Project, rows_digest: str) -> bool:
     """Whether they are those of the last full fit, for the file as it is now."""
     notes = project.ledger.notes
-    current = [notes.get(FINISHED, {}).get("content"), rows_digest]
+    current = [notes.get(_FINISHED, {}).get("content"), rows_digest]
     return notes.get(_ANSWERED) == current and answers_file(project).exists()
 
 
 @without_notices()
 def answer_rows(project: Project, rows_digest: str, job: Job) -> None:
-    content, total = project.ledger.notes[FINISHED]["content"], len(project.rows)
-    model = ufo_jax.load(project.out, precision=project.settings.get("precision", "auto"))._model
+    content, total = project.ledger.notes[_FINISHED]["content"], len(project.rows)
+    model = ufo_jax.load(project.out, precision=project.settings.get("precision", "auto"))._whole
     draft = answers_file(project).with_suffix(".tmp")
     job.report("answering", 0, total)
     try:

@@ -23,7 +23,14 @@ from ufo_jax.inference.extraction import propose
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.labelling.ledger import Labels, Mark, Marks
 from ufo_jax.labelling.pool import texts_in
-from ufo_jax.labelling.scheme import LabellingTask, NotReady, answer_of, names_of, with_classes
+from ufo_jax.labelling.scheme import (
+    LabellingTask,
+    NotReady,
+    answer_of,
+    names_of,
+    respelt,
+    with_classes,
+)
 from ufo_jax.store.features import FeatureStore
 from ufo_jax.store.stored_encoders import stored_model
 from ufo_jax.tasks import Extraction
@@ -54,6 +61,7 @@ class Course(NamedTuple):
         cls, task: LabellingTask, labels: Labels, keys: Sequence[str], sample: Iterable[str]
     ) -> "Course":
         task, names, drawn = with_classes(task, labels.classes), names_of(labels.classes), {*sample}
+        names = {id_: respelt(task, name) for id_, name in names.items()}
         entries, ids = [labels.entries[key] for key in keys], {n: i for i, n in names.items()}
         if not any(entry.marks for entry in entries):
             raise NotReady(f"it needs a {'span' if task.kind == 'extraction' else 'label'} or two")

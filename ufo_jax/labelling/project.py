@@ -1,104 +1,163 @@
 """A file and its folder of labels, opened together. Only one command has a folder at a time."""
 
 import contextlib
-import dataclasses
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import filelock
 
-from ufo_jax.errors import InputError, notice_row
-from ufo_jax.files import FileExamples, ItemRow, open_items
-from ufo_jax.files.examples import examples_among
+from ufo_jax.errors import InputError, about, notices
+from ufo_jax.files import ItemRow
 from ufo_jax.labelling import edits
+from ufo_jax.labelling.intake import read_file
 from ufo_jax.labelling.ledger import Ledger
-from ufo_jax.labelling.pool import Pool, item_key
-from ufo_jax.labelling.scheme import LabellingTask, takes_several
+from ufo_jax.labelling.pool import Pool
+from ufo_jax.labelling.scheme import LabellingTask, respelt
 from ufo_jax.pretrained.hub import default_model
 from ufo_jax.store.manifest import is_saved_model
 from ufo_jax.task_options import TASK_FLAGS, TaskOptions, given
-from ufo_jax.tasks.base import Answer, Item
-from ufo_jax.tasks.labels import Label, label_key
+from ufo_jax.tasks import Questions
+from ufo_jax.tasks.labels import Label, label_key, listing
 
 FOLDER, LEDGER = "labelling", "labels.sqlite"
-MODEL_FLAGS = ("model", "precision", "max_length")
-_KINDS = ("classification", "entailment", "extraction")
-_REMEMBERED = (*(TASK_FLAGS.keys() - {"label", "descriptions"}), *MODEL_FLAGS, "task")
+_FLAGS = "flags"  # The name of a note in the folder's ledger
+_MODEL_FLAGS = ("model", "precision", "max_length")
+_TASK_FLAGS = (*(TASK_FLAGS.keys() - {"label", "descriptions"}), "task")
+
+Flags = Mapping[str, Any]  # The command's, by their Python names
+
+
+class Question(NamedTuple):
+    name: str  # Empty without --question
+    task: LabellingTask  # Without its classes, which are in the ledger
+    pool: Pool
+    ledger: Ledger
 
 
 class Project(NamedTuple):
+    """`ledger` has the folder's notes and, without --question, its labels too."""
+
     out: Path
-    options: TaskOptions
-    settings: Mapping[str, Any]  # The model, and any other of `MODEL_FLAGS` given now or before
-    task: LabellingTask  # Without its classes, which are in the ledger
+    file_name: str
+    settings: Flags  # The model, and any other of `_MODEL_FLAGS` given now or before
+    columns: Mapping[str, str]
     header: Sequence[str]
     rows: Sequence[ItemRow]
-    pool: Pool
     ledger: Ledger
+    questions: Sequence[Question]
 
     @property
     def folder(self) -> Path:
         return self.out / FOLDER
 
 
+def question_key(name: str) -> str:
+    """Stands for a question in a file's name and in an address."""
+    content = label_key(name).encode(errors="surrogatepass")
+    return name and hashlib.blake2b(content, digest_size=5).hexdigest()
+
+
+def ledger_file(out: Path, question: str = "") -> Path:
+    return out / FOLDER / (f"labels-{question_key(question)}.sqlite" if question else LEDGER)
+
+
+def task_flags(notes: Mapping[str, Any], question: str) -> dict[str, Any]:
+    """As the folder remembers them. It has none of a question that it was never given."""
+    return given(notes.get(_note_name(question), {}), _TASK_FLAGS)
+
+
 @contextlib.contextmanager
-def open_project(out: str | Path, flags: Mapping[str, Any]) -> Iterator[Project]:
-    """`flags` are the command's, by their Python names. The folder remembers them."""
-    folder = Path(out).expanduser().absolute() / FOLDER
-    if is_saved_model(out) and not (folder / LEDGER).exists():
+def open_project(out: str | Path, flags: Flags) -> Iterator[Project]:
+    """The folder remembers the flags."""
+    root = Path(out).expanduser().absolute()
+    if is_saved_model(out) and not ledger_file(root).exists():
         raise InputError(f"{out} holds a model that `label` did not make; name a new folder")
     with contextlib.ExitStack() as held:
         # A new folder is made only once the file has been found usable.
-        ledger = held.enter_context(_locked(folder)) if (folder / LEDGER).exists() else None
-        remembered = ledger.notes.get("flags", {}) if ledger else {}
-        now = _merged(out, remembered, flags)
-        options = TaskOptions.of({**flags, **now, "saved_columns": remembered.get("columns")})
-        with open_items(options.file, **options.reading()) as stream:
-            if stream.kind not in _KINDS:
-                raise InputError(
-                    f"{options.file_name} is read as {stream.kind}, and label is for "
-                    "classification, pairs and extraction; choose one with --task"
-                )
-            rows = list(stream)
-            examples = examples_among(rows if stream.has_labels else (), stream)
-        task = cast(LabellingTask, dataclasses.replace(options, label=None).build_task(stream.kind))
-        pool = _pool(rows, options, task.kind)
-        file_task, answers = _resolved(options, task, examples)
-        ledger = ledger or held.enter_context(_locked(folder))
+        ledger = held.enter_context(_locked(root)) if ledger_file(root).exists() else None
+        notes = ledger.notes if ledger else {}
+        remembered = notes.get(_FLAGS, {})
+        typed, now = _questions(out, remembered, flags), {}
+        for name, own in typed.items():
+            with about(name):
+                now[name] = _merged(out, task_flags(notes, name), own)
+        each = {name: given(typed[name], ("label", "descriptions")) | now[name] for name in typed}
+        of_task = each.get("", {"question": each})
+        options = TaskOptions.of({**flags, **of_task, "saved_columns": remembered.get("columns")})
+        header, rows, intakes = read_file(options)
+        declared = {name: _declared(typed[name], own.task) for name, own in intakes.items()}
+
+        ledger = ledger or held.enter_context(_locked(root))
+        settings = given(remembered, _MODEL_FLAGS) | given(flags, _MODEL_FLAGS)
         columns = {**remembered.get("columns", {}), **options.columns}
-        kept = now | {"task": task.kind, "columns": columns}
-        if described := getattr(task, "descriptions", None):
-            kept["describe"] = [list(pair) for pair in described.items()]
-        if kept != remembered:
-            ledger.note("flags", kept)
-        declared, pairs = _declared(flags, task), _once_each(options, examples, answers)
-        ledger.commit(lambda labels: edits.take_in(labels, file_task, declared, pairs))
-        settings = {"model": default_model(task.kind)} | given(now, MODEL_FLAGS)
-        yield Project(
-            *(folder.parent, options, settings, task),
-            *(stream.header, rows, pool, ledger),
-        )
+        tasks = {name: _as_flags(own.task, now[name]) for name, own in intakes.items()}
+        _remember(ledger, settings | {"columns": columns}, tasks)
+        questions = []
+        for name, (task, pool, file_task, answers) in intakes.items():
+            log = ledger
+            if name:
+                log = held.enter_context(contextlib.closing(Ledger(ledger_file(root, name))))
+            with about(name):
+                log.commit(
+                    partial(edits.take_in, task=file_task, declared=declared[name], given=answers)
+                )
+            questions.append(Question(name, task, pool, log))
+        settings = {"model": default_model(questions[0].task.kind)} | settings
+        yield Project(root, options.file_name, settings, columns, header, rows, ledger, questions)
+
+
+def _as_flags(task: LabellingTask, flags: Flags) -> Flags:
+    """With the kind that was found, and the descriptions that were read from a file."""
+    described = getattr(task, "descriptions", None) or {}
+    found = {"task": task.kind, "describe": [list(pair) for pair in described.items()] or None}
+    return {**flags, **given(found, found)}
+
+
+def _remember(ledger: Ledger, shared: Flags, tasks: Mapping[str, Flags]) -> None:
+    of_task = tasks.get("", {"task": Questions.kind, "question": list(tasks)})
+    notes = {_note_name(name): own for name, own in tasks.items()} | {_FLAGS: {**shared, **of_task}}
+    for name, value in notes.items():
+        if ledger.notes.get(name) != value:
+            ledger.note(name, value)
+
+
+def _note_name(question: str) -> str:
+    return f"{_FLAGS} {question_key(question)}".strip()
 
 
 @contextlib.contextmanager
-def _locked(folder: Path) -> Iterator[Ledger]:
-    folder.mkdir(parents=True, exist_ok=True)
+def _locked(out: Path) -> Iterator[Ledger]:
+    (out / FOLDER).mkdir(parents=True, exist_ok=True)
     try:
-        lock = filelock.FileLock(folder / "lock").acquire(blocking=False)
+        lock = filelock.FileLock(out / FOLDER / "lock").acquire(blocking=False)
     except filelock.Timeout:
         raise InputError(
-            f"another `ufo-jax label` is using {folder.parent}; use its page, or stop it first"
+            f"another `ufo-jax label` is using {out}; use its page, or stop it first"
         ) from None
-    with lock, contextlib.closing(Ledger(folder / LEDGER)) as ledger:
+    with lock, contextlib.closing(Ledger(ledger_file(out))) as ledger:
         yield ledger
 
 
-def _merged(
-    out: str | Path, remembered: Mapping[str, Any], flags: Mapping[str, Any]
-) -> dict[str, Any]:
+def _questions(out: str | Path, remembered: Flags, flags: Flags) -> dict[str, Flags]:
+    """Each one's flags in this run. Without --question, they are the last run's questions."""
+    earlier = remembered.get("question", [])
+    if flags.get("question") and remembered and not earlier:
+        raise InputError(f"{out} was labelled without --question; drop it, or name a new folder")
+    asked = flags.get("question") or {name: {} for name in earlier or [""]}
+    if left_out := [name for name in earlier if label_key(name) not in map(label_key, asked)]:
+        notices.warning(
+            "%s is left out, and keeps its labels; name it with --question to have it back",
+            listing(left_out),
+        )
+    return {name: {**flags, **own} for name, own in asked.items()}
+
+
+def _merged(out: str | Path, remembered: Flags, flags: Flags) -> dict[str, Any]:
     """The labels of one kind of task would be misread as those of another."""
-    now = given(remembered, _REMEMBERED) | given(flags, _REMEMBERED)
+    now = {**remembered, **given(flags, _TASK_FLAGS)}
     if flags.get("descriptions") and not flags.get("describe"):
         now.pop("describe", None)
     if remembered and any(now.get(key) != remembered.get(key) for key in ("task", "multi_label")):
@@ -110,40 +169,7 @@ def _merged(
     return now
 
 
-def _pool(rows: Sequence[ItemRow], options: TaskOptions, kind: str) -> Pool:
-    for row in rows:
-        if row.problem:
-            notice_row(options.file_name, row.number, row.problem)
-    pool = Pool(((row.number, row.item) for row in rows if row.item is not None), kind)
-    if not pool.keys:
-        raise InputError(f"{options.file_name} has no text to label; add some rows")
-    return pool
-
-
-def _resolved(
-    options: TaskOptions, task: LabellingTask, examples: FileExamples
-) -> tuple[LabellingTask, Sequence[Answer]]:
-    """The file's labels as `fit` would read them, but so far they may all be of one class."""
-    labels: Sequence[Answer] = examples.labels
-    seen = {label_key(name) for label in labels for name in task.classes_in(label)}
-    if len(seen) < (1 if takes_several(task) else 2):
-        return task, examples.labels
-    _, learnt, answers = options.with_task(examples, options.learnt_task(examples))
-    return cast(LabellingTask, learnt), answers
-
-
-def _once_each(
-    options: TaskOptions, examples: FileExamples, answers: Sequence[Answer]
-) -> dict[str, tuple[Item, Answer]]:
-    first: dict[str, tuple[Item, Answer]] = {}
-    for item, answer, row in zip(examples.items, answers, examples.row_numbers, strict=True):
-        if first.setdefault(item_key(item, examples.kind), (item, answer))[1] != answer:
-            reason = "an earlier row has the same text with another label, and that one counts"
-            notice_row(options.file_name, row, reason)
-    return first
-
-
-def _declared(flags: Mapping[str, Any], task: LabellingTask) -> dict[Label, str]:
+def _declared(flags: Flags, task: LabellingTask) -> dict[Label, str]:
     """Only what this run names, so that a class that was deleted in the page stays so."""
     declared = dict.fromkeys(flags.get("label") or (), "")
     if not all(name.strip() for name in declared):
@@ -152,4 +178,4 @@ def _declared(flags: Mapping[str, Any], task: LabellingTask) -> dict[Label, str]
         declared.setdefault(flags["positive"], "")
     if flags.get("describe") or flags.get("descriptions"):
         declared |= getattr(task, "descriptions", None) or {}
-    return declared
+    return {respelt(task, name): description for name, description in declared.items()}

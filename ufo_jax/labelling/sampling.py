@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ufo_jax.errors import InputError
-from ufo_jax.labelling.finishing import FINISHED, saved_content
+from ufo_jax.labelling.finishing import last_fits, saved_content
 from ufo_jax.labelling.ledger import Ledger
 from ufo_jax.labelling.pool import Pool
-from ufo_jax.labelling.project import FOLDER, LEDGER
+from ufo_jax.labelling.project import ledger_file, task_flags
 from ufo_jax.labelling.queries import FIRST_DRAWN
 from ufo_jax.labelling.scheme import answer_of, names_of
 from ufo_jax.tallying import Row
@@ -27,17 +27,20 @@ class FolderSample(NamedTuple):
 
 
 def holds_labels(folder: str) -> bool:
-    return Path(folder, FOLDER, LEDGER).expanduser().is_file()
+    return ledger_file(Path(folder).expanduser()).is_file()
 
 
-def sample_in(folder: str, rows: Sequence[Row], task: Task, model: str) -> FolderSample:
+def sample_in(
+    folder: str, rows: Sequence[Row], task: Task, model: str, question: str
+) -> FolderSample:
     """Of these `rows`, which may be those that were labelled, some of them, or quite others."""
     out = Path(folder).expanduser()
-    with contextlib.closing(Ledger(out / FOLDER / LEDGER)) as ledger:
-        labels, notes = ledger.labels, ledger.notes
-    flags, finished = notes.get("flags", {}), notes.get(FINISHED, {})
+    with contextlib.closing(Ledger(ledger_file(out))) as ledger:
+        flags, finished = task_flags(ledger.notes, question), last_fits(ledger.notes).get(question)
     if (flags.get("task"), bool(flags.get("multi_label"))) != (task.kind, task.multi_label):
-        raise InputError(f"{folder} holds labels for another kind of task")
+        raise InputError(f"{folder} holds labels for another kind of task, or other questions")
+    with contextlib.closing(Ledger(ledger_file(out, question))) as ledger:
+        labels = ledger.labels
     usable = ((row.number, row.item) for row in rows if not isinstance(row.item, InputError))
     pool, names, held_out = Pool(usable, task.kind), names_of(labels.classes), []
     keys, marked = pool.sample(labels), labels.marked()
@@ -47,7 +50,7 @@ def sample_in(folder: str, rows: Sequence[Row], task: Task, model: str) -> Folde
             f"--out {folder}, and label some texts that it draws"
         )
     if (content := saved_content(Path(model).expanduser())) and content == saved_content(out):
-        if content != finished.get("content") or {*finished["ids"]} != names.keys():
+        if not finished or content != finished["content"] or {*finished["ids"]} != names.keys():
             raise InputError(
                 f"the model or the classes in {folder} have changed since Finish, so its sample "
                 "cannot be scored fairly; run `ufo-jax label`, and finish again"

@@ -22,6 +22,11 @@ def takes_several(task: LabellingTask) -> bool:
     return task.multi_label or isinstance(task, Extraction)
 
 
+def respelt(task: LabellingTask, name: Label) -> Label:
+    """In a hierarchy, "a>b" is the class "a > b"."""
+    return task.respelt(name) if isinstance(task, Classification) else name
+
+
 def ids_by_name(classes: Mapping[int, Class]) -> dict[str, int]:
     """By `label_key`. A present name counts before an earlier one."""
     earlier = {label_key(name): id_ for id_, own in classes.items() for name in own.aliases}
@@ -59,7 +64,12 @@ def with_classes(task: LabellingTask, classes: Mapping[int, Class]) -> Labelling
         raise NotReady(f"it needs {'a class' if takes_several(task) else 'two classes'} or more")
     if not isinstance(task, Entailment):
         described = {names[id_]: own.description for id_, own in classes.items() if own.description}
-        return dataclasses.replace(task, labels=[*names.values()], descriptions=described or None)
+        try:
+            return dataclasses.replace(
+                task, labels=[*names.values()], descriptions=described or None
+            )
+        except InputError as error:
+            raise NotReady(str(error)) from None
     positive = None if task.positive is None else ids_by_name(classes).get(label_key(task.positive))
     try:
         task = dataclasses.replace(

@@ -8,32 +8,38 @@ from ufo_jax.errors import InputError
 from ufo_jax.evaluation.display import item_fields
 from ufo_jax.evaluation.spreadsheet import Spreadsheet, guarded_offsets
 from ufo_jax.inference.answer_columns import answer_columns, cells_of
-from ufo_jax.inference.answers import answer_items
-from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.rule import DecisionRule
 from ufo_jax.labelling.project import Project
 from ufo_jax.labelling.scheme import answer_of, names_of
+from ufo_jax.store.questions import Model, answer
 from ufo_jax.tasks import Extraction
 
 _ROWS_AT_ONCE = 32
 
 
 def labels_table(project: Project) -> str:
-    """Texts that have left the file are in it too."""
-    labels, task, table = project.ledger.labels, project.task, io.StringIO()
-    names, fields = names_of(labels.classes), item_fields(project.pool.items[project.pool.keys[0]])
-    sheet = Spreadsheet(table, ",", [*fields, task.answer_field])
-    for key, marks in labels.marked().items():
-        item, answer = labels.entries[key].item, answer_of(task, marks, names)
-        if isinstance(task, Extraction):
-            spans = [span | {"text": item[span["start"] : span["end"]]} for span in answer]
-            answer = guarded_offsets(spans, item)
-        sheet.add({**item_fields(item), task.answer_field: answer})
+    """A row for each text, and a column for each question. Texts that left the file are in it."""
+    rows: dict[tuple[object, ...], dict[str, object]] = {}
+    columns = [name or task.answer_field for name, task, _, _ in project.questions]
+    for column, (_, task, _, ledger) in zip(columns, project.questions, strict=True):
+        labels = ledger.labels
+        names = names_of(labels.classes)
+        for key, marks in labels.marked().items():
+            item, given = labels.entries[key].item, answer_of(task, marks, names)
+            if isinstance(task, Extraction):
+                spans = [span | {"text": item[span["start"] : span["end"]]} for span in given]
+                given = guarded_offsets(spans, item)
+            fields = item_fields(item)
+            rows.setdefault(tuple(map(str, fields.values())), {**fields})[column] = given
+    table, pool = io.StringIO(), project.questions[0].pool
+    sheet = Spreadsheet(table, ",", [*item_fields(pool.items[pool.keys[0]]), *columns])
+    for cells in rows.values():
+        sheet.add(cells)
     return table.getvalue()
 
 
 def write_answers(
-    project: Project, model: FittedModel, file: TextIO, report: Callable[[int], None]
+    project: Project, model: Model, file: TextIO, report: Callable[[int], None]
 ) -> None:
     columns = answer_columns(model.task, DecisionRule())
     sheet = Spreadsheet(file, ",", project.header, columns)
@@ -42,8 +48,8 @@ def write_answers(
         report(done + 1)
 
 
-def _records(project: Project, model: FittedModel) -> Iterator[dict[str, Any]]:
+def _records(project: Project, model: Model) -> Iterator[dict[str, Any]]:
     for first in range(0, len(project.rows), _ROWS_AT_ONCE):
         rows = project.rows[first : first + _ROWS_AT_ONCE]
         items = [InputError(row.problem) if row.problem else row.item for row in rows]
-        yield from answer_items(model, items, DecisionRule())
+        yield from answer(model, items, DecisionRule())

@@ -1,18 +1,22 @@
 """The labelling page's routes. Each hands its request to the `Workbench`."""
 
+import re
 from importlib.resources import files
 from typing import Annotated, Any, Literal
 
 from fastapi import Body, FastAPI, HTTPException, Query, Request, Response
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.routing import Mount, Route, Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ufo_jax.errors import InputError
 from ufo_jax.labelling.finishing import answers_file
 from ufo_jax.labelling.ledger import Conflict, Mark
+from ufo_jax.labelling.project import question_key
 from ufo_jax.labelling.tables import labels_table
 from ufo_jax.labelling.workbench import Listing, Workbench
+from ufo_jax.labelling.workshop import Workshop
 from ufo_jax.serving.server import NO_TELEMETRY
 
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -23,6 +27,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+_PAGE = re.compile("/([0-9a-f]+/)?")  # A link on another site may lead to it.
 _STATUS = {Conflict: 409, InputError: 422, OSError: 507}
 _MOST_LISTED, _MOST_GROUPS, _LONGEST_QUERY = 1000, 60, 1000
 
@@ -34,8 +39,18 @@ GivenMarks = Annotated[
 ]
 
 
-def build_app(bench: Workbench) -> ASGIApp:
-    app = FastAPI(openapi_url=None, telemetry=NO_TELEMETRY)
+def build_app(shop: Workshop) -> ASGIApp:
+    """Each named question has the same page and routes, under an address of its own."""
+    questions = shop.project.questions
+    apps = {question_key(own.name): _page_of(Workbench(shop, own)) for own in questions}
+    if "" in apps:
+        return _isolated(apps[""])
+    to_first = Route("/", RedirectResponse(f"/{next(iter(apps))}/"))
+    return _isolated(Router([to_first, *(Mount(f"/{key}", app) for key, app in apps.items())]))
+
+
+def _page_of(bench: Workbench) -> ASGIApp:
+    app, shop = FastAPI(openapi_url=None, telemetry=NO_TELEMETRY), bench.shop
     page = {file.name: file for file in (files("ufo_jax.labelling") / "page").iterdir()}
 
     def refuse(_: Request, error: Exception) -> Response:
@@ -55,7 +70,7 @@ def build_app(bench: Workbench) -> ASGIApp:
     @app.get("/api/next")
     def next_text(key: str | None = None, only_random: bool = False) -> Response:
         reply = with_state(**bench.next_text(key, only_random))
-        bench.start()
+        shop.start()
         return reply
 
     @app.post("/api/label")
@@ -105,7 +120,7 @@ def build_app(bench: Workbench) -> ASGIApp:
         limit: Annotated[int, Query(ge=1, le=_MOST_LISTED)] = 30,
     ) -> Response:
         reply = JSONResponse(bench.listing(kind, query, class_id, limit))
-        bench.start()
+        shop.start()
         return reply
 
     @app.post("/api/cards")
@@ -122,29 +137,29 @@ def build_app(bench: Workbench) -> ASGIApp:
 
     @app.post("/api/finish")
     def finish(overwrite: Flag = False) -> Response:
-        bench.finish(overwrite)
+        shop.finish(overwrite)
         return with_state()
 
     @app.post("/api/answer")
     def answer_rows() -> Response:
-        bench.answer_rows()
+        shop.answer_rows()
         return with_state()
 
     @app.post("/api/cancel")
     def cancel() -> Response:
-        bench.cancel()
+        shop.cancel()
         return with_state()
 
     @app.get("/api/labels.csv")
     def download_labels() -> Response:
         # Without the byte-order mark, Excel misreads UTF-8.
-        return Response(labels_table(bench.project).encode("utf-8-sig"), media_type="text/csv")
+        return Response(labels_table(shop.project).encode("utf-8-sig"), media_type="text/csv")
 
     @app.get("/api/answers.csv")
     def download_answers() -> Response:
-        if not (bench.state()["finished"] or {}).get("answered"):
+        if not shop.has_answers():
             raise HTTPException(404, "the answers have not been worked out yet")
-        return FileResponse(answers_file(bench.project), media_type="text/csv")
+        return FileResponse(answers_file(shop.project), media_type="text/csv")
 
     @app.get("/{name:path}")
     async def page_file(name: str) -> Response:
@@ -152,7 +167,7 @@ def build_app(bench: Workbench) -> ASGIApp:
             raise HTTPException(404)
         return Response(file.read_bytes(), media_type=_TYPES.get(file.name.rpartition(".")[2]))
 
-    return _isolated(app)
+    return app
 
 
 def _isolated(app: ASGIApp) -> ASGIApp:
@@ -165,7 +180,7 @@ def _isolated(app: ASGIApp) -> ASGIApp:
             await send(message)
 
         answering, site = app, None
-        if scope["type"] == "http" and scope["path"] != "/":  # A link may lead to the page.
+        if scope["type"] == "http" and not _PAGE.fullmatch(scope["path"]):
             site = Headers(scope=scope).get("sec-fetch-site")
         if site not in (None, "none", "same-origin"):
             answering = JSONResponse({"detail": "the request comes from another site"}, 403)

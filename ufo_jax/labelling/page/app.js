@@ -8,6 +8,7 @@ import { exploreView } from "./explore.js";
 import { finishView } from "./finish.js";
 import { labelView } from "./label.js";
 import { metric, progressView } from "./progress.js";
+import { nextQuestion, showQuestions } from "./questions.js";
 import { reviewView } from "./review.js";
 
 const VIEWS = {
@@ -51,7 +52,7 @@ async function undo() {
 
 function showFrame(state) {
   const { file, labelled, score, texts, read, last } = state;
-  document.title = `${file} · ufo-jax`;
+  document.title = [state.question, file, "ufo-jax"].filter(Boolean).join(" · ");
   redraw(byId("file"), file, () => file);
   redraw(byId("standing"), [labelled, texts, score], () => [
     h("span", {}, h("strong", {}, number(labelled)), ` of ${number(texts)} labelled`),
@@ -80,6 +81,7 @@ function showFrame(state) {
         ),
       ],
   ]);
+  showQuestions(state);
   showClasses(state);
 }
 
@@ -95,6 +97,7 @@ function onKey(event) {
   if (key === "enter" && target.matches("a, button")) return false;
   const step = shiftKey && Object.keys(VIEWS).find((name) => name[0] === key);
   if (step) location.hash = step;
+  else if (shiftKey && key === "q") nextQuestion();
   else if (key === "n") focusNewClass();
   else if (key === "/") document.querySelector("main [type=search]")?.focus();
   else if (key === "u") event.repeat || undo();

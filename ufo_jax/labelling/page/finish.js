@@ -24,7 +24,8 @@ export function finishView(root) {
     draw(store.state);
   }
 
-  function draw({ finished, job, labelled, rows, out, quotedOut }) {
+  function draw({ finished, job, questions, rows, out, quotedOut }) {
+    const labelled = questions.reduce((sum, own) => sum + own.labelled, 0);
     const running = job?.running && job.name;
     const control = (name, idle) => [
       job?.name === name && job.error && h("p", { class: "problem" }, sentence(job.error)),
@@ -66,7 +67,7 @@ export function finishView(root) {
     ]);
     redraw(labels, labelled, () => [
       h("h2", {}, "The labels"),
-      note(`Your ${count(labelled, "labelled text")}, as a CSV file that ufo-jax fit reads.`),
+      note(`Your ${count(labelled, "label")}, as a CSV file that ufo-jax fit reads.`),
       labelled > 0 && h("div", { class: "row" }, download("labels.csv", "Download the labels")),
     ]);
     if (!running) return;
@@ -75,7 +76,8 @@ export function finishView(root) {
     const done = job.total ? `: ${number(job.done)} of ${number(job.total)}` : "";
     const minutes =
       job.secondsLeft > 60 && `About ${count(Math.round(job.secondsLeft / 60), "minute")} left.`;
-    fill(stage, job.cancelled ? "Stopping… " : `${sentence(job.stage + done)} `, minutes);
+    const doing = job.stage + (job.subject && ` for ${job.subject}`) + done;
+    fill(stage, job.cancelled ? "Stopping… " : `${sentence(doing)} `, minutes);
   }
 
   fill(root, fitting, answering, labels);
@@ -83,7 +85,7 @@ export function finishView(root) {
   return { onState: draw };
 }
 
-function saved({ labels, score, current }, out, quotedOut) {
+function saved({ labels, scores, current }, out, quotedOut) {
   return [
     h(
       "p",
@@ -92,14 +94,15 @@ function saved({ labels, score, current }, out, quotedOut) {
       h("code", {}, out),
       ".",
     ),
-    score &&
+    scores.map((score) =>
       h(
         "p",
         {},
-        `Its ${metric()} on the random sample is `,
+        `Its ${metric(score)}${score.name && ` for ${score.name}`} on the random sample is `,
         h("strong", {}, percent(score.value)),
         ` (90% interval ${interval(score)}).`,
       ),
+    ),
     h("pre", {}, `ufo-jax predict ${quotedOut} FILE`),
     !current && h("p", { class: "alert warning" }, "The labels or classes have changed since."),
   ];

@@ -153,6 +153,7 @@ export function labelView(root, wanted) {
         h("div", { class: "row" }, reason(card), h("span", { class: "note push" }, place(card))),
         h("div", { class: "texts" }, editor ? editor.element : texts),
       ),
+      store.state.question && h("h2", { class: "asking" }, store.state.question),
       choices(),
       actions(),
       spans ? spanHelp() : several && note("Choose every class that applies, or none, and save."),

@@ -6,8 +6,7 @@ import { chip } from "./classes.js";
 import { count, fill, h, loading, note, percent } from "./dom.js";
 import { noModel } from "./review.js";
 
-export function metric() {
-  const { kind, multiLabel } = store.state;
+export function metric({ kind, multiLabel } = store.state) {
   return kind === "extraction" ? "F1" : multiLabel ? "exact match" : "accuracy";
 }
 
