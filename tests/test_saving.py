@@ -248,7 +248,7 @@ def test_the_format_is_read_without_jax(fitted, saved):
 import sys, types
 sys.modules.update(jax=None, flax=None, orbax=None)
 from ufo_jax.store.folder import load
-def encoder(part, checkpoint, adaptation):
+def encoder(part, checkpoint, adaptation, fitted_in):
     return types.SimpleNamespace(traits=types.SimpleNamespace(max_length=512), trained=adaptation)
 model = load({str(saved)!r}, None, types.SimpleNamespace(encoder=encoder)).model
 print(model.terms["prototypes"].directions.tolist(), sorted(model.scorer.encoder.trained.params))

@@ -323,7 +323,7 @@ class UFOEntail(Saving):
 
         def work_out(distinct: list[Any]) -> Iterator[tuple[np.ndarray, str | None]]:
             decide = self._decider()
-            for found in self._model.predict(distinct, lean=True):
+            for found in self._model.predict(distinct, lean=True, shift=decide.gate_shift):
                 if isinstance(found, InputError):
                     yield np.ones(width) / (2 if self.task_.multi_label else width or 1), str(found)
                 else:

@@ -23,7 +23,8 @@ def answer_items(
         return
     decide = Decider(model, rule)
     readable = [item for item in items if not isinstance(item, InputError)]
-    results = model.predict(readable, lean=rule.other is None and not explained)
+    lean = rule.other is None and not explained
+    results = model.predict(readable, lean=lean, shift=decide.gate_shift)
     for item in items:
         result = item if isinstance(item, InputError) else next(results)
         if isinstance(result, InputError):

@@ -11,7 +11,7 @@ from ufo_jax.inference.familiarity import FAMILIAR
 from ufo_jax.inference.model import FittedModel, Prediction
 from ufo_jax.inference.rule import DecisionRule, named
 from ufo_jax.inference.terms.base import rows_by_name
-from ufo_jax.inference.terms.constant import BIAS, PRIOR
+from ufo_jax.inference.terms.constant import BIAS, PRIOR, Constant
 from ufo_jax.tasks import Classification
 from ufo_jax.tasks.base import Answer, Task
 from ufo_jax.tasks.items import plain
@@ -40,6 +40,11 @@ class Decider:
         self._shift: np.ndarray | float = 0.0
         if (shares := rule.traffic(task)) is not None:
             self._shift = _shift_to(shares, model)
+        # Which texts are close, and so go to entailment, depends on the shares.
+        self.gate_shift = np.copy(self._shift)
+        if rule.shares and isinstance(prior := model.terms.get(PRIOR), Constant):
+            guess = rows_by_name(prior.values, prior.answers, task.answers(None))
+            self.gate_shift -= model.weights[PRIOR] * guess
         if offsets := rule.placed(task, rule.offsets, "offsets"):
             self._shift += np.array([offsets.get(n, 0.0) for n in range(len(task.answers(None)))])
         self._classes = list(map(plain, task.answers())) if type(task) is Classification else []
