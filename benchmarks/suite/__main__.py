@@ -21,17 +21,18 @@ def main() -> None:
     add = parser.add_argument
     add("--suite-dir", type=Path, required=True)
     add("--split", choices=("dev", "test"), default="dev", help="test is for final figures only")
-    add("--model", default="small")
-    add("--precision", default="float32")
+    add("--model", default="default")
+    add("--precision", default="auto")
     add("--tasks", nargs="+")
     add("--k", type=int, nargs="+", default=[0, 10], help="0 is zero-shot, -1 the pool")
-    add("--rows", type=int, help="score only the first so many; name the --system")
+    add("--rows", type=int, help="score only the first so many")
     add("--draws", type=int, default=3)
-    add("--system", default="current", help="the results' name; `release` is what they are set by")
+    add("--system", default="current", help="the results' name")
     add("--results-dir", type=Path, default=RESULTS_DIR)
     add("--cache-dir", type=Path, default=Path("runs/suite"), help="for frozen states")
     add("--fast", action="store_true", help="only where a task allows it; name the --system")
     add("--unlabelled", type=int, default=0, help="so many texts of the pool; likewise")
+    add("--every-text", action="store_true", help="also score with entailment on every text")
     add("--timed", action="store_true", help="keep no frozen states, and record each fit's time")
     options = parser.parse_args()
     logging.getLogger("ufo_jax").setLevel(logging.ERROR)
@@ -39,17 +40,15 @@ def main() -> None:
 
     cache = None if options.timed else ActivationCache(options.cache_dir, _CACHE_BYTES)
     records = read_records(options.results_dir, options.system)
-    if any(one.get("precision", options.precision) != options.precision for one in records):
+    if any(record["precision"] != options.precision for record in records):
         parser.error(f"{options.system} ran in another precision; name a new --system")
-    done = {tuple(map(one.get, _RUN)) for one in records}
+    done = {tuple(map(record.get, _RUN)) for record in records}
     chosen = problems(options.suite_dir, options.tasks)
     if options.fast or options.unlabelled:
-        if options.system in ("current", "release"):
+        if options.system == "current":
             parser.error("--fast and --unlabelled need a --system of their own")
-        chosen = [one for one in chosen if has_prototypes(one.task)]
-    if options.rows and options.system in ("current", "release"):
-        parser.error("--rows needs a --system of its own")
-    given = ("fast", "unlabelled", "precision", "rows")
+        chosen = [problem for problem in chosen if has_prototypes(problem.task)]
+    given = ("fast", "unlabelled", "precision", "rows", "every_text")
     settings = {name: getattr(options, name) for name in given}
     for draw, problem, k in itertools.product(range(options.draws), chosen, options.k):
         run = (problem.name, options.model, options.split, k, draw)

@@ -40,10 +40,11 @@ def measure(
     *,
     fast: bool = False,
     unlabelled: int = 0,
-    precision: str = "float32",
+    precision: str = "auto",
     rows: int | None = None,
+    every_text: bool = False,
 ) -> dict[str, Any]:
-    """A `k` of 0 is zero-shot. It uses only public names, so an earlier release can run it too.
+    """A `k` of 0 is zero-shot, and the `model` "default" is whichever the task gets unasked.
 
     The first `unlabelled` rows of the pool are given without their labels. With `rows`, only the
     first so many of the split are scored.
@@ -52,7 +53,7 @@ def measure(
     items, truths = items[:rows], truths[:rows]
     examples = problem.examples(k or 10, draw)
     task = task if k else task.with_labels(examples[1])
-    base = problem.settings.get("model", model)
+    base = problem.settings.get("model", None if model == "default" else model)
     estimator = UFOEntail(task, base, progress=False, fast=fast, precision=precision)
     estimator._cache = cache
     others = problem.rows("pool")[0][:unlabelled] if unlabelled else None
@@ -73,11 +74,38 @@ def measure(
     if k:
         low, high = estimator.estimate_.interval
         figures |= {"estimate_low": 100 * low, "estimate_high": 100 * high}
+    if k and estimator._model.shortlist:
+        figures |= _at_the_cut(estimator, items, truths, records, right, every_text)
+    if fast and estimator._model.embedder:
+        trained = estimator._model.embedder.encoder.adaptation
+        figures |= {"layers": trained.last_layer} if trained else {}
     if k and cache is None:
         figures["fit_seconds"] = seconds
     run = {"task": problem.name, "model": model, "split": split, "k": k, "draw": draw}
     run |= {"precision": precision, "rows": len(items)}
     return run | {name: round(value, 2) for name, value in figures.items()}
+
+
+def _at_the_cut(
+    estimator: UFOEntail,
+    items: Sequence[Any],
+    truths: Sequence[Any],
+    records: Sequence[dict[str, Any]],
+    right: np.ndarray,
+    every_text: bool,
+) -> dict[str, float]:
+    """The share of texts that entailment reads, each side's confidence, and the score with no cut."""
+    model = estimator._model
+    read = np.array([bool(found.features.scores) for found in model.predict_all(items)])
+    confidences = np.array([record["confidence"] for record in records])
+    figures = {"read": 100 * float(read.mean())}
+    for side, rows in (("read", read), ("unread", ~read)):
+        figures[f"confidence_{side}"] = 100 * float(confidences[rows].sum()) / len(rows)
+        figures[f"right_{side}"] = 100 * float(right[rows].sum()) / len(rows)
+    if every_text:
+        model.shortlist = model.shortlist._replace(cut=np.inf)
+        figures["every_text"] = score(estimator.predict(items), truths)
+    return figures
 
 
 def _like_the_examples(

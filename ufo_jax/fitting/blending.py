@@ -23,7 +23,9 @@ from ufo_jax.tasks.labels import listing
 
 Terms = Mapping[str, FittedTerm]
 _MOST_WEIGHED = 2000  # More rows would add time, and nothing to a handful of weights.
-_REACH = 1.0  # The cut, as a multiple of how far entailment's terms usually move a margin
+# Chosen on the suite's dev rows.
+_REACH = 0.6  # The cut, as a share of how far entailment's terms usually move a margin
+_USUAL_MOVES = np.full(4, 1.2)  # They count beside the examples' own, which may be very few.
 
 
 class Stage(NamedTuple):
@@ -132,7 +134,7 @@ def _cut(by_text: np.ndarray, full: np.ndarray, labels: Labels) -> float:
     moved = full - by_text
     if not labels.multi_label:  # Between the two likeliest labels
         moved = np.ptp(np.take_along_axis(moved, np.argsort(by_text)[:, -2:], 1), axis=1)
-    return _REACH * float(np.sqrt(np.mean(moved**2)))
+    return _REACH * float(np.sqrt(np.mean(np.append(moved, _USUAL_MOVES) ** 2)))
 
 
 def _unbounded(base: FittedModel, labels: Labels, asks_entailment: bool) -> np.ndarray:
