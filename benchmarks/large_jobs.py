@@ -68,7 +68,7 @@ class Job:
 
     def parquet(self, rows: int, parts: int) -> Path:
         """A folder of files, which Spark reads as a partition each."""
-        (folder := self.folder / f"{rows}-in-{parts}").mkdir()
+        (folder := self.folder / f"{rows}-in-{parts}").mkdir(exist_ok=True)
         table = pa.table({"id": range(rows), "text": self.texts[:rows]})
         size = -(-rows // parts)
         for part in range(parts):
@@ -151,8 +151,8 @@ def spark(job: Job) -> Record:
         return time.monotonic() - began
 
     with session("local[2]") as local:
-        spark_starting, steady = timed(2), timed(rows)
-    own = spark_starting + steady
+        spark_starting, empty, whole = timed(2), timed(2), timed(rows)
+    own = spark_starting + (steady := whole - empty)
     theirs, ours = pq.read_table(out), pq.read_table(job.folder / "spark").sort_by("id")
     labels = zip(theirs["label"].to_pylist(), ours["label"].to_pylist(), strict=True)
     gaps = abs(theirs["confidence"].to_numpy() - ours["confidence"].to_numpy())

@@ -95,7 +95,7 @@ def measure(folder: Path, export: Path, items: Sequence[object], seconds: float)
         for name in ("python", "server"):
             timed(found[name], _TRIAL_ROWS)
         count = max(_TRIAL_ROWS, int(seconds * _TRIAL_ROWS / timed(found["python"], _TRIAL_ROWS)))
-        small = {name: timed(route, 1) for name, route in found.items()}
+        small = {name: min(timed(route, 1), timed(route, 1)) for name, route in found.items()}
         large = {name: timed(route, count + 1) - small[name] for name, route in found.items()}
     return {
         "rows": count,
