@@ -47,16 +47,19 @@ def run(args: Namespace) -> None:
 
 def _of_one_task(args: Namespace, options: TaskOptions) -> Results:
     rule = models.rule_of(args)
-    options = _answering(options, rule)
-    labelled, asked = _labelled(options, options.read_examples())
-    rule.check(asked)
+    answering = _answering(options, rule)
+    labelled, asked = _labelled(answering, answering.read_examples())
+    rule.check(options.saved or asked)
     model = models.open_model(args, None if options.saved else asked)
     return _results(model, labelled, options, args.model)
 
 
 def _of_questions(args: Namespace, options: TaskOptions) -> Results:
     """Each question is scored on the rows that answer it."""
-    options, read, asked = _answering(options, models.rule_of(args)), {}, {}
+    rule, read, asked = models.rule_of(args), {}, {}
+    if options.saved:
+        rule.check(options.saved)
+    options = _answering(options, rule)
     for name, (own, examples) in options.read_by_question().items():
         with about(name):
             if examples.items:
