@@ -71,6 +71,7 @@ class UFOEntail(Saving):
         min_confidence: below it there is no answer.
     """
 
+    @functools.wraps(Saving.__init__)  # So that `help` and scikit-learn see the settings
     def __new__(cls, task: Any = None, *_: Any, **__: Any) -> "UFOEntail":
         from ufo_jax.estimator.questions import QuestionsEstimator
 
