@@ -1,7 +1,7 @@
 """The sweeps behind docs/results.md: python -m benchmarks.experiments NAME --data-dir DATA
 
 Each finished run adds a line to results/experiments/NAME.jsonl, and runs already there are skipped.
-release.jsonl holds the last release's runs of what `fit` does.
+Of the runs in zero_shot.jsonl, only the zero-shot scores are used.
 """
 
 import argparse
@@ -18,13 +18,7 @@ ROOT = Path(__file__).parents[1]
 RESULTS_DIR = RESULTS / "experiments"
 _SEEDS = "seed=42,16,32"
 _FIVE_SEEDS = "seed=" + ",".join(map(str, PAPER_SEEDS))
-_SMALL = f"model=small {_SEEDS}"
-# Between them, these three do what `fit` does.
-_PAIRS = "task=rte,scitail method=probe"
-_CHOICE = f"task=mctest method=probe {_SEEDS}"
-_COREFERENCE = f"task=gap method=stilts probe=true {_SEEDS} eval_limit=600"
-_ABLATION = f"{_SMALL} task=scitail eval_split=dev eval_limit=300 k=10"
-_CONVERSION = "model=small task=mctest,gap method=zero_shot eval_split=dev eval_limit=200"
+_ABLATION = f"model=small {_SEEDS} task=scitail eval_split=dev eval_limit=300 k=10"
 _PAPER = "recipe=paper source=mnli k=10"
 _WHOLE_SCITAIL = f"{_PAPER} task=scitail seed=42 dev_limit=400 dev_every=10"
 _PAPER_MCTEST = f"{_PAPER} task=mctest {_SEEDS} dev_limit=100"
@@ -35,11 +29,6 @@ _QUICK_SCITAIL = f"{_QUICK} task=scitail eval_limit=1000 dev_limit=300"
 _QUICK_MCTEST = f"{_QUICK} task=mctest eval_limit=100 dev_limit=30"
 _QUICK_GAP = f"{_QUICK} task=gap eval_limit=300 dev_limit=80"
 _SHORT = "steps=40 dev_every=5 patience=10"
-_LONG = "seed=42 steps=100 patience=0"
-_PLAIN_ADAM = "authors_adam=false"
-_ONE_GAP = f"{_QUICK_GAP} {_SHORT} k=1 method=ufo"
-_ONE_MCTEST = f"{_QUICK_MCTEST} {_SHORT} k=1 method=ufo"
-_TEN_SCITAIL = f"{_QUICK_SCITAIL} {_SHORT} k=10 method=ufo"
 _ALL_OF_DEV = f"{_QUICK} task=scitail k=10 method=ufo steps=20 dev_every=2 patience=0 dev_limit=0"
 _EVERY_STEP = f"{_SEEDS} k=1 method=ufo steps=8 dev_every=1 dev_limit=80"
 # At the authors' 1e-6 the new block needs over a hundred steps.
@@ -47,12 +36,6 @@ _UFO_RTE = f"{_QUICK_RTE} {_SHORT} method=ufo block_learning_rate=1e-4"
 # It learns on the source alone, so with one length of run every cell has the same weights.
 _PROTONET = "method=protonet k=1,3,5,10 steps=20 dev_every=20"
 _TARGET_ONLY = f"{_QUICK} method=target_only dev_limit=1 dev_every=1000"  # It keeps the last step.
-_BLOCK = (
-    f"{_PAPER} model=small seed=42,16 task=scitail eval_split=dev eval_limit=300 dev_limit=300"
-    " steps=20 dev_every=10"
-)
-_UFO = f"{_BLOCK} method=ufo source_support=2 source_queries=6 {_PLAIN_ADAM}"
-_SLOW = "learning_rate=1e-5"
 # One pass over GAP's 4,000 training pairs, scored after each tenth of them.
 _ONE_PASS = (
     "model=small recipe=paper conversion=default task=gap k=-1 seed=42 target_pairs=8 steps=500"
@@ -61,53 +44,24 @@ _ONE_PASS = (
 )
 # Overrides of configs/table1.py, as `ufo-jax sweep` takes them after --set.
 SWEEPS = {
-    "small_pairs": f"model=small {_PAIRS} k=1,5,10",
-    "small_choice": f"model=small {_CHOICE} k=1,5,10",
-    "small_coreference": f"model=small {_COREFERENCE} k=10",
-    "deberta_pairs": f"model=deberta {_PAIRS} task=scitail k=10",
-    "large_pairs": f"{_PAIRS} k=10",
-    "large_choice": f"{_CHOICE} k=10",
-    "large_coreference": f"{_COREFERENCE} k=10",
-    "dev_probe": f"{_ABLATION} method=zero_shot,probe",
-    "dev_protonet": f"{_ABLATION} method=protonet steps=48",
+    # Between them, these three do what `fit` does.
+    "large_pairs": "task=rte,scitail method=probe k=10",
+    "large_choice": f"task=mctest method=probe {_SEEDS} k=10",
+    "large_coreference": f"task=gap method=stilts probe=true {_SEEDS} eval_limit=600 k=10",
     "dev_stilts": f"{_ABLATION} method=stilts",
-    "dev_stilts_probe": f"{_ABLATION} method=stilts probe=true",
-    "dev_first_token": f"{_ABLATION} method=ufo probe=false feature=first_token",
     "dev_means": f"{_ABLATION} method=ufo probe=false",
-    "dev_ufo": f"{_ABLATION} method=ufo",
-    "our_conversion": _CONVERSION,
-    "paper_conversion": f"{_CONVERSION} conversion=paper",
-    "raw_options": f"{_SMALL} task=mctest eval_limit=600 method=zero_shot conversion=raw",
-    "block_paper": _UFO,
-    "block_slow": f"{_UFO} {_SLOW}",
-    "block_annealed": f"{_UFO} annealed=true",
-    "block_adam": f"{_UFO} authors_adam=true",
-    "block_gate": f"{_UFO} {_SLOW} leave_one_out=true gate_gain=500.0",
-    "block_none": f"{_BLOCK} method=stilts target_pairs=20 learning_rate=1e-4",
-    "block_none_slow": f"{_BLOCK} method=stilts target_pairs=20 {_SLOW}",
-    "one_gap": _ONE_GAP,
-    "one_gap_every": f"{_QUICK_GAP} {_EVERY_STEP} {_PLAIN_ADAM}",
-    "one_gap_loss": f"{_ONE_GAP} authors_loss=true",
-    "one_mctest": f"{_ONE_MCTEST} {_SEEDS} {_PLAIN_ADAM}",
-    "one_mctest_every": f"{_QUICK_MCTEST} {_EVERY_STEP} {_PLAIN_ADAM} seed=16",
-    "one_mctest_loss": f"{_ONE_MCTEST} authors_loss=true",
-    "one_rte": f"{_UFO_RTE} k=1",
-    "ten_gap_plain": f"{_QUICK_GAP} {_SHORT} k=10 method=ufo {_PLAIN_ADAM}",
-    "ten_rte": f"{_UFO_RTE} k=10 patience=0",
-    "ten_rte_plain": f"{_UFO_RTE} k=10 {_PLAIN_ADAM}",
-    "ten_scitail": f"{_TEN_SCITAIL} {_FIVE_SEEDS}",
-    "ten_scitail_loss": f"{_TEN_SCITAIL} {_LONG} authors_loss=true",
-    "ten_scitail_loss_whole": f"{_ALL_OF_DEV} seed=42,16 authors_loss=true",
-    "ten_scitail_plain": f"{_TEN_SCITAIL} {_PLAIN_ADAM} seed=42,32",
-    "ten_scitail_whole": f"{_WHOLE_SCITAIL} method=ufo {_PLAIN_ADAM}",
+    "paper_conversion": (
+        "model=small task=mctest,gap method=zero_shot eval_split=dev eval_limit=200"
+        " conversion=paper"
+    ),
     "figure_4": f"{_ONE_PASS} method=spans,target_only",
     "paper_majority": "recipe=paper source=mnli method=majority",
     "paper_scitail": f"{_WHOLE_SCITAIL} method=zero_shot,stilts",
     "paper_scitail_ten": f"{_ALL_OF_DEV} {_FIVE_SEEDS}",
-    "paper_mctest": f"{_PAPER_MCTEST} dev_every=5 method=zero_shot,ufo {_PLAIN_ADAM}",
+    "paper_mctest": f"{_PAPER_MCTEST} dev_every=5 method=zero_shot,ufo authors_adam=false",
     "paper_mctest_stilts": f"{_PAPER_MCTEST} dev_every=50 method=stilts",
     "paper_rte_zero_shot": f"{_PAPER} task=rte method=zero_shot",
-    "paper_rte": f"{_UFO_RTE} k=10 {_LONG} dev_every=10",
+    "paper_rte": f"{_UFO_RTE} k=10 steps=100 patience=0 dev_every=10",
     "paper_rte_fewer": f"{_UFO_RTE} k=1 patience=0",
     "paper_rte_stilts": f"{_QUICK_RTE} dev_every=25 method=stilts",
     "paper_gap": f"{_QUICK_GAP} {_SHORT} k=3,5,10 method=zero_shot,ufo",

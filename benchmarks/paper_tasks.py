@@ -1,36 +1,44 @@
-"""What `fit` gives on the paper's four tasks, beside zero-shot and the last release."""
+"""The default recipe on the paper's tasks: what `fit` gives, and what each part adds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 
-from benchmarks.experiments import SWEEPS, read_runs
+from benchmarks.experiments import read_runs
 from benchmarks.records import Record
 from ufo_jax.experiments.paper_figures import TASKS
 from ufo_jax.experiments.tables import markdown_table, mean_and_deviation
 
-_MODELS = ("small", "deberta", "large", "deberta-large")
-_PARTS = ("pairs", "choice", "coreference")
+_ABLATED_TASKS = ("scitail", "mctest", "gap")
 
 
-def table() -> str:
-    names = [name for name in SWEEPS if name.partition("_")[2] in _PARTS]
-    everything = [run for name in names for run in read_runs(name)], read_runs("release")
-    rows = []
-    for model in _MODELS:
-        now, before = ([run for run in runs if run["model"] == model] for runs in everything)
-        one_a_task = {run["task"]: run for run in before + now}.values()
-        figures = {"zero-shot": _cells(list(one_a_task), lambda run: run["zero_shot_score"])}
-        for k in sorted({run["k"] for run in now}):
-            figures[f"k = {k}"] = _cells([run for run in now if run["k"] == k])
-        figures["k = 10, the last release"] = _cells(before)
-        if fitted := [run for run in now if run["k"] == 10]:
-            figures["k = 10, calibration error"] = _cells(fitted, lambda run: run["metrics"]["ece"])
-        for name, cells in figures.items():
-            rows.append([f"`{model}`" if name == "zero-shot" else "", name, *cells])
-    return markdown_table(["Model", "", *TASKS.values()], rows)
+def defaults() -> str:
+    large = [
+        run for part in ("pairs", "choice", "coreference") for run in read_runs(f"large_{part}")
+    ]
+    runs, rows = [*large, *read_runs("zero_shot")], []
+    for model in ("small", "large", "deberta-large"):
+        own = [run for run in runs if run["model"] == model]
+        rows.append([f"`{model}`, zero-shot", *_zero_shot(own, TASKS)])
+    rows.append(["`large`, k = 10", *_cells(large, TASKS)])
+    return markdown_table(["Model", *TASKS.values()], rows)
 
 
-def _cells(
-    runs: Sequence[Record], figure: Callable[[Record], float] = lambda run: run["score"]
-) -> list[str]:
-    by_task = ([figure(run) for run in runs if run["task"] == task] for task in TASKS)
+def ablations() -> str:
+    tasks, tuned = _ABLATED_TASKS, read_runs("dev_stilts")
+    rows = [
+        ["Zero-shot, the paper's wording", *_zero_shot(read_runs("paper_conversion"), tasks)],
+        ["Zero-shot, our wording", *_zero_shot(tuned, tasks)],
+        ["Plain fine-tuning", *_cells(tuned, tasks)],
+        ["Fine-tuning through the block", *_cells(read_runs("dev_means"), tasks)],
+    ]
+    return markdown_table(["Method", *(TASKS[task] for task in tasks)], rows)
+
+
+def _zero_shot(runs: Sequence[Record], tasks: Iterable[str]) -> list[str]:
+    """Every run of a task records the same zero-shot score beside its own."""
+    last_runs = {run["task"]: run for run in runs}
+    return _cells(list(last_runs.values()), tasks, "zero_shot_score")
+
+
+def _cells(runs: Sequence[Record], tasks: Iterable[str], figure: str = "score") -> list[str]:
+    by_task = ([run[figure] for run in runs if run["task"] == task] for task in tasks)
     return [mean_and_deviation(figures) if figures else "" for figures in by_task]

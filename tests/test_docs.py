@@ -12,18 +12,13 @@ from ufo_jax.cli.main import main
 from ufo_jax.cli.parser import build_parser
 from ufo_jax.data.episodes import TRAINABLE_LAYERS
 from ufo_jax.pretrained import hub
+from ufo_jax.store.manifest import is_saved_model
 
 ROOT = Path(__file__).parents[1]
-PAGES = [
-    "docs/cli.md",
-    "docs/python.md",
-    "docs/improving.md",
-    "docs/export.md",
-    "docs/counting.md",
-    *(f"docs/tasks/{page.name}" for page in sorted(ROOT.glob("docs/tasks/*.md"))),
-    "README.md",
-]
-BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+MANUAL = ["README.md", *(str(page.relative_to(ROOT)) for page in sorted(ROOT.glob("docs/**/*.md")))]
+# A block of `sh` or `py` needs what a test lacks, such as a benchmark or a cluster.
+BLOCK = re.compile(r"^```(bash|console|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = [page for page in MANUAL if BLOCK.search((ROOT / page).read_text("utf-8"))]
 COMMAND = re.compile(r"^(?:\$ )?(?:\.venv/bin/)?ufo-jax (.*)", re.MULTILINE)
 
 
@@ -55,28 +50,25 @@ def test_page_runs(page, sandbox):
             arguments = shlex.split(command, comments=True)
             if arguments[0] == "label":  # It waits for a person.
                 assert Path(build_parser().parse_args(arguments).file).is_file()
-            elif arguments[0] == "sweep":  # It needs the benchmarks' data, and hours.
-                assert (ROOT / build_parser().parse_args(arguments).config).is_file()
+            elif arguments[0] == "serve":  # It runs until it is stopped.
+                assert all(map(is_saved_model, build_parser().parse_args(arguments).models))
             else:
                 assert main(arguments) == 0, command
-                ran += 1
+            ran += 1
     assert ran, f"{page} has no example"
 
 
 @pytest.mark.parametrize(
-    "page",
-    [
-        str(page.relative_to(ROOT))
-        for pattern in ("README.md", "[be]*/README.md", "docs/**/*.md")
-        for page in sorted(ROOT.glob(pattern))
-    ],
+    "page", [*MANUAL, "CHANGELOG.md", "benchmarks/README.md", "examples/README.md"]
 )
 def test_links_lead_to_files(page):
-    prose = re.sub(r"`[^`\n]+`", "", (ROOT / page).read_text("utf-8"))  # A mark looks like a link.
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
-    assert [
-        target for target in targets if not (ROOT / page).parent.joinpath(target).exists()
-    ] == []
+    page, broken = ROOT / page, []
+    prose = re.sub(r"`[^`\n]+`", "", page.read_text("utf-8"))  # A mark looks like a link.
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / name if name else page
+        if not target.exists():
+            broken.append(f"{name}#{anchor}")
+    assert broken == []
 
 
 @pytest.mark.parametrize(

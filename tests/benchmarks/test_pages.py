@@ -1,13 +1,12 @@
 import pytest
 
-from benchmarks.pages import ROOT, refreshed
+from benchmarks.pages import PAGES, refreshed
 
 
 @pytest.mark.parametrize(
-    "name", ["results", "classification", "speed", "long-documents", "suite", "fast"]
+    "page",
+    [page for page in PAGES if "<!-- table" in page.read_text("utf-8")],
+    ids=lambda p: p.name,
 )
-def test_the_tables_are_those_of_the_result_files(name):
-    page = ROOT / "docs" / f"{name}.md"
-    text = page.read_text("utf-8")
-    assert "<!-- table" in text
-    assert refreshed(page) == text, "run python -m benchmarks.pages"
+def test_the_tables_are_those_of_the_result_files(page):
+    assert refreshed(page) == page.read_text("utf-8"), "run python -m benchmarks.pages"

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from benchmarks import experiments
-from benchmarks.reproduction import block, curves, figure_4, table, trials
+from benchmarks.reproduction import figure_4, table
 from tests.tiny import write_benchmarks
 
 
@@ -16,7 +16,6 @@ def record(method, score, dev_scores=(), seed=42):
     run["config"]["eval_limit"], run["zero_shot_score"] = 0, 55.0
     if steps:
         run["curves"] = {"dev_score": [steps, list(dev_scores)]}
-        run["curves"] |= {name: [[1, 2], [0.6, 0.5]] for name in ("l_S", "l_T", "lambda")}
     return run
 
 
@@ -66,39 +65,6 @@ def test_figure_4_has_a_point_for_each_share_of_the_pass():
     ]
     ends = [(shares[0], scores[0], shares[-1], scores[-1]) for shares, scores in lines[1::2]]
     assert ends == [(10, 66.88, 100, 90.78), (10, 60.18, 100, 90.29)]
-
-
-def test_a_trial_of_the_block_gives_its_best_step_its_last_and_the_gate():
-    runs = [one for one in RUNS if one["steps"]]
-    rows = block.table(lambda sweep: runs if sweep == "block_paper" else []).splitlines()[2:]
-    assert rows == [
-        "| zero-shot |  | 55.00 | 55.00 |  |",
-        "| the block, at 1e-4 | `block_paper` | 73.50 ± 2.12 | 71.00 ± 1.41 | 0.50 ± 0.00 |",
-    ]
-
-
-def test_a_trial_with_one_example_gives_each_seeds_dev_scores_and_its_test_score():
-    runs = [one for one in RUNS if one["steps"]]
-    rows = trials.one_example(lambda sweep: runs if sweep == "one_gap" else []).splitlines()[2:]
-    assert rows == [
-        "| MCTest | dev at every fifth step | 42 | 60, 72, 72 | 70.0 |",
-        "| MCTest | dev at every fifth step | 16 | 75, 60, 70 | 74.0 |",
-    ]
-
-
-def test_a_trial_with_ten_examples_leaves_out_the_other_cells_of_its_sweep():
-    runs = [*RUNS, record("ufo", 50, [99]) | {"k": 3}]
-    rows = trials.ten_examples(lambda sweep: runs if sweep == "paper_gap" else []).splitlines()[2:]
-    assert rows == ["| MCTest | Table 1's | 42, 16 | 20, 10 | 73.50 ± 2.12 | 70.0, 74.0 |"]
-
-
-def test_the_picture_has_each_seeds_curve_and_the_papers_figures():
-    loss, dev, gate = curves.figure(RUNS).axes
-    assert [list(line.get_ydata()) for line in dev.lines] == [
-        *([60, 72, 72], [75, 60, 70]),
-        *([74.23] * 2, [67.93] * 2, [58.0] * 2),
-    ]
-    assert (len(loss.lines), len(gate.lines)) == (4, 2)
 
 
 def test_a_sweep_records_the_curves_that_its_run_logged(tiny_model, tmp_path, monkeypatch):
