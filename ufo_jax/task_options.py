@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
-from ufo_jax.errors import InputError, ItemError, about, notices
+from ufo_jax.errors import InputError, ItemError, about, notice_row, notices
 from ufo_jax.files import FileExamples, Item, Labels, read_descriptions, read_examples
 from ufo_jax.files.items import ItemStream, ReadingOptions
 from ufo_jax.files.label_checks import check_single_labels
-from ufo_jax.files.names import plain_name
+from ufo_jax.files.names import FINDING_ROLES, plain_name
 from ufo_jax.files.question_columns import examples_by_question, merged, open_questions
 from ufo_jax.files.table import Origin
 from ufo_jax.tasks import Classification, Extraction, Questions, Relation, Task
@@ -19,7 +19,7 @@ from ufo_jax.tasks.labels import listing
 from ufo_jax.tasks.registry import KINDS
 from ufo_jax.tasks.templates import check_template, columns_named
 
-_NAMED_LABELS = ("classification", "relation", "extraction")
+_NAMED_LABELS = ("classification", "relation", "extraction", "fields")
 # The kinds of task that each flag applies to.
 TASK_FLAGS = {
     "label": _NAMED_LABELS,
@@ -181,7 +181,7 @@ class TaskOptions:
             if not all(label.strip() for label in self.label):
                 raise InputError("a --label is empty; give it a name")
             if len(self.label) == 1 and not (
-                self.multi_label or self.none_label or kind == "extraction"
+                self.multi_label or self.none_label or kind in FINDING_ROLES
             ):
                 raise InputError("there is one --label; repeat the flag: --label A --label B")
             settings["labels"] = self.label
@@ -254,6 +254,8 @@ class TaskOptions:
                     truths.append(task.resolve(item, label))
                 except InputError as error:
                     raise ItemError(index, str(error)) from None
+                for remark in task.remarks(item, truths[-1]):
+                    notice_row(self.file_name, examples.row_numbers[index], remark)
         return Labelled(examples, task, truths)
 
     @contextmanager

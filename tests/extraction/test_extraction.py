@@ -103,7 +103,9 @@ def test_questions_use_descriptions_and_keep_to_their_budget(model):
 def test_entailment_settles_a_doubtful_span(model, monkeypatch, weight, odds, count):
     fitted = dataclasses.replace(model._model, weights={"tagger": 1.0, "entailment": weight})
     odds += fitted.terms["tagger"].usual_odds
-    monkeypatch.setattr(extraction, "shaped_candidates", lambda *_: [Candidate(1, 2, 0, 0.25)])
+    monkeypatch.setattr(
+        extraction, "shaped_candidates", lambda *_: ([Candidate(1, 2, 0, 0.25)], None)
+    )
     monkeypatch.setattr(extraction, "entailment_odds", lambda _, pairs: (odds for _ in pairs))
     (found,) = extraction.propose(fitted, ["pay 12 to them " * 20])
     assert len(extraction.decode(found.candidates)) == count

@@ -5,10 +5,14 @@ import numpy as np
 import pytest
 
 from ufo_jax.fitting import span_review
-from ufo_jax.fitting.tagger import Tagged, WordFeatures, _minimise, fit_tagger
+from ufo_jax.fitting.tagger import Tagged, WordFeatures, fit_tagger
 from ufo_jax.inference.decoding import Candidate, Lattice, candidates, decode, doubtful
 from ufo_jax.text.phrases import phrases
 from ufo_jax.text.words import joined, words_of
+
+
+def lattice(logits):
+    return Lattice.of(logits, [len(logits)])
 
 
 def every_order(logits):
@@ -23,30 +27,33 @@ def every_order(logits):
             elif tag:
                 break
         else:
-            yield spans, np.exp(logits[np.arange(len(tags)), tags].sum())
+            ends = sum(logits[stop - 1, 5 + label] for _, stop, label in spans)
+            yield spans, np.exp(logits[np.arange(len(tags)), tags].sum() + ends)
 
 
 def test_a_spans_probability_is_its_share_of_the_possible_orders():
-    logits = np.random.default_rng(0).normal(0, 2, (4, 5))
+    logits = np.random.default_rng(0).normal(0, 2, (4, 7))
     total, shares = sum(weight for _, weight in every_order(logits)), Counter()
     for spans, weight in every_order(logits):
         shares.update(dict.fromkeys(spans, weight / total))
-    found = {one[:3]: one.probability for one in candidates(logits)}
+    found = {one[:3]: one.probability for one in candidates(lattice(logits))}
     assert found == pytest.approx({span: one for span, one in shares.items() if one >= 0.02})
+    alone = sum(weight for _, weight in every_order(logits[:1]))
     twice = Lattice.of(np.vstack([logits, logits[:1], logits]), [4, 1, 4])
-    assert twice.log_total == pytest.approx(np.log(total**2 * np.exp(logits[0, :3]).sum()))
-    assert twice.tags.sum(1) == pytest.approx(np.ones(9))
+    assert twice.log_sums.sum() == pytest.approx(np.log(total**2 * alone))
+    assert twice.tags[:, :5].sum(1) == pytest.approx(np.ones(9))
+    assert twice.tags[:, 5:].sum(0) == pytest.approx(twice.tags[:, 1:3].sum(0))
 
 
 def test_a_cut_span_counts_as_its_two_parts():
-    logits = np.random.default_rng(0).normal(0, 2, (4, 5))
+    logits = np.random.default_rng(0).normal(0, 2, (4, 7))
     total, shares = sum(weight for _, weight in every_order(logits)), Counter()
     for spans, weight in every_order(logits):
         for first, stop, label in spans:
             edges = [first, 2, stop] if label == 0 and first < 2 < stop else [first, stop]
             shares.update({(*part, label): weight / total for part in itertools.pairwise(edges)})
     cuts = np.outer([True, False, True, False], [True, False])
-    found = {span[:3]: span.probability for span in candidates(logits, cuts)}
+    found = {span[:3]: span.probability for span in candidates(lattice(logits), cuts)}
     assert found == pytest.approx({span: share for span, share in shares.items() if share >= 0.02})
 
 
@@ -63,20 +70,21 @@ def test_the_tagger_learns_and_its_review_holds_texts_out():
     kinds = np.eye(4, dtype=np.float32)
     words = words_of("a b c a d")
     runs = [Tagged(kinds[[0, 1, 2, 0, 3]], [(1, 3, 0), (4, 5, 1)], n, words) for n in range(4)]
-    found = decode(candidates(kinds[[3, 0, 1, 2]] @ fitted(runs, 2)[0].weights))
+    found = decode(candidates(lattice(kinds[[3, 0, 1, 2]] @ fitted(runs, 2)[0].weights)))
     assert [one[:3] for one in found] == [(0, 1, 1), (2, 4, 0)]
     assert span_review.review(fitted(runs, 2)[1], "ab").estimate.accuracy == 1
     unlike = [Tagged(kinds[[n]], [(0, 1, n)], n, words[:1]) for n in range(4)]
-    assert span_review.review(fitted(unlike, 4)[1], "abcd").estimate.accuracy == 0
+    assert span_review.review(fitted(unlike, 5)[1], "abcde").estimate.accuracy == 0
 
 
-def test_few_words_are_solved_as_many_are():
+def test_few_words_are_solved_as_many_are(monkeypatch):
     features = np.random.default_rng(0).normal(size=(8, 40)).astype(np.float32) / 6
     features[7] = features[0]
-    own = fitted([Tagged(features, [(1, 3, 0)], 0, words_of("a " * 8))], 1)[0].weights
-    assert features @ own == pytest.approx(
-        features @ _minimise(features, [Tagged(features, [(1, 3, 0)], 0)], 1), abs=0.1
-    )
+    runs = [Tagged(features, [(1, 3, 0)], 0, words_of("a " * 8))]
+    few = features @ fitted(runs, 1)[0].weights
+    monkeypatch.setattr("ufo_jax.fitting.dual_solver._MOST_FOR_GRAM", 0)
+    assert features @ fitted(runs, 1)[0].weights == pytest.approx(few, abs=0.1)
+    assert [span[:3] for span in decode(candidates(lattice(few)))] == [(1, 3, 0)]
 
 
 def test_doubt_is_a_near_tie_with_a_rival_or_with_no_answer():

@@ -69,7 +69,7 @@ def _check_labelled(options: TaskOptions, examples: FileExamples) -> dict[str, A
     ]
     rows = list(zip(examples.row_numbers, examples.items, truths, strict=True))
     if isinstance(task, Extraction):
-        labels = [span.label for span in read_spans(labels)]
+        labels = [label for _, item, truth in rows for label, _ in task.values_in(item, truth)]
     return _findings(task, rows[:_ROWS_SHOWN], len(rows), examples.skipped, Counter(labels))
 
 

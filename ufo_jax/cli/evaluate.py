@@ -15,8 +15,6 @@ from ufo_jax.cli.repeats import report_repeats, report_seen
 from ufo_jax.errors import InputError, about, notice_row, notices
 from ufo_jax.evaluation import tables
 from ufo_jax.evaluation.report import Explanation, Results, joined_pages, render_report
-from ufo_jax.evaluation.span_report import render_span_report
-from ufo_jax.evaluation.spans import summarise_spans
 from ufo_jax.evaluation.summary import Outcome, summarise
 from ufo_jax.files import FileExamples, Item, Labels
 from ufo_jax.inference.model import chunks
@@ -99,7 +97,7 @@ def _results(model: "UFOEntail", labelled: Labelled, options: TaskOptions, name:
     file, asked = options.file_name, model.task_
     report_seen(labelled.examples, asked, [row[:2] for row in model._model.examples], file)
     if isinstance(asked, Extraction):
-        return _span_results(model, labelled, name, file)
+        return evaluate_spans.results(model, labelled, name, file)
     unadapted = _baseline(model) if options.saved else None
     adapted = unadapted is not None
     outcomes = list(_outcomes(model, unadapted, labelled, file))
@@ -130,21 +128,6 @@ def _results(model: "UFOEntail", labelled: Labelled, options: TaskOptions, name:
         by_words=isinstance(asked, Classification),
     )
     return Results(figures, lines, page)
-
-
-def _span_results(model: "UFOEntail", labelled: Labelled, name: str, file: str) -> Results:
-    summary = summarise_spans(list(evaluate_spans._outcomes(model, labelled, file)))
-    lines = [
-        f"{name} on {file}: {summary.n:,} labelled row(s). Figures are in percent.",
-        "",
-        *terminal.aligned(summary.headline, "<><"),
-        "",
-        *terminal.aligned(summary.by_class),
-        "",
-        *terminal.aligned(summary.by_threshold),
-    ]
-    figures = summary.to_json() | {"skipped": labelled.examples.skipped}
-    return Results(figures, lines, lambda: render_span_report(summary, model=name, file=file))
 
 
 def _baseline(model: "UFOEntail") -> "UFOEntail | None":

@@ -34,6 +34,8 @@ def run(args: Namespace) -> None:
         named = roles.get("fields", roles.get(task.answer_field, task.answer_field)).split(",")
         marks = [name for name in stream.header if name in (task.fixed_answers() or ())]
         labels = stream.columns.get("label") or (marks if task.multi_label and marks else named)
+        if task.kind == "fields" and "fields" not in roles:
+            labels = list(map(str, task.fixed_answers() or labels))
         read = [name for names in stream.columns.values() for name in names]
         left_out = {*stream.answer_columns} - {*read}  # They would be read in place of the labels.
         # An untouched row must differ from one that holds nothing, and that column says which.

@@ -26,6 +26,7 @@ from ufo_jax.inference.answer_columns import answer_columns
 from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.records import Estimate, Review
+from ufo_jax.inference.redaction import check_redaction
 from ufo_jax.inference.repeats import once_each
 from ufo_jax.inference.rule import ByLabel, named
 from ufo_jax.runtime.opener import refuse_after_fork
@@ -113,6 +114,7 @@ class UFOEntail(Saving):
             )
         if not self._rows_checked:
             example_rules.report_contradictions(task, usable)
+            example_rules.report_remarks(task, usable)
         chosen = repeated(example_rules.choose(task, usable, self.k, self.seed), weights)
         model, held_out = self._learn(task, chosen, config, None, unlabelled)
         self._use(model)
@@ -165,6 +167,8 @@ class UFOEntail(Saving):
         if matrix := read_indicators(model.task, y):
             y = matrix.labels
         task, labelled, is_new = with_more(model, X, y, self._indicator)
+        if not self._rows_checked:
+            example_rules.report_remarks(task, labelled)
         if is_new or unlabelled is not None:
             rule = self._rule.carried(model.task, task)
             self._loaded, held_out = self._learn(task, labelled, config, model, unlabelled)
@@ -270,10 +274,28 @@ class UFOEntail(Saving):
         """An `InputError` may stand in for an item that could not be read."""
         return answer(self._whole, items, self._rule, explained, **options)
 
-    def _labels(self, items: Any, other: Any = None) -> Iterator[Any]:
+    def _records(self, items: Any, other: Any = None) -> list[Json]:
         records = self.predict_details(rows := example_rules.as_rows(items), other=other)
         report_unusable(rows, [record.get("notice") for record in records])
-        return (record[self.task_.answer_field] for record in records)
+        return records
+
+    def _labels(self, items: Any, other: Any = None) -> Iterator[Any]:
+        records = self._records(items, other)
+        return (self.task_.answer_in(record) for record in records)
+
+    def redact(self, texts: Any) -> list[str | None]:
+        """Each text with its spans masked, for an extraction model. It errs towards masking.
+
+        An unusable text, such as an empty one, gives a notice and None.
+
+        >>> model.redact(["Ring Ann on 555-0132."])
+        ['Ring [name] on [phone].']
+        """
+        check_redaction(self.task_)
+        rows = example_rules.as_rows(texts)
+        records = self._answer(rows, redacted=True) if rows else []
+        report_unusable(rows, [record.get("notice") for record in records])
+        return [record["redacted"] for record in records]
 
     def predict(self, X: Any, *, other: Any = None) -> Any:
         """A list of each item's label, or a matrix of 0 and 1 if `fit` was given one.
@@ -318,7 +340,9 @@ class UFOEntail(Saving):
         >>> dict(zip(clf.classes_, clf.predict_proba(["Where is my order?"])[0]))
         """
         if isinstance(self.task_, Extraction):
-            raise InputError("extraction has no predict_proba; each span has its confidence")
+            raise InputError(
+                f"{self.task_.kind} has no predict_proba; predict_details has confidences"
+            )
         items, classes = example_rules.as_rows(X), self.task_.fixed_answers()
         width = len(classes or ())
 
@@ -340,8 +364,8 @@ class UFOEntail(Saving):
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Accuracy, from 0 to 1, over the labelled items; with several labels, all must match.
 
-        In extraction it is micro F1 over exact spans. The arguments are those of `fit`, but the
-        weights are not rounded.
+        In extraction and fields it is micro F1 over exact spans or values. The arguments are those
+        of `fit`, but the weights are not rounded.
 
         >>> clf.score(test_texts, test_labels)
         """
@@ -350,7 +374,8 @@ class UFOEntail(Saving):
         labelled = self._resolved(items, matrix.labels if matrix else y, weights)
         answers = labelled.labels
         if isinstance(task, Extraction):
-            marks = span_marks(answers, list(self._labels(labelled.items)))
+            rows = map(task.as_spans, labelled.items, answers, self._records(labelled.items))
+            marks = span_marks(*zip(*rows, strict=True))
             return micro_f1(marks * weights[list(labelled.places), None])
         found = self._labels(labelled.items)
         if matrix:  # It has no column for `other`, which is then a row of 0.

@@ -107,7 +107,7 @@ class QuestionsEstimator(UFOEntail):
         report_unusable(rows, [record.get("notice") for record in records])
         tasks = self.task.questions
         return [
-            {name: own[tasks[name].answer_field] for name, own in record["answers"].items()}
+            {name: tasks[name].answer_in(own) for name, own in record["answers"].items()}
             for record in records
         ]
 

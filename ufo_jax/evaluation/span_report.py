@@ -55,7 +55,7 @@ def _marked(text: str, kinds: Mapping[Span, str]) -> str:
         words, label = markup(text[span.start : span.end]), markup(span.label)
         page += _between(text[done : span.start])
         page += f'<mark class="{kinds[span]}">{words} <small>{label}</small></mark>'
-        done = span.end
+        done = max(done, span.end)  # Two fields may share words.
     return page + _between(text[done:])
 
 

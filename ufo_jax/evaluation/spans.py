@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from ufo_jax.evaluation import figures
 from ufo_jax.evaluation.tables import Table
 from ufo_jax.tasks.spans import Span, Spans, micro_f1, read_spans, span_marks
@@ -14,6 +16,7 @@ class SpanOutcome(NamedTuple):
     text: str
     truth: Spans
     answer: Spans  # Each with its "confidence"
+    masked: Spans | None = None  # What redaction would mask
 
     @property
     def sets(self) -> tuple[set[Span], set[Span]]:
@@ -26,6 +29,28 @@ class Cut(NamedTuple):
     min_confidence: float
     precision: float | None
     recall: float
+
+
+class Redaction(NamedTuple):
+    """Only letters and digits count, and one that is left makes its span unmasked."""
+
+    spans_left: float
+    other_text_masked: float
+
+    @classmethod
+    def of(cls, outcomes: Sequence[SpanOutcome]) -> "Redaction":
+        left, lost, other = [], 0, 0
+        for outcome in outcomes:
+            counted = np.array([character.isalnum() for character in outcome.text])
+            hidden, marked = np.zeros((2, len(counted)), bool)
+            for start, end, _ in read_spans(outcome.masked):
+                hidden[start:end] = True
+            for start, end, _ in read_spans(outcome.truth):
+                marked[start:end] = True
+                left.append((counted[start:end] & ~hidden[start:end]).any())
+            lost += (counted & ~marked & hidden).sum()
+            other += (counted & ~marked).sum()
+        return cls(float(100 * sum(left) / max(len(left), 1)), float(100 * lost / max(other, 1)))
 
 
 class SpanSummary(NamedTuple):
@@ -41,27 +66,42 @@ class SpanSummary(NamedTuple):
     reliability: list[figures.ReliabilityBin]
     confusion: Counter[tuple[Hashable, Hashable]]  # Of spans that have the right words
     errors: list[SpanOutcome]  # Those with most first
+    redaction: Redaction | None = None
+    of_fields: bool = False
+
+    @property
+    def rows_right(self) -> float:
+        return 100 * (1 - len(self.errors) / max(self.n, 1))
 
     def to_json(self) -> dict[str, object]:
-        return {name: getattr(self, name) for name in ("n", "f1", "precision", "recall", "ece")} | {
+        names = "n", "f1", "precision", "recall", "rows_right", "ece"
+        return {name: getattr(self, name) for name in names} | {
+            **({"redaction": self.redaction._asdict()} if self.redaction else {}),
             "classes": [entry._asdict() for entry in self.classes],
             "coverage": [entry._asdict() for entry in self.coverage],
         }
 
     @property
     def headline(self) -> Table:
-        ece = "-" if self.ece is None else f"{self.ece:.1f}"
-        return [
-            ["F1", f"{self.f1:.1f}", "over exact spans with their labels"],
-            ["Precision", f"{self.precision:.1f}", "of the spans found, those that are right"],
-            ["Recall", f"{self.recall:.1f}", "of the true spans, those that are found"],
-            ["Calibration error", ece, "gap from confidence to precision"],
+        noun, owner = ("values", "fields") if self.of_fields else ("spans", "labels")
+        rows = [
+            ("F1", self.f1, f"over exact {noun} with their {owner}"),
+            ("Precision", self.precision, f"of the {noun} found, those that are right"),
+            ("Recall", self.recall, f"of the true {noun}, those that are found"),
+            ("Rows right", self.rows_right, "with nothing wrong and nothing missed"),
+            ("Calibration error", self.ece, "gap from confidence to precision"),
         ]
+        if self.redaction:
+            left, lost = self.redaction
+            rows.append(("Left unmasked", left, "of the true spans, wholly or partly, by --redact"))
+            rows.append(("Other text masked", lost, "of its letters and digits, by --redact"))
+        return [[name, "-" if own is None else f"{own:.1f}", remark] for name, own, remark in rows]
 
     @property
     def by_class(self) -> Table:
-        rows = ([c.label, *(f"{one:.1f}" for one in c[1:4]), c.support] for c in self.classes)
-        return [["Label", "Precision", "Recall", "F1", "Spans"], *rows]
+        owner, noun = ("Field", "Values") if self.of_fields else ("Label", "Spans")
+        rows = ([c.label, *(f"{own:.1f}" for own in c[1:4]), c.support] for c in self.classes)
+        return [[owner, "Precision", "Recall", "F1", noun], *rows]
 
     @property
     def by_threshold(self) -> Table:
@@ -71,7 +111,7 @@ class SpanSummary(NamedTuple):
         ]
 
 
-def summarise_spans(outcomes: Sequence[SpanOutcome]) -> SpanSummary:
+def summarise_spans(outcomes: Sequence[SpanOutcome], answer_field: str = "spans") -> SpanSummary:
     truths, answers, confidences, correct = [], [], [], []
     confusion: Counter[tuple[Hashable, Hashable]] = Counter()
     for outcome in outcomes:
@@ -104,4 +144,6 @@ def summarise_spans(outcomes: Sequence[SpanOutcome]) -> SpanSummary:
         errors=[
             outcomes[n] for n in sorted(range(len(faults)), key=lambda n: -faults[n]) if faults[n]
         ],
+        redaction=Redaction.of(outcomes) if outcomes and outcomes[0].masked is not None else None,
+        of_fields=answer_field == "fields",
     )

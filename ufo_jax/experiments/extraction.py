@@ -10,9 +10,9 @@ from ufo_jax.errors import InputError
 from ufo_jax.evaluation.spans import SpanOutcome, summarise_spans
 from ufo_jax.experiments.config import RECIPE_OVERRIDES, default_config
 from ufo_jax.inference.encoder import Json
-from ufo_jax.inference.extraction import span_records
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.rule import DecisionRule
+from ufo_jax.inference.span_records import span_records
 from ufo_jax.tasks import Extraction, Task
 from ufo_jax.tasks.base import Item
 from ufo_jax.tasks.spans import span_marks
@@ -36,9 +36,12 @@ def scored(
     model: FittedModel, items: Sequence[Item], truths: Sequence[Any]
 ) -> tuple[dict[str, float], np.ndarray, list[Json]]:
     """The metrics, with F1 first; each item's marks; and its line of the predictions."""
-    answers = [record["spans"] for record in span_records(model, items, DecisionRule())]
-    rows = enumerate(zip(items, truths, answers, strict=True), 1)
-    summary = summarise_spans([SpanOutcome(number, *row) for number, row in rows])
+    task, records = model.task, list(span_records(model, items, DecisionRule()))
+    assert isinstance(task, Extraction)
+    spans = list(map(task.as_spans, items, map(task.resolve, items, truths), records))
+    rows = enumerate(zip(items, spans, strict=True), 1)
+    summary = summarise_spans([SpanOutcome(number, item, *own) for number, (item, own) in rows])
     metrics = {name: getattr(summary, name) for name in ("f1", "precision", "recall", "ece")}
     metrics = {name: one for name, one in metrics.items() if one is not None}
-    return metrics, span_marks(truths, answers), [{"prediction": spans} for spans in answers]
+    lines = [{"prediction": task.answer_in(record)} for record in records]
+    return metrics, span_marks(*zip(*spans, strict=True)), lines

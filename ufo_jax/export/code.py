@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from ufo_jax import __version__
-from ufo_jax.tasks import Task
+from ufo_jax.tasks import Extraction, Questions, Task
 
 # Another name, so that an export and an installed ufo-jax never stand in for each other.
 PACKAGE = "ufo_runtime"
@@ -23,6 +23,10 @@ _REQUIREMENTS = (
     *("tokenizers>=0.22,<1", "tqdm>=4.66", "py3langid>=0.4", "joblib>=1.4"),
 )
 _GRAMMAR = "lemminflect>=0.2.3"
+_PATTERNS = (
+    *("dateparser>=1.2", "linkify-it-py>=2.0", "phonenumberslite>=8.13", "price-parser>=0.4"),
+    "python-stdnum>=1.20",
+)
 _INIT = f'''from {PACKAGE} import telemetry
 
 __version__ = "{__version__}"
@@ -59,6 +63,8 @@ def write_code(task: Task, folder: Path) -> None:
     (folder / PACKAGE / "__init__.py").write_text(_INIT)
     (folder / "predict.py").write_text(_PROGRAM)
     by_grammar = task.kind in ("choice", "coreference", "relation", "entailment")
+    parts = task.questions.values() if isinstance(task, Questions) else [task]
+    by_patterns = any(isinstance(part, Extraction) for part in parts)
     (folder / "requirements.txt").write_text(
-        "\n".join([*_REQUIREMENTS, *[_GRAMMAR] * by_grammar, ""])
+        "\n".join([*_REQUIREMENTS, *[_GRAMMAR] * by_grammar, *_PATTERNS * by_patterns, ""])
     )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ufo_jax.errors import InputError
 from ufo_jax.files.names import (
+    FINDING_ROLES,
     LIST_STEMS,
     REQUIRED_ROLES,
     SPAN_ROLES,
@@ -55,7 +56,7 @@ class ColumnChooser:
         self._remembered = {role.strip().lower(): name for role, name in remembered.items()}
         self._origin = origin
         self._slots = [slot for slot in slots if slot != "text"]
-        kinds = [kind] if kind else [name for name in REQUIRED_ROLES if name != "extraction"]
+        kinds = [kind] if kind else [name for name in REQUIRED_ROLES if name not in FINDING_ROLES]
         self._kinds = [kind for kind in kinds if set(self._chosen) <= {*roles_of(kind), *slots}]
         if not self._kinds:
             offer = "; ".join(f"{kind} has {', '.join(roles_of(kind))}" for kind in kinds)

@@ -19,7 +19,7 @@ from ufo_jax.files.table import Origin, listed
 from ufo_jax.tasks.labels import MAX_LABELS, is_minus_one, minus_one_is_label
 
 # Their labels are answers to one row, where "Polish" and "polish" may both be right.
-_KINDS_WITHOUT_CLASSES = ("choice", "coreference", "extraction")
+_KINDS_WITHOUT_CLASSES = ("choice", "coreference", "extraction", "fields")
 
 
 @dataclass(frozen=True)
@@ -150,6 +150,8 @@ def _why_nothing_is_left(stream: ItemStream, skipped: list[ItemRow]) -> str:
             "no span is marked; write them in the texts, as in [Leeds](city), or name their "
             "column with --column spans=NAME, or those of their values with --column fields=A,B"
         )
+    if stream.kind == "fields" and not stream.has_labels:
+        return "no column holds values that are in the texts; name them with --column fields=A,B"
     if stream.plain_text:
         return "there is no header, so there are no labels; add a first line such as text,label"
     if stream.header and not stream.has_labels:
@@ -162,6 +164,7 @@ def _why_nothing_is_left(stream: ItemStream, skipped: list[ItemRow]) -> str:
         if free and stream.kind == "classification":
             flag = shlex.quote(f"fields={','.join(free[:10])}")
             message += f". If the columns hold values to find in the text, give --column {flag}"
+            message += ", with --task fields if a text has one of each"
         return message
     if skipped:
         return "no usable row has a label (empty, - and -1 count as none); label some rows"

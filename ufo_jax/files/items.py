@@ -4,20 +4,21 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple, Self, TypedDict, Unpack
+from typing import Any, NamedTuple, Self, TypedDict, Unpack
 
 from ufo_jax.files import label_cells
 from ufo_jax.files.by_hand import regroup
 from ufo_jax.files.cells import CellError, as_text
 from ufo_jax.files.columns import ColumnChooser
 from ufo_jax.files.exports import recognised, refuse_unread_annotations, tool_columns, unpack_export
+from ufo_jax.files.field_columns import FieldColumns, find_fields, shows_fields
 from ufo_jax.files.folders import read_folder
 from ufo_jax.files.formats import FilePath, open_table, origin_of
 from ufo_jax.files.grid import IsColumnName
 from ufo_jax.files.label_cells import Labels, SeveralLabels, mostly_marks
 from ufo_jax.files.limits import HEADER_SEARCH_ROWS, SAMPLE_ROWS
 from ufo_jax.files.links import unpack_links
-from ufo_jax.files.names import ROW_NUMBERS, SPAN_ROLES, plain_name
+from ufo_jax.files.names import FINDING_ROLES, ROW_NUMBERS, SPAN_ROLES, plain_name
 from ufo_jax.files.nested import cell_at
 from ufo_jax.files.offsets import span_list
 from ufo_jax.files.own_answers import checked_answers, with_answers_found
@@ -242,6 +243,39 @@ class SpanStream(ItemStream):
         return ItemRow(number, text, spans, cells, None)
 
 
+class FieldStream(ItemStream):
+    """An item is a document just as it is written, and its label maps its fields to values."""
+
+    _fields: FieldColumns | None = None
+
+    @property
+    def columns(self) -> dict[str, list[str]]:
+        text = {role: names for role, names in self._layout.columns.items() if role == "text"}
+        return text | ({"fields": self._fields.read} if self._fields else {})
+
+    @property
+    def has_labels(self) -> bool:
+        return self._fields is not None
+
+    def _find_labels(self, table: Table) -> Table:
+        if self._labelled:
+            rows, table = peeked(table, None)
+            known, chosen = list(map(str, self.known_labels)), self._chooser.is_chosen("fields")
+            roles = self._layout.columns
+            if rows:
+                self._fields = find_fields(table, roles, rows, known, self.origin, chosen=chosen)
+        return table._replace(aside=table.header)  # Values are not prose that goes unread.
+
+    def _row(self, number: int, record: TableRow) -> ItemRow:
+        cells = dict.fromkeys(self.header) | record.cells
+        try:
+            text = text_of(record, self.columns["text"], self.origin)
+            values: Any = self._fields and self._fields.values(record, self.origin)
+        except CellError as error:
+            return ItemRow(number, None, None, cells, str(error))
+        return ItemRow(number, text, values, cells, None)
+
+
 class ReadingOptions(TypedDict, total=False):
     """What the caller knows about a file.
 
@@ -342,12 +376,16 @@ def stream_of(
         kind, columns or {}, remembered, origin, slots, options.get("aside", ())
     )
     of_texts = kind in (None, "classification") and {*(columns or ()), *slots} <= {"label"}
-    table = read(chooser.is_name, (of_texts or kind == "extraction") and not columns)
+    table = read(chooser.is_name, (of_texts or kind in FINDING_ROLES) and not columns)
     table = checked(table, origin)
     if of_texts or (kind == "extraction" and not columns):
         table = regroup(
             table, origin, chooser.is_name, labelled=labelled, marks=kind == "extraction"
         )
+    if kind is None and not roles and not multi_label:
+        has_fields, table = shows_fields(table)
+        if has_fields:
+            chooser.settle(kind := "fields")
     table = with_answers_found(recognised(table), [*map(str, labels or ())])
     table = unpack_links(table, origin) if kind == "relation" else table
     may_have_spans = kind is None and roles <= {"text"} and not multi_label
@@ -357,12 +395,14 @@ def stream_of(
         has_spans, table = shows_spans(table, origin, labelled=labelled)
         if has_spans:
             chooser.settle(kind := "extraction")
-    if table.answers and labelled and roles.isdisjoint(("label", *SPAN_ROLES)):
+    if table.answers and labelled and kind != "fields" and roles.isdisjoint(("label", *SPAN_ROLES)):
         table = checked_answers(table, origin, remembered.get("label", "label"))
     if kind == "extraction":
         table = checked(joined_tokens(table), origin)
-    elif not any("." in name for name in [*(columns or {}).values(), *remembered.values()]):
+    elif kind != "fields" and not any(
+        "." in name for name in [*(columns or {}).values(), *remembered.values()]
+    ):
         table = flatten_questions(table)
-    stream = SpanStream if kind == "extraction" else ItemStream
+    stream = {"extraction": SpanStream, "fields": FieldStream}.get(kind or "", ItemStream)
     want = Wanted(labelled, multi_label, labels, ordinal, options.get("partly_labelled", False))
     return stream(table, chooser, origin, files, want)

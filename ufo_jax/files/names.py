@@ -11,9 +11,12 @@ REQUIRED_ROLES = {
     "coreference": ("text", "pronoun", "candidates"),
     "relation": ("text", "head", "tail"),
     "extraction": ("text",),
+    "fields": ("text",),
 }
+# The roles of the answers in the kinds that find them in a text, which is read as it is written
+FINDING_ROLES = {"extraction": ("spans", "fields"), "fields": ("fields",)}
 OPTIONAL_ROLES = {"choice": ("context", "statements"), "coreference": ("pronoun_offset",)}
-SPAN_ROLES = ("spans", "fields")  # Unless --column names them, their cells show them.
+SPAN_ROLES = FINDING_ROLES["extraction"]  # Unless --column names them, their cells show them.
 SPAN_NAMES = ("spans", "entities", "ents")
 ANNOTATOR_NAME = re.compile(
     "(annotator|worker|rater|coder|labell?er)(id|name)?|(annotated|labell?ed)by"
@@ -66,7 +69,7 @@ _NAME_SHAPE = re.compile(r"[\w\s.#*:()\u200b-]{1,60}")
 
 
 def roles_of(kind: str) -> tuple[str, ...]:
-    answers = SPAN_ROLES if kind == "extraction" else ("label",)
+    answers = FINDING_ROLES.get(kind, ("label",))
     return (*REQUIRED_ROLES[kind], *OPTIONAL_ROLES.get(kind, ()), *answers)
 
 

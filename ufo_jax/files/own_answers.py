@@ -18,21 +18,21 @@ _COMPUTED = re.compile(r"0[.,][0-9]{5,}")  # No person gives a confidence so fin
 def with_answers_found(table: Table, labels: Collection[str]) -> Table:
     """Notes the columns that `predict` wrote. In extraction each of the `labels` has one."""
     header = table.header
-    if not (marks := _copies("confidence", header) + _copies("spans", header)):
+    if not (marks := copies("confidence", header) + copies("spans", header)):
         return table
     start, table = peeked(table, HEADER_SEARCH_ROWS)
     paths = ",".join(f"{name},{name}/confidence" for name in marks)
     computed = any(_COMPUTED.fullmatch(str(c)) for row in start for c in select(row.cells, paths))
-    if not (runs := len(_copies("truncated", header)) or int(computed and not table.layout.signs)):
+    if not (runs := len(copies("truncated", header)) or int(computed and not table.layout.signs)):
         return table
-    if max(marks, key=header.index) in _copies("confidence", header):
+    if max(marks, key=header.index) in copies("confidence", header):
         keys = _KEYS.replace("spans", "").split()
     else:
         rows, table = peeked(table, None)
         found = [select(row.cells, f"{marks[-1]}/label") for row in rows]
         keys = [*labels, *(str(label) for own in found for label in own)]
         keys += ["spans", "truncated", "notice"]
-    answers = {name: key for key in keys for name in _copies(key, header)[-runs:]}
+    answers = {name: key for key in keys for name in copies(key, header)[-runs:]}
     return table._replace(answers=answers, aside=[*table.aside, *answers])
 
 
@@ -81,9 +81,9 @@ def checked_answers(table: Table, origin: Origin, known_label: str) -> Table:
 
 def with_checked_question(table: Table, question: str, column: str, origin: Origin) -> Table:
     """With several questions, a person vouches for each answer by emptying its confidence."""
-    answers = _copies(f"predicted_{question}", table.header)
-    proofs = _copies(f"{question}_confidence", table.header)
-    aside = [*table.aside, *answers, *_copies("notice", table.header)]
+    answers = copies(f"predicted_{question}", table.header)
+    proofs = copies(f"{question}_confidence", table.header)
+    aside = [*table.aside, *answers, *copies("notice", table.header)]
     if not (answers and proofs) or column in answers:  # By naming it, the user vouches for all.
         return table._replace(aside=aside)
 
@@ -103,7 +103,7 @@ def with_checked_question(table: Table, question: str, column: str, origin: Orig
     return table._replace(records=map(checked, table.records), aside=aside)
 
 
-def _copies(key: str, header: Sequence[str]) -> list[str]:
+def copies(key: str, header: Sequence[str]) -> list[str]:
     """`predict` puts "predicted_" before a name that is taken, so the longest is the latest."""
     copy = re.compile(f"(predicted_)*{re.escape(key)}", re.IGNORECASE)
     return sorted(filter(copy.fullmatch, header), key=len)

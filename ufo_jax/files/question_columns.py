@@ -9,7 +9,7 @@ from ufo_jax.files.columns import ColumnChooser, columns_called
 from ufo_jax.files.examples import FileExamples, examples_among, report_skipped
 from ufo_jax.files.formats import FilePath, origin_of
 from ufo_jax.files.items import ItemStream, ReadingOptions, SpanStream, reader_of, stream_of
-from ufo_jax.files.names import SPAN_ROLES
+from ufo_jax.files.names import FINDING_ROLES, SPAN_ROLES
 from ufo_jax.files.nested import cell_at
 from ufo_jax.files.offsets import holds_spans
 from ufo_jax.files.own_answers import with_checked_question
@@ -62,7 +62,7 @@ def examples_by_question(streams: Mapping[str, ItemStream]) -> dict[str, FileExa
             report_skipped([row for row in rows if row.problem], stream.origin)
     texts: dict[int, Item] = {}
     # Offsets count the text as it is written, so that is the one to keep.
-    for name in sorted(found, key=lambda name: isinstance(streams[name], SpanStream)):
+    for name in sorted(found, key=lambda name: streams[name].kind in FINDING_ROLES):
         texts |= dict(zip(found[name].row_numbers, found[name].items, strict=True))
     if not texts:
         raise stream.origin.error(

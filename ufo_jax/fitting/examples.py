@@ -152,6 +152,13 @@ def report_contradictions(task: Task, examples: LabelledItems) -> None:
         )
 
 
+def report_remarks(task: Task, examples: LabelledItems) -> None:
+    """Those of a model's own examples, whose places are below 0, were given when they were new."""
+    for item, label, place in zip(*examples, strict=True):
+        for remark in task.remarks(item, label) if place >= 0 else ():
+            notices.warning("example %d: %s", place + 1, remark)
+
+
 def same_answer(task: Task, one: Answer, other: Answer) -> bool:
     """Several labels are the same in any order. None, for no answer, equals no set of them."""
     if task.multi_label:
@@ -178,9 +185,10 @@ def choose(task: Task, examples: LabelledItems, k: int | None, seed: int) -> Lab
         )
     if classes is None and k and total < k:
         notices.warning("k is %d, but there are only %d examples; using them all", k, total)
-    if absent := [label for label in classes or () if not taken[label]]:
-        effect = "it will not be found" if task.kind == "extraction" else "only the wording counts"
-        notices.warning("there is no example of %s, so %s", listing(absent), effect)
+    absent = {label: task.without_examples(label) for label in classes or () if not taken[label]}
+    for effect in dict.fromkeys(absent.values()):
+        named = listing(label for label in absent if absent[label] == effect)
+        notices.warning("there is no example of %s, so %s", named, effect)
     if short := [label for label in classes or () if 0 < taken[label] < (k or 0)]:
         notices.warning("k is %d, but there are fewer examples of %s", k, listing(short))
     return examples.take(sorted(chosen))

@@ -30,23 +30,41 @@ class _Run(NamedTuple):
     spans: _Places
 
 
-def read_words(task: Task, scorer: Scorer, examples: Sequence[Example], seed: int) -> WordFeatures:
-    words, runs = [words_of(row.text) for row in examples], list[_Run]()
-    for index, row in enumerate(examples):
-        places = _on_words(task, row.text, words[index], row.label, row.place)
-        runs += _runs(index, len(words[index]), places)
-    if not any(run.spans for run in runs):
+def read_spans_of(
+    task: Task, scorer: Scorer, examples: Sequence[Example], seed: int
+) -> WordFeatures:
+    words = [words_of(row.text) for row in examples]
+    places = [
+        _on_words(task, row.text, own, row.label, row.place)
+        for row, own in zip(examples, words, strict=True)
+    ]
+    if not any(places):
         raise InputError("no span is marked in these examples; mark at least one")
+    return read_words(scorer, examples, words, places, seed)
+
+
+def read_words(
+    scorer: Scorer,
+    examples: Sequence[Example],
+    words: Sequence[Sequence[Word]],
+    places: Sequence[_Places],
+    seed: int,
+) -> WordFeatures:
+    """`words` and `places` are each example's, in the order of its text."""
+    runs = [run for n, own in enumerate(places) for run in _runs(n, len(words[n]), own)]
     runs = _within_limit(runs, seed)
     states = list(_states(scorer, words, runs))
     every = np.concatenate([run.states[1:-1] for run in states])
     centre, spread = every.mean(0), every.std(0) + 1e-3
     # Copies of a text are held out together.
     keys = np.unique([row.key for row in examples], return_inverse=True)[1].tolist()
-    tagged = []
-    for own, (index, first, stop, spans) in zip(states, runs, strict=True):
-        features, asked = word_features(own, centre, spread), examples[index].suggested
-        tagged.append(Tagged(features, spans, keys[index], words[index][first:stop], asked))
+    tagged = [
+        Tagged(
+            *(word_features(own, centre, spread), spans, keys[n], words[n][first:stop]),
+            *(examples[n].suggested, n, first),
+        )
+        for own, (n, first, stop, spans) in zip(states, runs, strict=True)
+    ]
     return WordFeatures(tagged, centre, spread)
 
 

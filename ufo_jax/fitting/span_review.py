@@ -38,13 +38,16 @@ def weigh_spans(
 ) -> tuple[dict[str, Term], Weights, HeldOutSpans]:
     """The terms, their weights, and the candidates as entailment moves them."""
     assert isinstance(task, Extraction)
+    weight, usual, found = with_entailment(scorer, task, found) if scorer else (0.0, 0.0, found)
+    tagger = dataclasses.replace(tagger, calibration=calibration(found), usual_odds=usual)
+    return {TAGGER: tagger, ENTAILMENT: EntailmentScores()}, {TAGGER: 1, ENTAILMENT: weight}, found
+
+
+def calibration(found: HeldOutSpans) -> np.ndarray:
+    """Platt's slope and offset, drawn towards leaving the probabilities as they are."""
     if not found:
         notices.warning("there is one text only, so there is no estimate and no calibration")
-    weight, usual, found = with_entailment(scorer, task, found) if scorer else (0.0, 0.0, found)
-    # Platt's slope and offset, drawn towards leaving the tagger's probabilities as they are
-    calibration = _regression([(run, decode(spans)) for run, spans in found], 0.0)[:2]
-    tagger = dataclasses.replace(tagger, calibration=calibration, usual_odds=usual)
-    return {TAGGER: tagger, ENTAILMENT: EntailmentScores()}, {TAGGER: 1, ENTAILMENT: weight}, found
+    return _regression([(run, decode(spans)) for run, spans in found], 0.0)[:2]
 
 
 def with_entailment(

@@ -136,4 +136,4 @@ def as_stored(task: Task, example: Example) -> StoredExample:
 def json_label(label: Answer) -> Answer:
     """As JSON can hold it. A user's task may have any object for an answer."""
     label = plain(label)
-    return label if isinstance(label, str | int | float | list) else str(label)
+    return label if isinstance(label, str | int | float | list | dict) else str(label)

@@ -1,26 +1,30 @@
 """The tagger's weights: a linear conditional random field with a Gaussian prior.
 
-Axes: W words, F features, C labels.
+Axes: P problems (the whole fit, then its folds), W words, F features, C labels.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from ufo_jax.fitting.dual_solver import covariance_of, minimise
 from ufo_jax.inference.decoding import Candidate, Lattice
 from ufo_jax.inference.span_shapes import SpanShapes, shaped_candidates
-from ufo_jax.inference.terms.tagger import Tagger
+from ufo_jax.inference.terms.tagger import (
+    PATTERN_FEATURES,
+    PLAIN_FEATURES,
+    Tagger,
+    pattern_features,
+)
+from ufo_jax.text.patterns import Match, matches
 from ufo_jax.text.words import Word
 
 _FOLDS = 4
 _PRIOR_WIDTH = 16
 _OWN_SHARE = 0.5
-_MOST_STEPS = 40
-_TOLERANCE = 1e-3  # Of the loss. A closer solve gained nothing on dev rows.
-_JITTER = 1e-3  # Above float32's rounding, even if every word is the same.
+_DAMPED_AXES = 128
 
 
 class Tagged(NamedTuple):
@@ -31,6 +35,8 @@ class Tagged(NamedTuple):
     text: int  # The same for every run of one text
     words: Sequence[Word] = ()
     suggested: bool = False
+    example: int = 0  # Its index, and that of the run's first word there
+    first: int = 0
 
 
 class WordFeatures(NamedTuple):
@@ -44,27 +50,71 @@ HeldOutSpans = Sequence[tuple[Tagged, Sequence[Candidate]]]
 
 def fit_tagger(words: WordFeatures, labels: int, seed: int) -> tuple[Tagger, HeldOutSpans]:
     """The tagger, not yet calibrated, and each run's candidates by a tagger that lacks its text."""
-    from scipy.linalg import cholesky, solve_triangular  # Slow to import; other tasks need none.
+    runs, found = words.runs, [matches(run.words) for run in words.runs]
+    sizes, learns = [len(run.features) for run in runs], learning_masks(runs, seed)
+    patterns = np.vstack(list(map(pattern_features, sizes, found)))
+    features = np.hstack([np.vstack([run.features for run in runs]), patterns])
+    states = slice(-PATTERN_FEATURES - PLAIN_FEATURES)
+    damp = _damping(features[:, states], seed)
+    damp(features[:, states])
+    right = np.vstack([_tags(run, labels) for run in runs])
+    counted = np.repeat(learns, sizes, axis=1)
+    lengths = np.broadcast_to(sizes, learns.shape)[learns]
+    right = np.broadcast_to(right, (len(learns), *right.shape))[counted]
 
-    features, runs = np.concatenate([run.features for run in words.runs]), words.runs
-    # The weights are a sum of the words' features, so few words are solved for in their own basis.
-    few = 4 * len(features) <= 3 * features.shape[1]
-    basis = features
-    if few:
-        jitter = _JITTER * np.eye(len(features), dtype=np.float32)
-        basis = cholesky(features @ features.T + jitter, lower=True)
-    sizes, folds, held_out = [len(run.features) for run in runs], _folds(runs, seed), []
-    for fold in np.unique(folds) if folds.any() else ():
-        others = [run for run, own in zip(runs, folds, strict=True) if own != fold]
-        logits = basis @ _minimise(basis[np.repeat(folds != fold, sizes)], others, labels)
-        shapes, parts = span_shapes(others, labels), np.split(logits, np.cumsum(sizes))
-        held = np.flatnonzero(folds == fold).tolist()
-        held_out += [(runs[n], shaped_candidates(parts[n], runs[n].words, shapes)) for n in held]
-    weights = _minimise(basis, runs, labels)
-    if few:
-        weights = features.T @ solve_triangular(basis, weights, trans="T", lower=True)
-    plain, shapes = np.array([1.0, 0.0]), span_shapes(runs, labels)
-    return Tagger(words.centre, words.spread, weights, plain, 0.0, shapes), held_out
+    def loss(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        lattice, errors = Lattice.of(own := logits[counted], lengths), np.zeros_like(logits)
+        errors[counted] = lattice.tags - right
+        surprise = lattice.log_sums - (own * right).sum(1)
+        return np.bincount(np.nonzero(counted)[0], surprise), errors
+
+    among, start = _prior(labels), np.zeros((*counted.shape, 1 + 3 * labels), np.float32)
+    coefficients, logits = minimise(loss, covariance_of(features, among), start)
+    weights = features.T @ (coefficients[0] @ among).astype(np.float32)
+    damp(weights[states].T)
+
+    def shapes_of(mask: np.ndarray) -> list[SpanShapes]:
+        return _span_shapes([(runs[n], found[n]) for n in np.flatnonzero(mask).tolist()], labels)
+
+    held_out = []
+    for mask, own in zip(learns[1:], logits[1:], strict=True):
+        shapes, parts = shapes_of(mask), np.split(own, np.cumsum(sizes))
+        for n in np.flatnonzero(~mask).tolist():
+            spans, _ = shaped_candidates(parts[n], runs[n].words, found[n], shapes)
+            held_out.append((runs[n], spans))
+    by_states, by_patterns = np.split(weights, [-PATTERN_FEATURES])
+    plain, shapes = np.array([1.0, 0.0]), shapes_of(learns[0])
+    return Tagger(words.centre, words.spread, by_states, plain, 0.0, shapes, by_patterns), held_out
+
+
+def _damping(states: np.ndarray, seed: int) -> Callable[[np.ndarray], None]:
+    """Shrinks rows, in place, along the main axes of `states`, which tell of topic and grammar.
+
+    The map is symmetric, so applied to the weights it spares prediction the work.
+    """
+    if not (count := min(_DAMPED_AXES, *(size // 8 for size in states.shape))):
+        return lambda rows: None
+    sketch = np.random.default_rng(seed).standard_normal((states.shape[1], count), np.float32)
+    projected = np.linalg.qr(states @ sketch)[0].T @ states
+    projected = np.linalg.qr(states @ projected.T)[0].T @ states
+    variances, turn = np.linalg.eigh((projected @ projected.T).astype(float))
+    variances = np.maximum(variances, 1e-3 * variances[-1] + 1e-9)
+    axes = (turn / np.sqrt(variances)).T.astype(np.float32) @ projected
+    kept = (variances[0] / variances) ** 0.25
+    total = np.einsum("wf,wf->", states, states, dtype=float) + 1e-9
+    scale = float(np.sqrt(total / max(total - variances @ (1 - kept**2), total / 10)))
+
+    def damp(rows: np.ndarray) -> None:
+        rows -= (rows @ axes.T * (1 - kept).astype(np.float32)) @ axes
+        rows *= scale
+
+    return damp
+
+
+def learning_masks(runs: Sequence[Tagged], seed: int) -> np.ndarray:
+    """[P, runs], whether each problem learns from each run. One text alone has no folds."""
+    folds = _folds(runs, seed)
+    return np.array([folds != fold for fold in (-1, *(np.unique(folds) if folds.any() else ()))])
 
 
 def _folds(runs: Sequence[Tagged], seed: int) -> np.ndarray:
@@ -78,50 +128,34 @@ def _folds(runs: Sequence[Tagged], seed: int) -> np.ndarray:
     return np.array([folds[run.text] for run in runs])
 
 
-def span_shapes(runs: Sequence[Tagged], labels: int) -> list[SpanShapes]:
-    spans = [(label, run.words[first:stop]) for run in runs for first, stop, label in run.spans]
-    return [SpanShapes.of([words for own, words in spans if own == n]) for n in range(labels)]
-
-
-def _minimise(features: np.ndarray, runs: Sequence[Tagged], labels: int) -> np.ndarray:
-    """→ [F, 1 + 2C]. The loss is convex, so the start and the order of the runs do not matter."""
-    from scipy.optimize import minimize
-
-    tags = np.concatenate([_tags(run, labels) for run in runs])
-    lengths, prior = [len(run.features) for run in runs], _prior_root(labels)
-    right = np.arange(len(tags)), tags
-
-    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        white = flat.reshape(len(prior), -1).astype(np.float32)
-        logits = features @ (prior @ white).T
-        lattice = Lattice.of(logits, lengths)
-        errors = lattice.tags
-        errors[right] -= 1
-        gradient = (errors @ prior).T.astype(np.float32) @ features + white
-        value = lattice.log_total - logits[right].sum(dtype=float) + flat @ flat / 2
-        return value, gradient.ravel().astype(float)
-
-    options = {"maxiter": _MOST_STEPS, "maxcor": 5, "ftol": _TOLERANCE}
-    start = np.zeros(len(prior) * features.shape[1])
-    with threadpool_limits(1, "blas"):  # The threads of numpy's and scipy's copies slow each other.
-        found = minimize(loss, start, jac=True, method="L-BFGS-B", options=options)
-    return np.asarray((prior @ found.x.reshape(len(prior), -1)).T, np.float32)
+def _span_shapes(runs: Sequence[tuple[Tagged, Sequence[Match]]], labels: int) -> list[SpanShapes]:
+    spans: list[list[Sequence[Word]]] = [[] for _ in range(labels)]
+    patterns: list[set[int]] = [set() for _ in range(labels)]
+    for run, found in runs:
+        for first, stop, label in run.spans:
+            spans[label].append(run.words[first:stop])
+            patterns[label].update(m.pattern for m in found if m.first < stop and first < m.stop)
+    return list(map(SpanShapes.of, spans, patterns))
 
 
 def _tags(run: Tagged, labels: int) -> np.ndarray:
-    tags = np.zeros(len(run.features), int)
+    """[W, 1 + 3C], with a 1 for each logit that counts."""
+    tags = np.zeros((len(run.features), 1 + 3 * labels), np.float32)
+    tags[:, 0] = 1
     for first, stop, label in run.spans:
-        tags[first], tags[first + 1 : stop] = 1 + label, 1 + labels + label
+        begins, goes_on, ends = 1 + label + labels * np.arange(3)
+        tags[first:stop, 0] = 0
+        tags[first, begins] = tags[first + 1 : stop, goes_on] = tags[stop - 1, ends] = 1
     return tags
 
 
-def _prior_root(labels: int) -> np.ndarray:
-    """A tag's weights are its label's, plus those of beginning or going on, plus half its own.
+def _prior(labels: int) -> np.ndarray:
+    """A tag's weights are its label's, plus those of beginning, going on or ending, plus its own.
 
-    So every span teaches where spans begin, and every word of one teaches its label.
+    So every span teaches where spans begin and end, and every word of one teaches its label.
     """
-    places = np.array([0] + [1] * labels + [2] * labels)
-    owners = np.array([-1, *range(labels), *range(labels)])
-    covariance = (places[:, None] == places) + _OWN_SHARE**2 * np.diag(owners >= 0)
+    places = np.array([0, *np.repeat([1, 2, 3], labels)])
+    owners = np.array([-1, *range(labels), *range(labels), *[-1] * labels])
+    covariance = (places[:, None] == places) + _OWN_SHARE**2 * np.diag(places > 0)
     covariance += (owners[:, None] == owners) & (owners >= 0)
-    return np.asarray(_PRIOR_WIDTH * np.linalg.cholesky(covariance), np.float32)
+    return _PRIOR_WIDTH**2 * covariance

@@ -13,18 +13,22 @@ from ufo_jax.errors import InputError, notices
 from ufo_jax.inference.arithmetic import log_softmax, probabilities
 from ufo_jax.inference.decision import Decider
 from ufo_jax.inference.encoder import Json
+from ufo_jax.inference.extraction import propose
 from ufo_jax.inference.model import FittedModel, Prediction
 from ufo_jax.inference.rule import ByLabel, DecisionRule, check_fractions
+from ufo_jax.inference.span_records import record_of
 from ufo_jax.intervals import wilson
 from ufo_jax.tasks import Extraction, Task
 from ufo_jax.tasks.base import Answer, Item
 from ufo_jax.tasks.labels import listing
+from ufo_jax.tasks.spans import read_spans
 
 LEAST_ROWS = 20
 _LEVEL = 0.9  # Of the intervals shown
 _TARGET_LEVEL = 0.8  # A target must lie below this interval, so it holds nine times in ten.
 _SPREAD = 1.0  # Of the prior on the log of the scale, and on each offset
 _ABSENT = -1e9  # The logit of an answer that a row does not have
+_Wanted = dict[str, dict[int, float]]  # The precisions and the recalls, by their labels' places
 
 
 class Rate(NamedTuple):
@@ -61,10 +65,8 @@ class Targets(NamedTuple):
     precision: ByLabel | None = None
     recall: ByLabel | None = None
 
-    def placed(self, task: Task, rule: DecisionRule) -> dict[str, dict[int, float]]:
+    def placed(self, task: Task, rule: DecisionRule) -> _Wanted:
         """Checked, and by their places among the rule's labels."""
-        if isinstance(task, Extraction):
-            raise InputError("calibrate does not apply to extraction; use --min-confidence")
         found = {}
         for name, values in self._asdict().items():
             check_fractions(flag := f"--target-{name} ({name}=)", values, ends=False)
@@ -87,7 +89,8 @@ def calibrate_rule(
             f"the sample has {len(items)} labelled rows; give at least {LEAST_ROWS}, and better "
             "some hundreds"
         )
-    predictions = [_light(one) for one in model.predict_all(items)]
+    if isinstance(task, Extraction):
+        return _calibrate_spans(model, rule, items, truths, wanted)
     sets = [truth if task.multi_label else [truth] for truth in truths]
     right = np.array([[label in own for label in labels] for own in sets], bool)
     kept = rule.placed(task, rule.thresholds, "thresholds")
@@ -99,6 +102,8 @@ def calibrate_rule(
         counts = right.sum(0)[: len(own)] + 0.5  # Half a row more, so that none is ruled out.
         shares = counts / (len(right) + 1 if task.multi_label else counts.sum())
         rule = dataclasses.replace(rule, shares=dict(zip(own, shares.tolist(), strict=True)))
+    shift = Decider(model, rule).gate_shift
+    predictions = [_light(found) for found in model.predict_all(items, shift)]
     rule = _with_confidence(model, rule, predictions, sets)
 
     decide = Decider(model, rule)
@@ -109,13 +114,63 @@ def calibrate_rule(
         kept[place] = threshold_for(labels[place], scores, right[:, place], precision, recall)
     rule = dataclasses.replace(rule, thresholds={labels[n]: kept[n] for n in kept} or None)
     found = _expectation(task, rule, list(map(Decider(model, rule), predictions)), sets, right)
+    _check_met(found, wanted)
+    return rule, found
+
+
+def _check_met(found: Expectation, wanted: _Wanted) -> None:
     for name, own_targets in wanted.items():
         for place, target in own_targets.items():
             if not (rate := getattr(found.labels[place], name)) or rate.value < target:
                 raise InputError(
-                    f"a {name} of {target:g} for {labels[place]!r} cannot hold beside the other "
-                    "thresholds, --other and --min-confidence; ask for less of one of them"
+                    f"a {name} of {target:g} for {found.labels[place].label!r} cannot hold beside "
+                    "the other thresholds, --other and --min-confidence; ask for less of one"
                 )
+
+
+def _calibrate_spans(
+    model: FittedModel,
+    rule: DecisionRule,
+    items: Sequence[Item],
+    truths: Sequence[Answer],
+    wanted: _Wanted,
+) -> tuple[DecisionRule, Expectation]:
+    """Spans have no shares to set, and their confidence is the fit's."""
+    task, labels = model.task, rule.labels(model.task)
+    assert isinstance(task, Extraction)
+    if not (targeted := sorted(wanted["precision"].keys() | wanted["recall"].keys())):
+        raise InputError(
+            f"in {task.kind}, calibrate only sets thresholds; give --target-recall LABEL=0.9 "
+            "(recall=) or --target-precision (precision=)"
+        )
+    proposals = list(propose(model, items))
+
+    def judged(thresholds: dict[int, float]) -> tuple[DecisionRule, list[np.ndarray]]:
+        """For each label, its spans' confidences and whether they are true. A miss has -1."""
+        own = dataclasses.replace(rule, thresholds={labels[n]: t for n, t in thresholds.items()})
+        marks: dict[Answer, list[tuple[float, bool]]] = {label: [] for label in labels}
+        for item, truth, proposal in zip(items, truths, proposals, strict=True):
+            true, found = task.as_spans(item, truth, record_of(model, proposal, own))
+            missed, answered = {*read_spans(true)}, read_spans(found)
+            for span, record in zip(answered, found, strict=True):
+                marks[span.label].append((record["confidence"], span in missed))
+            for span in missed.difference(answered):
+                marks[span.label].append((-1, True))
+        return own, [np.reshape(marks[label], (-1, 2)).T for label in labels]
+
+    kept = rule.placed(task, rule.thresholds, "thresholds")
+    _, marks = judged(kept | dict.fromkeys(targeted, 0.0))
+    for place in targeted:
+        (scores, right), targets = marks[place], (wanted[n].get(place) for n in Targets._fields)
+        kept[place] = threshold_for(labels[place], scores, right > 0, *targets)
+    rule, marks = judged(kept)
+    rates = [(right[scores >= 0] > 0, scores[right > 0] >= 0) for scores, right in marks]
+    each = [
+        LabelExpectation(label, None, kept.get(n), *map(Rate.of, rates[n]))
+        for n, label in enumerate(labels)
+    ]
+    found = Expectation(None, Rate.of(np.concatenate([right for right, _ in rates])), each)
+    _check_met(found, wanted)
     return rule, found
 
 

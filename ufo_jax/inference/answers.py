@@ -7,19 +7,24 @@ from ufo_jax.inference.answer_columns import rounded
 from ufo_jax.inference.decision import Decider
 from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.explanations import explain
-from ufo_jax.inference.extraction import span_records
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.rule import DecisionRule
+from ufo_jax.inference.span_records import span_records
 from ufo_jax.tasks import Extraction
 from ufo_jax.tasks.base import Item
 
 
 def answer_items(
-    model: FittedModel, items: Sequence[Item], rule: DecisionRule, *, explained: bool = False
+    model: FittedModel,
+    items: Sequence[Item],
+    rule: DecisionRule,
+    *,
+    explained: bool = False,
+    redacted: bool = False,
 ) -> Iterator[Json]:
     """A record for each item. An `InputError` may stand in for one that could not be read."""
-    if isinstance(model.task, Extraction):
-        yield from span_records(model, items, rule, explained=explained)
+    if redacted or isinstance(model.task, Extraction):
+        yield from span_records(model, items, rule, explained=explained, redacted=redacted)
         return
     decide = Decider(model, rule)
     readable = [item for item in items if not isinstance(item, InputError)]

@@ -1,6 +1,7 @@
 """Words' tag logits → the probability of each span, among the orders of tags that are possible.
 
 Tag 0 is outside, 1 + c begins a span of label c, and 1 + C + c goes on with one.
+A further logit, 1 + 2C + c, counts where such a span ends with the word.
 Axes: W words, C labels.
 """
 
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ufo_jax.inference.arithmetic import log_softmax, probabilities
+from ufo_jax.inference.arithmetic import probabilities
 
 _LEAST_PROBABILITY = 0.02
 # A span adds to the expected F1 if its chance is above half of that F1, so the line is low.
@@ -30,57 +31,64 @@ class Candidate(NamedTuple):
 class Lattice(NamedTuple):
     """The forward-backward algorithm's sums, scaled so that their products are probabilities."""
 
-    log_total: float  # Of the exponentiated logits of every possible order
+    log_sums: np.ndarray  # [W]. A text's add up to the log of the weight of all possible orders.
     outside: np.ndarray  # [W], the weight of each tag
     begins: np.ndarray  # [W, C]
     goes_on: np.ndarray  # [W, C]
-    before: np.ndarray  # [W, C], of the earlier words, if they end in a span of that label
+    ends: np.ndarray  # [W, C]
+    before: np.ndarray  # [W, C], of the earlier words, if they end in an open span of that label
     closed: np.ndarray  # [W], of the later words, if no span goes on past this one
-    open: np.ndarray  # [W, C], of the later words, if that label's span may go on
+    open: np.ndarray  # [W, C], of the later words, if that label's span may end here or go on
 
     @classmethod
     def of(cls, logits: np.ndarray, lengths: Sequence[int]) -> "Lattice":
-        """`logits` [W, 1 + 2C] are those of several texts, end to end, with these `lengths`."""
-        sizes, labels = np.array(lengths), logits.shape[1] // 2
+        """`logits` [W, 1 + 3C] are those of several texts, end to end, with these `lengths`."""
+        sizes, labels = np.array(lengths), logits.shape[1] // 3
         firsts = np.cumsum(sizes) - sizes
         steps = [firsts[sizes > n] + n for n in range(sizes.max())]  # All texts advance together.
-        log_tags = log_softmax(logits := logits.astype(float))
-        tags = np.exp(log_tags) + 1e-100
+        tags, ends = np.split(logits.astype(float), [1 + 2 * labels], axis=1)
+        top = tags.max(1)
+        tags, ends = np.exp(tags - top[:, None]) + 1e-100, np.exp(ends)
         outside, begins, goes_on = tags[:, 0], tags[:, 1 : 1 + labels], tags[:, 1 + labels :]
         before, within, sums = np.zeros_like(begins), np.zeros_like(begins), np.ones(len(tags))
         for n, at in enumerate(steps):
             before[at] = within[at - 1] if n else 0
             inside = begins[at] + goes_on[at] * before[at]
-            sums[at] = outside[at] + inside.sum(1)
+            sums[at] = outside[at] + (inside * ends[at]).sum(1)
             within[at] = inside / sums[at, None]
         tags /= sums[:, None]
-        closed, open_ = np.ones(len(tags)), np.ones_like(begins)
+        closed, open_ = np.ones(len(tags)), ends.copy()
         for at in steps[:0:-1]:
             closed[at - 1] = outside[at] * closed[at] + (begins[at] * open_[at]).sum(1)
-            open_[at - 1] = closed[at - 1, None] + goes_on[at] * open_[at]
-        log_total = float((np.log(sums) + logits[:, 0] - log_tags[:, 0]).sum())
-        return cls(log_total, outside, begins, goes_on, before, closed, open_)
+            open_[at - 1] = ends[at - 1] * closed[at - 1, None] + goes_on[at] * open_[at]
+        return cls(np.log(sums) + top, outside, begins, goes_on, ends, before, closed, open_)
 
     @property
     def tags(self) -> np.ndarray:
-        """[W, 1 + 2C], each word's probability of each tag."""
-        inside = self.begins * self.open, self.before * self.goes_on * self.open
-        return np.column_stack([self.outside * self.closed, *inside])
+        """[W, 1 + 3C], each word's probability of each tag, and of ending a span."""
+        begun, continued = self.begins, self.before * self.goes_on
+        ending = (begun + continued) * self.ends * self.closed[:, None]
+        parts = self.outside * self.closed, begun * self.open, continued * self.open, ending
+        return np.column_stack(parts)
+
+    @property
+    def inside(self) -> np.ndarray:
+        """[W, C], each word's probability of being in a span of each label."""
+        return (self.begins + self.before * self.goes_on) * self.open
 
 
-def candidates(logits: np.ndarray, cuts: np.ndarray | bool = False) -> list[Candidate]:
-    """One text's [W, 1 + 2C] → the spans that are at all likely.
+def candidates(lattice: Lattice, cuts: np.ndarray | bool = False) -> list[Candidate]:
+    """The spans of one text that are at all likely.
 
     Where `cuts` [W, C] is true, a span of that label counts as two, with the word in the second.
     """
-    lattice, found = Lattice.of(logits, [len(logits)]), []
-    cuts = np.broadcast_to(cuts, lattice.begins.shape)
+    cuts, found = np.broadcast_to(cuts, lattice.begins.shape), []
     begins = lattice.begins + cuts * lattice.before * lattice.goes_on
-    goes_on = lattice.goes_on * ~cuts
-    closed = np.where(np.roll(cuts, -1, axis=0), lattice.open, lattice.closed[:, None])
+    goes_on, ending = lattice.goes_on * ~cuts, lattice.ends * lattice.closed[:, None]
+    closed = np.where(np.roll(cuts, -1, axis=0), lattice.open, ending)
     for first, label in np.argwhere(begins * lattice.open >= _LEAST_PROBABILITY).tolist():
         weight = begins[first, label]
-        for last in range(first, len(logits)):
+        for last in range(first, len(begins)):
             weight *= goes_on[last, label] if last > first else 1
             if weight * lattice.open[last, label] < _LEAST_PROBABILITY:
                 break

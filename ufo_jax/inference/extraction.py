@@ -1,7 +1,7 @@
-"""Texts → candidate spans → the records of extraction.
+"""Texts → candidate spans.
 
-A fitted model's tagger proposes spans, and entailment weighs in on the doubtful ones. Without a
-tagger, entailment judges phrases.
+A fitted model's tagger proposes spans, and entailment weighs in on the doubtful ones. A field
+finder proposes values. For a label with no example, entailment judges phrases.
 """
 
 import itertools
@@ -13,19 +13,20 @@ import numpy as np
 from ufo_jax.data.windows import cut_pairs
 from ufo_jax.errors import InputError
 from ufo_jax.inference.arithmetic import probabilities
-from ufo_jax.inference.decoding import WORTH_ANSWERING, Candidate, decode, doubtful, log_odds, moved
-from ufo_jax.inference.encoder import Json
+from ufo_jax.inference.decoding import Candidate, decode, doubtful, moved
 from ufo_jax.inference.features import Features
+from ufo_jax.inference.layout import Layout
 from ufo_jax.inference.model import CHUNK_ITEMS, FittedModel
-from ufo_jax.inference.rule import DecisionRule
 from ufo_jax.inference.scorer import Scorer
 from ufo_jax.inference.span_shapes import shaped_candidates
 from ufo_jax.inference.terms.entailment import ENTAILMENT
+from ufo_jax.inference.terms.field_finder import FIELD_FINDER, FieldFinder, field_candidates
 from ufo_jax.inference.terms.tagger import TAGGER, Tagger
 from ufo_jax.inference.word_states import word_states
 from ufo_jax.tasks import Extraction
 from ufo_jax.tasks.base import Item, Pair, entailment_log_odds
 from ufo_jax.tasks.extraction import SPAN
+from ufo_jax.text.patterns import CERTAIN, matches, patterns_named
 from ufo_jax.text.phrases import phrases
 from ufo_jax.text.words import Word, joined, words_of
 
@@ -36,6 +37,8 @@ _QUESTION_BUDGET = 2
 # NLI models agree to most claims about a phrase, some more readily than others. So a label must
 # rival a claim that says nothing.
 _NO_LABEL = f'"{SPAN}" is a word.'
+# The probability that a match is of a label that is called by its pattern's name
+_IF_CERTAIN, _IF_POSSIBLE = 0.95, 0.5
 
 
 class Proposal(NamedTuple):
@@ -46,6 +49,14 @@ class Proposal(NamedTuple):
     candidates: Sequence[Candidate]
     scores: np.ndarray  # The probabilities behind them: a row for each word, or for each phrase
     vector: np.ndarray | None = None  # The tagger's mean state of the words
+    chances: np.ndarray | None = None  # [words, labels], of being in a span, by the tagger
+
+
+def word_reader(model: FittedModel) -> Tagger | FieldFinder | None:
+    """None for a model that has seen no example."""
+    term = model.terms.get(TAGGER) or model.terms.get(FIELD_FINDER)
+    assert isinstance(term, Tagger | FieldFinder | None)
+    return term
 
 
 def propose(model: FittedModel, items: Sequence[Item]) -> Iterator[Proposal | InputError]:
@@ -56,7 +67,7 @@ def propose(model: FittedModel, items: Sequence[Item]) -> Iterator[Proposal | In
         chunk = [_read(task, item) for item in items[first : first + CHUNK_ITEMS]]
         usable = [one for one in chunk if isinstance(one, Proposal)]
         model.check_language([one.text for one in usable])
-        found = (_fitted if TAGGER in model.terms else _entailed)(model, task, usable)
+        found = iter(_proposals(model, task, usable))
         yield from (next(found) if isinstance(one, Proposal) else one for one in chunk)
 
 
@@ -72,9 +83,28 @@ def _read(task: Extraction, item: Item) -> Proposal | InputError:
     return InputError("the text has nothing visible; fill it in or leave the row out")
 
 
-def _fitted(model: FittedModel, task: Extraction, texts: Sequence[Proposal]) -> Iterator[Proposal]:
-    tagger, weight = model.terms[TAGGER], float(model.weights[ENTAILMENT])
-    assert model.scorer and isinstance(tagger, Tagger)
+def _proposals(model: FittedModel, task: Extraction, texts: list[Proposal]) -> list[Proposal]:
+    assert model.scorer
+    if not (term := word_reader(model)):
+        return list(_entailed(model.scorer, task, range(len(task.claims)), texts))
+    if isinstance(term, FieldFinder):
+        texts = list(_filled(model.scorer, task, term, texts))
+    else:
+        texts = list(_settled(model, task, term, texts))
+    if not term.described:
+        return texts
+    others = _entailed(model.scorer, task, term.described, texts)
+    return [
+        own._replace(candidates=[*own.candidates, *other.candidates])
+        for own, other in zip(texts, others, strict=True)
+    ]
+
+
+def _settled(
+    model: FittedModel, task: Extraction, tagger: Tagger, texts: Sequence[Proposal]
+) -> Iterator[Proposal]:
+    assert model.scorer
+    weight = float(model.weights[ENTAILMENT])
     found = list(_tagged(model.scorer, task, tagger, texts))
     asked = [
         questions(model.scorer, task, one.words, one.candidates) if weight else {} for one in found
@@ -101,45 +131,77 @@ def questions(
     return dict(itertools.islice(pairs.items(), int((spent <= budget).sum())))
 
 
+def _word_logits(
+    scorer: Scorer, task: Extraction, term: Tagger | FieldFinder, texts: Sequence[Proposal]
+) -> Iterator[tuple[Proposal, np.ndarray]]:
+    """Of each whole text, so that a span may cross a window's edge."""
+    found = word_states(scorer, [text.words for text in texts])
+    for index, runs in itertools.groupby(found, lambda run: run[0]):
+        parts, sums = [], []
+        for _, run in runs:
+            parts += term.logits(task, [Features(texts[index].text, (), (), words=run)])
+            sums.append(run.states[1:-1, -1].sum(0))
+        logits = np.concatenate(parts)
+        yield texts[index]._replace(vector=np.sum(sums, 0) / len(logits)), logits
+
+
 def _tagged(
     scorer: Scorer, task: Extraction, tagger: Tagger, texts: Sequence[Proposal]
 ) -> Iterator[Proposal]:
-    found = word_states(scorer, [one.words for one in texts])
-    for index, runs in itertools.groupby(found, lambda one: one[0]):
-        parts, sums = [], []
-        for _, run in runs:
-            parts += tagger.logits(task, [Features(texts[index].text, (), (), words=run)])
-            sums.append(run.states[1:-1, -1].sum(0))
-        logits = np.concatenate(parts)  # Decoded whole, so that a span may cross a window's edge.
-        yield texts[index]._replace(
-            candidates=shaped_candidates(logits, texts[index].words, tagger.shapes),
-            scores=probabilities(logits, False),
-            vector=np.sum(sums, 0) / len(logits),
+    for text, logits in _word_logits(scorer, task, tagger, texts):
+        logits = tagger.with_patterns(logits, found := matches(text.words))
+        spans, chances = shaped_candidates(logits, text.words, found, tagger.shapes)
+        yield text._replace(candidates=spans, scores=probabilities(logits, False), chances=chances)
+
+
+def _filled(
+    scorer: Scorer, task: Extraction, finder: FieldFinder, texts: Sequence[Proposal]
+) -> Iterator[Proposal]:
+    for text, logits in _word_logits(scorer, task, finder, texts):
+        logits = finder.with_layout(logits, layout := Layout(text.words), task.answers())
+        scores = probabilities(logits.reshape(len(logits), -1), True)
+        yield text._replace(
+            candidates=field_candidates(logits, layout, finder.forms), scores=scores
         )
 
 
 def _entailed(
-    model: FittedModel, task: Extraction, texts: Sequence[Proposal]
+    scorer: Scorer, task: Extraction, labels: Sequence[int], texts: Sequence[Proposal]
 ) -> Iterator[Proposal]:
-    places = [list(phrases(one.words)) for one in texts]
-    claims = *task.claims, _NO_LABEL
+    """Spans of these `labels`, apart from the words that a text's candidates have taken."""
+    wordings = {label: task.wordings[label] for label in labels}
+    # If its very name is "IBAN", no other phrase is worth a question.
+    asked = [n for n in labels if CERTAIN.isdisjoint(patterns_named(wordings[n][0], whole=True))]
+    named = {label: {*patterns_named(" ".join(wordings[label]))} for label in labels}
+    places = [_free_phrases(text) if asked else [] for text in texts]
+    claims = *(task.claims[label] for label in asked), _NO_LABEL
     pairs = (
-        _about(one.words, *place, claim)
-        for one, own in zip(texts, places, strict=True)
+        _about(text.words, *place, claim)
+        for text, own in zip(texts, places, strict=True)
         for place in own
         for claim in claims
     )
-    assert model.scorer
-    odds = entailment_odds(model.scorer, pairs)
-    for one, own in zip(texts, places, strict=True):
+    odds = entailment_odds(scorer, pairs)
+    for text, own in zip(texts, places, strict=True):
         shape = len(own), len(claims)
         logits = np.fromiter(odds, float, shape[0] * shape[1]).reshape(shape)
         scores = probabilities(logits, False)
         found = [
-            Candidate(*place, int(row.argmax()), float(row.max()))
+            Candidate(*place, asked[int(row.argmax())], float(row.max()))
             for place, row in zip(own, scores[:, :-1], strict=True)
         ]
-        yield one._replace(candidates=found, scores=scores)
+        found += [
+            Candidate(first, stop, label, _IF_CERTAIN if pattern in CERTAIN else _IF_POSSIBLE)
+            for first, stop, pattern in (matches(text.words) if any(named.values()) else ())
+            for label in labels
+            if pattern in named[label]
+        ]
+        yield text._replace(candidates=found, scores=scores)
+
+
+def _free_phrases(text: Proposal) -> list[tuple[int, int]]:
+    taken = {word for span in decode(text.candidates, 0.5) for word in range(*span[:2])}
+    return [place for place in phrases(text.words) if taken.isdisjoint(range(*place))]
 
 
 def _about(words: Sequence[Word], first: int, stop: int, claim: str) -> Pair:
@@ -153,37 +215,3 @@ def entailment_odds(scorer: Scorer, pairs: Iterable[Pair]) -> Iterator[float]:
         readings = cut_pairs(scorer.encoder.tokenizer, some, scorer.max_length)
         for score in scorer.score(some, readings):
             yield float(entailment_log_odds(score.log_probs))
-
-
-def span_records(
-    model: FittedModel, items: Sequence[Item], rule: DecisionRule, *, explained: bool = False
-) -> Iterator[Json]:
-    """For each item, its "spans" and "truncated"; for an unusable one, also a "notice"."""
-    rule.check(model.task)
-    if explained:
-        raise InputError("--explain (explain=) does not apply to extraction; leave it out")
-    for found in propose(model, items):
-        if isinstance(found, InputError):
-            yield {"spans": [], "truncated": False, "notice": str(found)}
-            continue
-        # The user's line takes the place of ours, whether it is higher or lower.
-        chosen = decode(found.candidates, 0 if rule.min_confidence else WORTH_ANSWERING)
-        spans = (_record(model, found, span) for span in chosen)
-        kept = [span for span in spans if span["confidence"] >= rule.min_confidence]
-        yield {"spans": kept, "truncated": False}
-
-
-def _record(model: FittedModel, found: Proposal, span: Candidate) -> Json:
-    start, end = found.words[span.first].start, found.words[span.stop - 1].end
-    confidence = span.probability
-    if isinstance(tagger := model.terms.get(TAGGER), Tagger):
-        confidence = float(
-            probabilities(np.polyval(tagger.calibration, log_odds(confidence)), True)
-        )
-    return {
-        "start": start,
-        "end": end,
-        "label": model.task.answers(None)[span.label],
-        "text": found.text[start:end],
-        "confidence": confidence,
-    }

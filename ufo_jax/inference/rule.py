@@ -149,7 +149,7 @@ class DecisionRule:
         """`values` by their places among `labels`. `name` is theirs, for a message."""
         if not values:
             return {}
-        if isinstance(task, Extraction) or not (labels := self.labels(task)):
+        if not (labels := self.labels(task)):
             raise InputError(
                 f"{name} needs classes that all items share, which {task.kind} lacks; leave it "
                 f"out, or use {named('min_confidence')}"
@@ -167,6 +167,11 @@ class DecisionRule:
         """A share for each of the task's answers. With several labels a text, NaN if not stated."""
         if not (stated := self.placed(task, self.shares, named("shares"))):
             return None
+        if isinstance(task, Extraction):
+            raise InputError(
+                f"{named('shares')} needs classes that all items share, which {task.kind} lacks; "
+                f"leave it out, or use {named('thresholds')}"
+            )
         if len(labels := task.answers(None)) in stated:
             raise InputError(
                 f"{named('shares')} does not apply to {self.other!r}, of which the model has no "

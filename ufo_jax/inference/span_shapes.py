@@ -6,16 +6,19 @@ tagger alone, a list of names is one name, and an ISBN is a phone number.
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ufo_jax.inference.decoding import Candidate, candidates, moved
+from ufo_jax.inference.decoding import Candidate, Lattice, candidates, moved
+from ufo_jax.text.patterns import CERTAIN, PATTERNS, Match
 from ufo_jax.text.words import Word, joined
 
 _MOST_SHAPES = 100  # Of a label, and the characters of each. Bounds the time of a comparison.
 _LEAST_WITH_A_WORD = np.log(0.05)  # The encoder does read "May 5", whatever its shape.
+_RULED_OUT = -12.0  # For each word of a checked pattern that none of a label's examples has
+_CARD = list(PATTERNS).index("card")
 
 
 class SpanShapes(NamedTuple):
@@ -25,9 +28,10 @@ class SpanShapes(NamedTuple):
     shapes: Sequence[str]
     numbers: int  # How many of the spans have a digit
     variance: float  # Of the edits between such a span's shape and the nearest of the others
+    patterns: Sequence[int] | None = None  # Those that its spans hold; None if that is unknown
 
     @classmethod
-    def of(cls, spans: Sequence[Sequence[Word]]) -> "SpanShapes":
+    def of(cls, spans: Sequence[Sequence[Word]], patterns: Collection[int] = ()) -> "SpanShapes":
         counts = dict(Counter(map(_shape, spans)).most_common(_MOST_SHAPES))
         numbers = [shape for shape in counts if "9" in shape]
         lone = [shape for shape in numbers if counts[shape] == 1 and len(counts) > 1]
@@ -36,7 +40,7 @@ class SpanShapes(NamedTuple):
         # However alike the examples are, the next number may differ by a digit.
         variance = 1 + sum(count**2 for count in edits) / max(total, 1)
         crosses_lines = any(word.starts_line for span in spans for word in span[1:])
-        return cls(crosses_lines, list(counts), total, variance)
+        return cls(crosses_lines, list(counts), total, variance, sorted(patterns))
 
     def log_likelihood(self, span: Sequence[Word]) -> float:
         """Of a span with digits, beside that of a known shape. Few examples give long tails."""
@@ -49,19 +53,45 @@ class SpanShapes(NamedTuple):
 
 
 def shaped_candidates(
-    logits: np.ndarray, words: Sequence[Word], labels: Sequence[SpanShapes]
-) -> list[Candidate]:
-    """`decoding.candidates`, held to each label's shapes. Without `labels`, any shape will do."""
+    logits: np.ndarray, words: Sequence[Word], found: Sequence[Match], labels: Sequence[SpanShapes]
+) -> tuple[list[Candidate], np.ndarray]:
+    """`decoding.candidates`, held to each label's shapes. Without `labels`, any shape will do.
+
+    Also [words, labels], the chance of each word being in a span. That is for redaction, where an
+    odd shape is no reason to leave a word.
+    """
+    lattice = Lattice.of(logits, [len(logits)])
+    chances = lattice.inside
     if not labels:
-        return candidates(logits)
+        return candidates(lattice), chances
+    if (ruled_out := _ruled_out(len(words), found, labels)).any():
+        shifts = np.column_stack([np.zeros(len(words)), ruled_out, ruled_out, 0 * ruled_out])
+        lattice = Lattice.of(logits + _RULED_OUT * shifts, [len(logits)])
+    checked = set[tuple[int, int, int]]()
+    for first, stop, pattern in (match for match in found if match.pattern in CERTAIN):
+        served = [n for n, label in enumerate(labels) if pattern in (label.patterns or ())]
+        chances[first:stop, served] = np.maximum(chances[first:stop, served], 0.5)
+        checked.update((first, stop, label) for label in served)
     one_line = [not label.crosses_lines for label in labels]
-    found = candidates(logits, np.outer([word.starts_line for word in words], one_line))
-    shifts = {
+    spans = candidates(lattice, np.outer([word.starts_line for word in words], one_line))
+    shaped = {
         span: shift
-        for span in found
+        for span in spans
+        if span[:3] not in checked
         if (shift := labels[span.label].log_likelihood(words[span.first : span.stop]))
     }
-    return moved(found, shifts)
+    return moved(spans, shaped), chances
+
+
+def _ruled_out(count: int, found: Sequence[Match], labels: Sequence[SpanShapes]) -> np.ndarray:
+    """[words, labels]. An ISBN is no phone number, unless the examples say so."""
+    ruled_out = np.zeros((count, len(labels)))
+    for first, stop, pattern in (match for match in found if match.pattern in CERTAIN):
+        lacks = [label.patterns is not None and pattern not in label.patterns for label in labels]
+        # One plain number in ten has a card's check digit.
+        if not (pattern == _CARD and stop == first + 1 and all(lacks)):
+            ruled_out[first:stop] = lacks
+    return ruled_out
 
 
 def _shape(span: Sequence[Word]) -> str:

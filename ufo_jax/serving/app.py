@@ -15,7 +15,7 @@ from ufo_jax.files.nested import DECODER
 from ufo_jax.inference.answers import for_printing
 from ufo_jax.inference.encoder import Json
 from ufo_jax.serving.batching import Batcher, QueueFull
-from ufo_jax.serving.schemas import Answer, Answers, ModelDescription, Refusal, Spans
+from ufo_jax.serving.schemas import Answer, Answers, Fields, ModelDescription, Refusal, Spans
 from ufo_jax.serving.served import Served
 from ufo_jax.serving.server import NO_TELEMETRY
 from ufo_jax.serving.turns import Turns
@@ -37,7 +37,7 @@ _REFUSALS = {
 _PREDICTS: Json = {
     # The body is read by hand, so that its size is bounded and its numbers stay as written.
     "openapi_extra": {"requestBody": {"required": True, "content": {"application/json": _ITEMS}}},
-    "response_model": list[Answer] | list[Spans] | list[Answers],
+    "response_model": list[Answer] | list[Spans] | list[Fields] | list[Answers],
     "response_description": "For each item, the record that `ufo-jax predict` prints",
     "responses": {
         status: {"model": Refusal, "description": cause} for status, cause in _REFUSALS.items()

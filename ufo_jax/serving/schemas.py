@@ -40,10 +40,27 @@ class Spans(Found, Row):
     """An item's record in extraction."""
 
 
+class Value(BaseModel):
+    text: str
+    start: int = Field(description="In code points, from 0")
+    end: int = Field(description="Just past the value")
+    confidence: float
+    value: str | float | None = Field(None, description="Only for a date (ISO 8601) or an amount")
+
+
+class Filled(BaseModel):
+    fields: dict[str, Value | None]
+    truncated: bool
+
+
+class Fields(Filled, Row):
+    """An item's record, where each field has one value or none."""
+
+
 class Answers(Row):
     """An item's record, where there are several questions."""
 
-    answers: dict[str, Labelled | Found]
+    answers: dict[str, Labelled | Found | Filled]
 
 
 class Question(BaseModel):

@@ -13,7 +13,6 @@ from ufo_jax.store.questions import Model, QuestionModels, examples_for
 from ufo_jax.tasks import Extraction, Questions, Task
 from ufo_jax.tasks.labels import Label, key_of_texts, listing
 from ufo_jax.tasks.pairs import key_of
-from ufo_jax.tasks.spans import read_spans
 
 SAVE_THEM = "save them too, without --no-examples (examples=False)"
 
@@ -93,7 +92,7 @@ def _lone_spans(task: Extraction, examples: Sequence[StoredExample]) -> str | No
     """A label's weights are mostly a sum over its spans, so one span alone would show."""
     values: dict[Label, set[str]] = {}
     for one in examples:
-        for start, end, label in read_spans(one.label):
-            values.setdefault(label, set()).add(key_of_texts([task.text(one.item)[start:end]]))
+        for label, value in task.values_in(one.item, one.label):
+            values.setdefault(label, set()).add(key_of_texts([value]))
     lone = [label for label, own in values.items() if len(own) == 1]
     return f"one span stands alone under {listing(lone)}" if lone else None

@@ -6,6 +6,7 @@ from ufo_jax.tasks.classification import Classification
 from ufo_jax.tasks.coreference import Coreference
 from ufo_jax.tasks.entailment import Entailment
 from ufo_jax.tasks.extraction import Extraction
+from ufo_jax.tasks.fields import Fields
 from ufo_jax.tasks.questions import Questions
 from ufo_jax.tasks.relation import Relation
 
@@ -14,6 +15,7 @@ __all__ = [
     "Coreference",
     "Entailment",
     "Extraction",
+    "Fields",
     "MultipleChoice",
     "Pair",
     "Questions",

@@ -1,6 +1,6 @@
 """What a task is: item → entailment pairs, and pair scores → answer."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple, cast
 
 import numpy as np
@@ -112,6 +112,18 @@ class Task:
         """The answer that a user's `label` means. By default it must be spelt as the answer is."""
         self.targets(item, label)
         return label
+
+    def remarks(self, item: Item, label: Answer) -> Iterable[str]:
+        """What to tell the user of an example that is usable, but may not be as they meant."""
+        return ()
+
+    def answer_in(self, record: Mapping[str, Any]) -> Answer:
+        """What `predict` gives for an item with this record."""
+        return record[self.answer_field]
+
+    def without_examples(self, label: Answer) -> str:
+        """What becomes of a label that has no example."""
+        return "only the wording counts"
 
     def classes_in(self, label: Answer) -> list[Any]:
         """The answers that an example with this `label` is an example of."""

@@ -56,4 +56,4 @@ def key_of(task: Task, item: Item) -> str:
 
 def may_search(task: Task) -> bool:
     """Whether its pairs can be claims, whose evidence is sought in a long text."""
-    return task.kind not in ("classification", "relation", "coreference", "extraction")
+    return task.kind not in ("classification", "relation", "coreference", "extraction", "fields")

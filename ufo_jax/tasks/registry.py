@@ -11,13 +11,17 @@ from ufo_jax.tasks.classification import Classification
 from ufo_jax.tasks.coreference import Coreference
 from ufo_jax.tasks.entailment import Entailment
 from ufo_jax.tasks.extraction import Extraction
+from ufo_jax.tasks.fields import Fields
 from ufo_jax.tasks.paper import PaperChoice, PaperCoreference, PaperEntailment
 from ufo_jax.tasks.questions import Questions
 from ufo_jax.tasks.relation import Relation
 
 KINDS: dict[str, type[Any]] = {
     task.kind: task
-    for task in (Entailment, Classification, MultipleChoice, Coreference, Relation, Extraction)
+    for task in (
+        *(Entailment, Classification, MultipleChoice, Coreference, Relation),
+        *(Extraction, Fields),
+    )
 }
 _PAPER_KINDS: dict[str, type[Any]] = {
     task.kind: task for task in (PaperEntailment, PaperChoice, PaperCoreference)

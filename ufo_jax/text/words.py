@@ -54,3 +54,15 @@ def cuts_word(words: Sequence[Word], start: int, end: int) -> bool:
 def run_on(before: str, after: str) -> bool:
     """Whether two words are of a script that puts no space between them."""
     return bool(_RUN_ON.fullmatch(before[-1:] + after[:1]))
+
+
+def inside_number(words: Sequence[Word], edge: int) -> bool:
+    """Whether the place before the word `edge` is within a number such as 12.5 or 2:30."""
+    return any(
+        0 < mark < len(words) - 1
+        and words[mark].form in ".,:/-"
+        and not (words[mark].spaced or words[mark + 1].spaced)
+        and words[mark - 1].form.isdigit()
+        and words[mark + 1].form.isdigit()
+        for mark in (edge - 1, edge)
+    )
