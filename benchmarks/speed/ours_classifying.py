@@ -1,6 +1,7 @@
-"""A fast model in int8, from this checkout or from the job's `checkout`."""
+"""A classification of this checkout, or of the job's `checkout`. It is fitted once, and saved."""
 
 import sys
+from pathlib import Path
 from typing import Any
 
 from benchmarks.speed.worker import Call, Job
@@ -8,10 +9,13 @@ from benchmarks.speed.worker import Call, Job
 
 def prepare(job: Job) -> Call:
     sys.path.insert(0, job.get("checkout", "."))
-    from ufo_jax import UFOEntail, tasks
+    from ufo_jax import UFOEntail, load, tasks
 
-    model = UFOEntail(tasks.Classification(), "small", precision="int8", fast=True, progress=False)
-    model.fit(job["examples"], job["labels"])
+    if not Path(job["folder"]).exists():
+        model = UFOEntail(tasks.Classification(), progress=False, **job["settings"])
+        model.fit(job["examples"], job["labels"], unlabelled=job.get("unlabelled"))
+        model.save(job["folder"])
+    model = load(job["folder"])
 
     def call(turn: int) -> dict[str, Any]:
         return {"answers": len(model.predict(job["texts"]))}

@@ -94,7 +94,7 @@ def _at_the_cut(
     right: np.ndarray,
     every_text: bool,
 ) -> dict[str, float]:
-    """The share of texts that entailment reads, each side's confidence, and the score with no cut."""
+    """The share of texts that entailment reads, each side's confidence, and the uncut score."""
     model = estimator._model
     read = np.array([bool(found.features.scores) for found in model.predict_all(items)])
     confidences = np.array([record["confidence"] for record in records])

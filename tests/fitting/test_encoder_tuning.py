@@ -11,10 +11,7 @@ import ufo_jax
 from tests.fitting.topics import about
 from tests.tiny import VOCABULARY, WIDTH, write_model
 from ufo_jax import tasks
-from ufo_jax.fitting import encoder_tuning, start
-from ufo_jax.fitting.review import lowered
-from ufo_jax.inference.records import Estimate, Review
-from ufo_jax.runtime.jax_encoder import JaxEncoder
+from ufo_jax.fitting import encoder_tuning
 
 TOPICS = ["water", "the", "woman"]
 EXAMPLES, NEW, POOL = about(TOPICS, 8, 0), about(TOPICS, 40, 1), about(TOPICS, 40, 2)[0]
@@ -30,11 +27,6 @@ def _three_labels_are_many():
 @pytest.fixture(scope="module")
 def full(make):
     return make().fit(*EXAMPLES)
-
-
-@pytest.fixture(scope="module")
-def taught(make):
-    return make(fast=True).fit(*EXAMPLES, unlabelled=POOL)
 
 
 def is_tuned(model):
@@ -74,7 +66,8 @@ def test_a_wrong_label_is_named_though_the_encoder_has_trained_on_it(make):
     assert model._model.examples[-1].memorised and model.review_.doubtful[0].place == 60
 
 
-def test_familiarity_stays_that_of_the_frozen_encoder(make, full, taught):
+def test_familiarity_stays_that_of_the_frozen_encoder(make, full):
+    taught = make(fast=True).fit(*EXAMPLES, unlabelled=POOL)
     frozen, *trained = (
         [one["familiarity"] for one in model.predict_details(NEW[0], other="none")]
         for model in (make(steps=0).fit(*EXAMPLES), full, taught)
@@ -114,80 +107,3 @@ def test_saves_exports_and_int8_carry_the_trained_layers(make, fast, tmp_path, m
     words = rounded._model.embedder.encoder.folder, tmp_path / "export" / "encoder"
     small, whole = ((folder / "model.data").stat().st_size for folder in words)
     assert whole - small >= 2 * VOCABULARY * WIDTH - 4096
-
-
-def test_a_fast_model_has_the_small_encoder_and_its_teacher_the_default(
-    make, tiny_encoder, tmp_path, monkeypatch
-):
-    small = str(write_model(tmp_path / "small", layers=1, seed=5, head=False))
-    monkeypatch.delenv("UFO_JAX_ENCODER")
-    monkeypatch.setattr(start, "SMALL_ENCODER", small)
-    monkeypatch.setattr(start, "DEFAULT_ENCODER", tiny_encoder)
-    read, token_states = set(), JaxEncoder.token_states
-
-    def noting(self, sequences):
-        read.add(self.checkpoint.name)
-        return token_states(self, sequences)
-
-    monkeypatch.setattr(JaxEncoder, "token_states", noting)
-    model = make(fast=True).fit(*EXAMPLES)
-    assert read == {small}
-    model.partial_fit(*about(TOPICS, 1, 4), unlabelled=POOL)
-    assert read == {small, tiny_encoder}
-    assert model._model.embedder.encoder.checkpoint.name == small
-
-
-def test_a_fast_model_runs_its_frozen_top_only_for_what_reads_it(taught, monkeypatch):
-    monkeypatch.setattr(JaxEncoder, "frozen_and_tuned", None)
-    assert len(taught.predict(NEW[0])) == len(taught.predict_proba(NEW[0])) == 120
-    with pytest.raises(TypeError):
-        taught.predict(NEW[0], other="none")
-
-
-def test_a_taught_model_answers_as_its_teacher_and_says_how_well(make, taught, tmp_path):
-    teacher = make().fit(*EXAMPLES, unlabelled=POOL)
-    assert is_tuned(taught) and taught._model.scorer is None
-    assert np.mean(np.array(taught.predict(NEW[0])) == teacher.predict(NEW[0])) > 0.8
-    assert taught.estimate_.accuracy <= teacher.estimate_.accuracy
-    taught.save(tmp_path)
-    assert not any(POOL[0].encode() in file.read_bytes() for file in tmp_path.rglob("*.*"))
-
-
-def test_a_fast_model_without_unlabelled_texts_asks_for_some(make, caplog):
-    make(fast=True, steps=0).fit(*EXAMPLES, unlabelled=POOL)
-    assert "give some hundreds" not in caplog.text
-    make(fast=True, steps=0).fit(*EXAMPLES, unlabelled=POOL[:19])
-    assert "give some hundreds" in caplog.text
-
-
-@pytest.mark.parametrize("confidence", [0.0, 20.0])
-def test_a_student_that_falls_far_behind_says_so(make, caplog, monkeypatch, confidence):
-    arbitrary = confidence * np.eye(3)[np.random.default_rng(0).integers(3, size=len(POOL))]
-    monkeypatch.setattr("ufo_jax.fitting.distillation._answers", lambda *_: arbitrary)
-    make(fast=True, steps=0).fit(*EXAMPLES, unlabelled=POOL)
-    assert ("points less accurate than the full one" in caplog.text) == bool(confidence)
-
-
-def test_adding_to_a_taught_model_keeps_what_it_was_taught(taught, tmp_path, caplog):
-    taught.save(tmp_path)
-    model, before = ufo_jax.load(tmp_path).partial_fit(*about(TOPICS, 1, 4)), taught.score(*NEW)
-    assert 0 < np.abs(model.predict_proba(NEW[0]) - taught.predict_proba(NEW[0])).max() < 0.2
-    model.partial_fit(*about(["man"], 8, 3)).save(tmp_path)
-    assert "was taught before 'man'" in caplog.text
-    model = ufo_jax.load(tmp_path).partial_fit(*about(["man"], 1, 5))
-    assert model.score(*about(["man"], 40, 6)) > 0.5
-    assert model.score(*NEW) > before - 0.2
-
-
-def test_a_taught_model_with_several_labels_cuts_where_its_teacher_does(make):
-    task, labels = tasks.Classification(multi_label=True), [[one] for one in EXAMPLES[1]]
-    found = (make(task, fast=fast).fit(EXAMPLES[0], labels, unlabelled=POOL) for fast in (0, 1))
-    teacher, student = (one.predict_proba(NEW[0]) for one in found)
-    assert np.mean((teacher > 0.5) == (student > 0.5)) > 0.85
-
-
-def test_the_estimate_falls_by_what_a_student_loses():
-    review = Review(Estimate(0.9, (0.85, 0.93)), 0.7, 20, [], [])
-    many, few = (lowered(review, np.tile([0, 0.2], count)).estimate for count in (5000, 2))
-    assert (many.accuracy, *many.interval) == pytest.approx((0.8, 0.75, 0.83), abs=1e-3)
-    assert few.interval[0] < 0.6

@@ -13,7 +13,7 @@ from tests.tiny import write_model
 from ufo_jax import UFOEntail, tasks
 from ufo_jax.cli.main import main
 from ufo_jax.files import read_examples
-from ufo_jax.runtime.jax_encoder import JaxEncoder
+from ufo_jax.inference.onnx_encoder import OnnxEncoder
 from ufo_jax.store.features import FeatureStore
 from ufo_jax.tasks.registry import KINDS
 
@@ -28,11 +28,11 @@ def encoded(monkeypatch):
     seen = []
     for name in ("encode_pairs", "token_states", "tapped_states"):
 
-        def counted(self, sequences, run=getattr(JaxEncoder, name)):  # noqa: B008
+        def counted(self, sequences, run=getattr(OnnxEncoder, name)):  # noqa: B008
             seen.extend(tokens.tobytes() for tokens in sequences)
             return run(self, sequences)
 
-        monkeypatch.setattr(JaxEncoder, name, counted)
+        monkeypatch.setattr(OnnxEncoder, name, counted)
     return seen
 
 

@@ -1,6 +1,5 @@
 """Estimating, suggesting, adding, unlabelled texts, the fast model and "none of these"."""
 
-import dataclasses
 import enum
 import json
 import pickle
@@ -18,8 +17,7 @@ from ufo_jax.files import read_examples
 from ufo_jax.fitting.label_spreading import LabelSpreading
 from ufo_jax.fitting.review import estimate
 from ufo_jax.fitting.suggesting import are_near_copies, character_runs
-from ufo_jax.inference.scorer import PairScore, Scorer
-from ufo_jax.inference.terms.base import weighted_sum
+from ufo_jax.inference.scorer import Scorer
 from ufo_jax.tasks.registry import KINDS
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -270,26 +268,6 @@ def test_options_of_classification_are_refused_elsewhere(make, option):
     model = make(tasks.Entailment(), fast="fast" in option)
     with pytest.raises(InputError, match="is for classification"):
         model.fit([("a", "b"), ("c", "d")], [True, False], unlabelled=option.get("unlabelled"))
-
-
-def test_entailment_is_skipped_only_where_it_could_not_change_the_answer(
-    tickets, make, monkeypatch
-):
-    texts = TRAIN.items + TEST.items
-    assert all(one.features.scores for one in tickets._model.predict_all(texts))  # It has probes.
-    monkeypatch.setattr(tasks.Classification, "term_names", lambda _: ("entailment", "prototypes"))
-    model = make().fit(TRAIN.items, TRAIN.labels)._model
-    model.weights = {"entailment": -0.1, "prototypes": 8.0}
-    skipped = [one for one in model.predict_all(texts) if not one.features.scores]
-    assert 0 < len(skipped) < len(texts)
-    for one in skipped:
-        against = np.where(one.logits[:, None] == one.logits.max(), [-1e3, 0, 0], [0, -1e3, -1e3])
-        scores = [PairScore(row, np.nan, None, None, "", None, False) for row in against]
-        features = one.features._replace(asked=range(4), scores=scores)
-        terms = one.terms | {"entailment": model.shortlist.task_scores(model.task, features)}
-        assert weighted_sum(model.weights, terms).argmax() == one.logits.argmax()
-    unbounded = dataclasses.replace(model, shortlist=model.shortlist._replace(widest_gap=None))
-    assert all(one.features.scores for one in unbounded.predict_all(texts))
 
 
 def test_examples_of_other_mark_what_does_not_belong(make):

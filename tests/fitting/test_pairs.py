@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 import ufo_jax
 from ufo_jax import UFOEntail, tasks
 from ufo_jax.data.source import load_source
+from ufo_jax.inference.terms.codes import code_agreement
 
 SENTENCES = list(dict.fromkeys(pair.premise for pair in load_source("builtin")[0]))[:60]
 QUESTION = ("The flat has a garden.", "Does the lease allow pets?")
@@ -56,3 +57,29 @@ def test_a_yes_no_question_is_worded_and_set_against_contradiction():
 )
 def test_a_question_that_is_compared_and_not_answered_stays_as_asked(task, premise):
     assert task.pairs((premise, QUESTION[1]))[0].hypothesis == QUESTION[1]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "agreement"),
+    [
+        ("Phone KX-TG9341T, 2 lines", "phone kxtg9341t", 1),
+        ("Phone KX-TG9341T, 2 lines", "phone KX TG9341T", 0.875),
+        ("Phone KX-TG9341T, 2 lines", "phone KX-TG9342T, 2 lines", -0.75),
+        ("It costs 1,200.", "It costs 1200", 0.5),
+        ("It costs 12.", "It costs 120.", -0.25),
+        ("Phone KX-TG9341T", "a cordless phone", 0),
+    ],
+)
+def test_codes_agree_whatever_their_punctuation(first, second, agreement):
+    assert code_agreement(first, second) == code_agreement(second, first) == agreement
+
+
+@pytest.mark.parametrize("positive", ["same", None])
+def test_records_that_differ_in_one_digit_are_told_apart(tiny_model, tmp_path, positive):
+    def records(numbers):
+        pairs = [(f"kettle AB-{n}X", f"kettle ab{n + n % 2}x") for n in numbers]
+        return pairs, ["other" if n % 2 else "same" for n in numbers]
+
+    task = tasks.Entailment(positive=positive, symmetric=True)
+    UFOEntail(task, tiny_model).fit(*records(range(51200, 52200, 47))).save(tmp_path)
+    assert ufo_jax.load(tmp_path).score(*records(range(73000, 74000, 31))) == 1

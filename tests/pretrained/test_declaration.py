@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ufo_jax
 from tests.pretrained.encoders import BASE, COMMIT, FIXTURES, assemble
 from ufo_jax import InputError, UFOEntail, tasks
+from ufo_jax.inference.onnx_encoder import OnnxEncoder
 from ufo_jax.pretrained.declaration import DEFAULT_ENCODER
 from ufo_jax.runtime.opener import Opener
-from ufo_jax.runtime.runner import Runner
 
 TEXTS, EXPECTED = json.loads((FIXTURES / "encoders" / "expected.json").read_text()).values()
 
@@ -88,9 +88,9 @@ def test_a_copy_of_the_default_encoder_keeps_its_prefix(download):
 def test_no_window_passes_either_length_limit(case, given, limit, tmp_path, monkeypatch):
     task = tasks.Classification("{}", ["pets", "money"], encoder=assemble(case, tmp_path))
     encoder = UFOEntail(task, BASE, max_length=given)._model.embedder
-    lengths, run = [], Runner.token_states
+    lengths, run = [], OnnxEncoder.token_states
     monkeypatch.setattr(
-        Runner, "token_states", lambda *args: lengths.extend(map(len, args[1])) or run(*args)
+        OnnxEncoder, "token_states", lambda *args: lengths.extend(map(len, args[1])) or run(*args)
     )
     encoder.embed(["word " * 60])
     assert max(lengths) == limit

@@ -1,156 +1,163 @@
 """A fast model that a full one has taught, by answering unlabelled texts for it.
 
-Axes: U unlabelled texts, C labels.
+The student is a linear head that is solved to give the teacher's logits. It reads a third of the
+sentence encoder's layers if texts that it has not seen show that to be enough, and otherwise all.
+
+Axes: N texts, C labels.
 """
 
 import dataclasses
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ufo_jax.errors import notices
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.encoder_tuning import tuned_encoder
-from ufo_jax.fitting.fitters import FittedTerm, Labels, Prior
-from ufo_jax.fitting.prototypes import solve_prototypes
-from ufo_jax.fitting.reading import read_texts
+from ufo_jax.fitting.fitters import FOLDS
+from ufo_jax.fitting.prototypes import TextFeatures
 from ufo_jax.fitting.review import lowered
-from ufo_jax.fitting.self_training import with_prior
-from ufo_jax.fitting.supervision import stored_labels
-from ufo_jax.fitting.weighing import class_mix, weigh
-from ufo_jax.inference.arithmetic import probabilities
+from ufo_jax.fitting.ridge import ridge
+from ufo_jax.inference.arithmetic import probabilities, unit
 from ufo_jax.inference.decision import chosen
+from ufo_jax.inference.encoder import Adaptation
 from ufo_jax.inference.model import FittedModel, Prediction
-from ufo_jax.inference.records import Unlabelled
 from ufo_jax.inference.sentences import SentenceEncoder
-from ufo_jax.inference.terms.constant import PRIOR, TEXT_BIAS, Constant
+from ufo_jax.inference.terms.constant import PRIOR, Constant
 from ufo_jax.inference.terms.prototypes import TUNED_PROTOTYPES
+from ufo_jax.inference.terms.text_probe import TAUGHT, TextProbe
 from ufo_jax.pretrained.declaration import LARGER_ENCODER
 from ufo_jax.progress import progress_bar
 from ufo_jax.store.features import FeatureStore
 from ufo_jax.store.stored_encoders import stored_model
-from ufo_jax.tasks import Classification
 from ufo_jax.tasks.base import Item
-from ufo_jax.tasks.labels import listing
 
 FEWEST_TEXTS = 20
-_HELD_EVERY, _MOST_HELD = 5, 100  # Texts that the student does not learn from, which check it
+_MOST_EXAMPLES = 3000  # Of the labelled texts, which the student reads too
+_HELD_EVERY, _MOST_HELD = 5, 200  # Texts that no layer trains on, which judge the students
 _SHARPENING = 2.0  # Soft targets would ask little of the encoder.
-_SIMILARITY = Prior(8.0, 4.0, 1.0)
-_NOTABLE_LOSS = 0.05
-_NEVER = -30.0  # The logit of a label that the teacher did not know
+# In accuracy: what fewer layers may cost, and what is worth a notice
+_AFFORDABLE_LOSS, _NOTABLE_LOSS = 0.015, 0.05
+
+
+class _Student(NamedTuple):
+    model: FittedModel
+    losses: np.ndarray  # Of each held text: how much less likely the answer is to be right
 
 
 def distil(
-    student: FittedModel,
+    untaught: FittedModel,
     teacher: FittedModel,
     items: Sequence[Item],
     config: FitConfig,
     store: FeatureStore,
 ) -> FittedModel:
-    """`student` is a fast model with a frozen encoder. `items` are the teacher's unlabelled."""
-    task, embedder = student.task, student.embedder
-    assert embedder and isinstance(task, Classification)
-    logits, held = _answers(stored_model(teacher, store), items, config), _held(len(items))
-    beliefs, others = probabilities(logits, task.multi_label), list(map(task.text, items))
-    if config.steps != 0 and embedder.spec.is_linear:
-        texts, right = [row.premise for row in student.examples], stored_labels(student)
-        texts += [others[n] for n in np.flatnonzero(~held)]
-        targets = np.vstack([right, probabilities(_SHARPENING * logits[~held], task.multi_label)])
-        frozen = read_texts(task, embedder, texts, config, store)
-        embedder = tuned_encoder(embedder, task, texts, frozen, targets, config)
-    taught = Unlabelled(embedder.tuned_vectors(others), logits, distilled=True)
-    model, own = _solved(student, embedder, taught, teacher, config, store)
-    # The teacher is calibrated, so it can say how much less often the student's answer is right.
-    theirs, ours = (_chances(z, beliefs[held], task.multi_label) for z in (logits[held], own))
-    if (loss := float(np.mean(theirs - ours))) > _NOTABLE_LOSS:
+    """`untaught` is the fast model of the teacher's examples. `items` are unlabelled."""
+    examples = teacher.examples[:: 1 + len(teacher.examples) // _MOST_EXAMPLES]
+    rows = [*items, *(example.item for example in examples)]
+    with progress_bar("teaching" if config.progress else None, len(rows)) as bar:
+        lessons = []
+        for found in stored_model(teacher, store).predict_all(rows):
+            lessons.append((found.logits, found.features.pairs[0].premise))
+            bar.update()
+    wanted, texts = np.array([logits for logits, _ in lessons]), [text for _, text in lessons]
+    # --share takes the place of the unlabelled texts' prior, so that stays a term of its own.
+    prior = teacher.terms.get(PRIOR)
+    shift = prior.values if isinstance(prior, Constant) else np.zeros(wanted.shape[1])
+    held = np.arange(len(rows)) % max(_HELD_EVERY, len(items) // _MOST_HELD) == 0
+    held[len(items) :] = False  # The teacher has memorised the examples.
+
+    def taught(model: FittedModel, vectors: np.ndarray, known: np.ndarray) -> _Student:
+        """`model`, whose logits are `known`, with a head that makes up the difference."""
+        assert model.embedder
+        head, held_out = _head(vectors, wanted - shift - known, model.embedder)
+        terms = {TAUGHT: head} | ({PRIOR: prior} if prior else {})
+        weights = {**model.weights, **dict.fromkeys(terms, 1.0)}
+        model = dataclasses.replace(model, terms={**model.terms, **terms}, weights=weights)
+        given = known + held_out + shift
+        return _Student(model, _losses(wanted[held], given[held], model.task.multi_label))
+
+    own = list(stored_model(untaught, store).predict_all(rows))
+    student = taught(untaught, _vectors(own), np.array([found.logits for found in own]))
+    for embedder, vectors in _shallow(untaught, texts, wanted, ~held, config):
+        blank = dataclasses.replace(untaught, terms={}, weights={}, embedder=embedder)
+        quicker = taught(blank, vectors, 0 * wanted)
+        if np.mean(quicker.losses - student.losses) <= _AFFORDABLE_LOSS:
+            student = quicker
+            break
+    if (loss := student.losses.mean()) > _NOTABLE_LOSS:
         notices.warning(
             "the fast model is about %.0f points less accurate than the full one that taught it; "
             "give more unlabelled texts, or a larger encoder, such as --encoder %s (encoder=)",
             *(100 * loss, LARGER_ENCODER),
         )
-    review = teacher.review and lowered(teacher.review, theirs - ours)
-    return dataclasses.replace(model, review=review)
+    review = teacher.review and lowered(teacher.review, student.losses)
+    return dataclasses.replace(student.model, review=review)
 
 
-def with_more_examples(
-    student: FittedModel,
-    previous: FittedModel,
-    taught: Unlabelled,
+def without_teaching(model: FittedModel) -> FittedModel | None:
+    """What a later fit may build on, if `model` was taught. The texts that taught it are gone."""
+    is_older = bool(model.unlabelled and model.unlabelled.distilled)  # Up to format 7
+    if not (is_older or TAUGHT in model.terms):
+        return None
+    has_every_layer = len(model.terms.keys() - {TAUGHT, PRIOR}) > 0 and not is_older
+    embedder = model.embedder if has_every_layer else None
+    return dataclasses.replace(model, embedder=embedder, unlabelled=None)
+
+
+def _shallow(
+    model: FittedModel,
+    texts: Sequence[str],
+    logits: np.ndarray,
+    used: np.ndarray,
     config: FitConfig,
-    store: FeatureStore,
-) -> FittedModel:
-    """The texts that trained its encoder are gone, so only the prototypes learn."""
-    assert previous.embedder
-    logits, labels = taught.log_odds.copy(), student.task.answers(None)
-    logits[:, list(taught.later)] = _NEVER
-    if taught.later:
-        notices.warning(
-            "this fast model's encoder was taught before %s, and may miss it; to teach it again, "
-            "give unlabelled texts with --unlabelled (unlabelled=)",
-            listing(labels[n] for n in taught.later),
-        )
-    taught = taught._replace(log_odds=logits)
-    priors = previous if list(labels) == list(previous.task.answers(None)) else student
-    model = _solved(student, previous.embedder, taught, priors, config, store)[0]
-    review = previous.review and previous.review._replace(doubtful=[])
-    return dataclasses.replace(model, review=review)
+) -> Iterator[tuple[SentenceEncoder, np.ndarray]]:
+    """Its encoder's lowest third, frozen and then trained on the `used` texts, and the vectors."""
+    from ufo_jax.models.backbone import load_backbone
+
+    assert model.embedder
+    task, whole = model.task, model.embedder.encoder
+    name, revision, role, *_ = whole.checkpoint
+    layers = load_backbone(name, role, revision).architecture.layers // 3
+    if not layers or TUNED_PROTOTYPES not in task.term_names():
+        return
+    lowest = Adaptation({}, layers, {}, np.zeros(0))
+    encoder = config.opener.encoder("encoder", whole.checkpoint, lowest, whole.precision)
+    embedder = dataclasses.replace(model.embedder, encoder=encoder)
+    yield embedder, (vectors := embedder.tuned_vectors(texts))
+    if config.steps != 0 and embedder.spec.is_linear:
+        frozen = TextFeatures(vectors[used], np.zeros((logits.shape[1], vectors.shape[1])))
+        targets = probabilities(_SHARPENING * logits[used], task.multi_label)
+        own = list(itertools.compress(texts, used))
+        embedder = tuned_encoder(embedder, task, own, frozen, targets, config, layers)
+        yield embedder, embedder.tuned_vectors(texts)
 
 
-def _answers(teacher: FittedModel, items: Sequence[Item], config: FitConfig) -> np.ndarray:
-    """[U, C], without the traffic's prior. Entailment reads only the texts that were unclear."""
-    assert teacher.unlabelled
-    unclear = ~np.isnan(teacher.unlabelled.log_odds).all(1)
-    logits = np.zeros(teacher.unlabelled.log_odds.shape, np.float32)
-    with progress_bar("teaching" if config.progress else None, len(items)) as bar:
-        for model, marks in ((teacher, unclear), (teacher.without_entailment(), ~unclear)):
-            rows = np.flatnonzero(marks).tolist()
-            for row, found in zip(rows, model.predict([items[n] for n in rows]), strict=True):
-                if isinstance(found, Prediction):
-                    logits[row] = found.logits - found.terms.get(PRIOR, 0)
-                bar.update()
-    return logits
+def _vectors(predictions: Sequence[Prediction]) -> np.ndarray:
+    embeddings = (found.features.embedding for found in predictions)
+    return unit(np.array([embedding.tuned.mean(0) for embedding in embeddings if embedding]))
 
 
-def _held(count: int) -> np.ndarray:
-    return np.arange(count) % max(_HELD_EVERY, count // _MOST_HELD) == 0
+def _head(
+    vectors: np.ndarray, logits: np.ndarray, embedder: SentenceEncoder
+) -> tuple[TextProbe, np.ndarray]:
+    """With its held-out logits."""
+    centre, usual = vectors.mean(0), logits.mean(0)
+    # Copies of a text share a fold, or each would give the other's answer away.
+    folds = np.unique(vectors, axis=0, return_inverse=True)[1].ravel() % FOLDS
+    own, held_out = ridge(unit(vectors - centre), logits - usual, folds)
+    weights = np.column_stack([own, usual]).astype(np.float32)
+    return TextProbe(centre, weights, embedder.encoder.traits.tuned), held_out + usual
 
 
-def _solved(
-    student: FittedModel,
-    embedder: SentenceEncoder,
-    taught: Unlabelled,
-    priors: FittedModel,
-    config: FitConfig,
-    store: FeatureStore,
-) -> tuple[FittedModel, np.ndarray]:
-    """The model, with any prior of `priors`, and its logits of the held texts."""
-    task, right = student.task, stored_labels(student)
-    features = read_texts(task, embedder, [row.premise for row in student.examples], config, store)
-    vectors, names, *_ = features.tuned or features
-    beliefs, held = probabilities(taught.log_odds, task.multi_label), _held(len(taught.vectors))
-    beliefs[:, list(taught.later)] = 0
-    both = np.vstack([vectors, taught.vectors[~held]]), np.vstack([right, beliefs[~held]])
-    term = dataclasses.replace(solve_prototypes(*both, names), tuned=True)
-    fitted = FittedTerm(term, term.similarities(taught.vectors[held]), _SIMILARITY)
-    wanted, folds = beliefs[held], np.zeros(held.sum(), int)
-    labels = Labels(wanted, np.ones(wanted.shape, bool), folds, task.multi_label)
-    mix = class_mix(labels) if student.mix is None or task.multi_label else student.mix
-    weights, bias, _ = weigh({TUNED_PROTOTYPES: fitted}, labels, mix)
-    model = dataclasses.replace(
-        student,
-        terms={TUNED_PROTOTYPES: term, TEXT_BIAS: Constant(bias)},
-        weights=weights | {TEXT_BIAS: 1.0},
-        embedder=embedder,
-        unlabelled=taught,
-        mix=mix,
-    )
-    if isinstance(prior := priors.terms.get(PRIOR), Constant):
-        model = with_prior(model, prior)
-    return model, weights[TUNED_PROTOTYPES] * fitted.held_out + bias
+def _losses(theirs: np.ndarray, ours: np.ndarray, multi_label: bool) -> np.ndarray:
+    """[N]. The teacher is calibrated, so it can say how likely each answer is to be right."""
+    beliefs = probabilities(theirs, multi_label)
 
+    def chances(logits: np.ndarray) -> np.ndarray:
+        marks = np.array([chosen(row, multi_label) for row in logits])
+        return np.where(marks, beliefs, 1 - beliefs).prod(1) if multi_label else beliefs[marks]
 
-def _chances(logits: np.ndarray, beliefs: np.ndarray, multi_label: bool) -> np.ndarray:
-    """[U]: how likely, by `beliefs`, the answer of `logits` is to be right."""
-    marks = np.array([chosen(row, multi_label) for row in logits])
-    return np.where(marks, beliefs, 1 - beliefs).prod(1) if multi_label else beliefs[marks]
+    return np.asarray(chances(theirs) - chances(ours))

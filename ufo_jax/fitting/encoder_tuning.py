@@ -78,8 +78,9 @@ def tuned_encoder(
     frozen: TextFeatures,
     membership: np.ndarray,
     config: FitConfig,
+    layers: int | None = None,
 ) -> SentenceEncoder:
-    """A hypothesis trains as one more example of its label."""
+    """A hypothesis trains as one more example of its label. `layers` keeps only the lowest."""
     from ufo_jax.models.backbone import load_backbone
     from ufo_jax.runtime.jax_encoder import runner_at
     from ufo_jax.training.loop import LoopOptions
@@ -99,7 +100,7 @@ def tuned_encoder(
     backbone = load_backbone(checkpoint.name, checkpoint.role, checkpoint.revision)
     options = LoopOptions(progress=config.progress, shared_cache=config.cache)
     changes = train_on_texts(
-        runner_at(backbone, config.precision), trained_on, config.seed, options
+        runner_at(backbone, config.precision), trained_on, config.seed, options, layers
     )
     encoder = config.opener.encoder("encoder", checkpoint, changes, embedder.encoder.precision)
     return dataclasses.replace(embedder, encoder=encoder)

@@ -5,10 +5,9 @@ import functools
 from collections.abc import Collection
 from typing import Any
 
-from ufo_jax.data.episodes import TRAINABLE_LAYERS
 from ufo_jax.errors import InputError, notices, without_notices
 from ufo_jax.fitting.config import FitConfig
-from ufo_jax.fitting.distillation import FEWEST_TEXTS, distil, with_more_examples
+from ufo_jax.fitting.distillation import FEWEST_TEXTS, distil, without_teaching
 from ufo_jax.fitting.examples import LabelledItems, unlabelled_items
 from ufo_jax.fitting.fit import Fit, fit
 from ufo_jax.fitting.self_training import relabelled, self_train
@@ -35,27 +34,28 @@ def learn(
             f"{what} is for classification of a text alone, with a sentence encoder; leave it out"
         )
     fit_examples = functools.partial(fit, labelled=labelled, store=store, suggested=suggested)
-    kept, items = relabelled(previous, task), None
-    if unlabelled is not None:
-        kept, items = None, unlabelled_items(task, unlabelled, labelled, config.seed)
+    items = (
+        None if unlabelled is None else unlabelled_items(task, unlabelled, labelled, config.seed)
+    )
+    untaught = previous and without_teaching(previous)
+    previous = untaught or previous
     if not config.fast:
-        return self_train(fit_examples, task, config, store, previous, kept or items)
-    if len(items or ()) < FEWEST_TEXTS and not (kept and kept.distilled):
-        if items is not None or not previous:
+        texts = relabelled(previous, task) if items is None else items
+        return self_train(fit_examples, task, config, store, previous, texts)
+    if not items or len(items) < FEWEST_TEXTS:
+        if untaught:
             notices.warning(
-                "a fast model learns much of what it knows through unlabelled texts; give some "
-                "hundreds with --unlabelled (unlabelled=), and it will be right more often"
+                "this fast model has now learnt from its examples alone, so it may be slower and "
+                "less accurate; give the unlabelled texts again with --unlabelled (unlabelled=)"
+            )
+        elif items is not None or not previous:
+            notices.warning(
+                "with unlabelled texts a fast model is quicker or more accurate; give some "
+                "hundreds with --unlabelled (unlabelled=)"
             )
         return fit_examples(task, config=config, previous=previous)
-    with config.sharing_frozen_layers(bool(items)) as config:
-        with without_notices():
-            frozen = dataclasses.replace(
-                config, steps=0, source=None, trainable_layers=TRAINABLE_LAYERS
-            )
-            student = fit_examples(task, config=frozen, previous=previous).model
-        if previous and kept:
-            return Fit(with_more_examples(student, previous, kept, config, store))
-        like = previous and dataclasses.replace(previous, embedder=None)
+    first = fit_examples(task, config=config, previous=previous).model
+    with without_notices():  # The first fit has given them.
         full = dataclasses.replace(config, fast=False)
-        teacher = self_train(fit_examples, task, full, store, like, items).model
-        return Fit(distil(student, teacher, items or (), config, store))
+        teacher = self_train(fit_examples, first.task, full, store, first, items).model
+    return Fit(distil(first, teacher, items, config, store))

@@ -9,6 +9,7 @@ from ufo_jax.fitting.fitters import MOST_PROBED_CLASSES, FittedTerm, Fitter, Lab
 from ufo_jax.fitting.ridge import ridge
 from ufo_jax.inference.features import Features
 from ufo_jax.inference.standardizer import Standardizer
+from ufo_jax.inference.terms.codes import CODES, Codes, agreement_of
 from ufo_jax.inference.terms.entailment import ENTAILMENT, EntailmentScores
 from ufo_jax.inference.terms.probe import (
     PAIR_PROBE,
@@ -25,7 +26,7 @@ Batch = Sequence[Features]
 # An NLI model is overconfident on other data than its own, and on some tasks it points wrong.
 _ENTAILMENT = Prior(0.22, 0.2)
 _PROBE, _PAIR_PROBE = Prior(1.7, 0.7, 0.5), Prior(2.5, 1.0, 0.5)
-_SIMILARITY = Prior(0.5, 0.6)
+_SIMILARITY, _CODES = Prior(0.5, 0.6), Prior(0.0, 2.0, 0.0)
 _USUAL_SPREAD = 0.2  # Of a measure of similarity, which runs from 0 to 1
 _FEW = 5  # So many examples say as much of those measures' centre and spread as the prior does.
 
@@ -97,6 +98,14 @@ def fit_similarity(task: Task, batch: Batch, labels: Labels) -> FittedTerm | Non
     return FittedTerm(term, held_out, _PROBE)
 
 
+def fit_codes(task: Task, batch: Batch, labels: Labels) -> FittedTerm:
+    if not task.needs_examples():
+        return FittedTerm(Codes(), labels.padded(list(Codes().logits(task, batch))), _CODES)
+    agreements = np.array([[agreement_of(row)] for row in batch])
+    own, held_out = ridge(agreements, class_targets(task, labels), labels.folds)
+    return FittedTerm(Codes(own[:, 0]), held_out, _CODES)
+
+
 def _scaling(batch: Batch) -> np.ndarray:
     means = np.array([score.means for row in batch for score in row.scores])
     return np.stack(Standardizer.of(means))
@@ -107,4 +116,5 @@ PAIR_FITTERS: dict[str, Fitter[Batch]] = {
     PROBE: fit_probe,
     PAIR_PROBE: fit_pair_probe,
     SIMILARITY: fit_similarity,
+    CODES: fit_codes,
 }

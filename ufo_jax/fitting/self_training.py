@@ -82,11 +82,11 @@ def self_train(
         model, held_out = fit_examples(
             task, config=config, previous=first.model, pseudo_labels=guessed
         )
-    model = model if task.multi_label else with_prior(model, Constant(shares))
+    model = model if task.multi_label else _with_prior(model, Constant(shares))
     return Fit(dataclasses.replace(model, unlabelled=unlabelled), held_out)
 
 
-def with_prior(model: FittedModel, prior: Constant) -> FittedModel:
+def _with_prior(model: FittedModel, prior: Constant) -> FittedModel:
     shortlist, weight = model.shortlist, {PRIOR: 1.0}
     return dataclasses.replace(
         model,
@@ -142,9 +142,9 @@ def relabelled(previous: FittedModel | None, task: Task) -> Unlabelled | None:
     """Its unlabelled texts, for `task`. A new label, unknown to entailment, gets the mean."""
     if not (previous and previous.unlabelled):
         return None
-    vectors, log_odds, later, distilled = previous.unlabelled
+    vectors, log_odds, later, _ = previous.unlabelled
     old = {label: place for place, label in enumerate(previous.task.answers(None))}
     places = [old.get(label, -1) for label in task.answers(None)]
     padded = np.hstack([log_odds, log_odds.mean(1, keepdims=True)])
     later = [new for new, place in enumerate(places) if place in (-1, *later)]
-    return Unlabelled(vectors, padded[:, places], later, distilled)
+    return Unlabelled(vectors, padded[:, places], later)

@@ -112,7 +112,6 @@ def zero_shot(
     # With no examples, a template ("I give it {} stars.") is all that such a label has to go by.
     elif has_prototypes(task) and (to_fit or all(getattr(task, "meaningful", ()))):
         assert isinstance(task, Classification)
-        config = dataclasses.replace(config, fast=config.fast and to_fit)
         embedder = open_embedder(task, scorer, config, like)
         reader = stored_embedder(embedder, store) if store else embedder
         names = reader.vectors(task.hypotheses, config.bar("reading labels", len(task.hypotheses)))

@@ -26,8 +26,7 @@ class Unlabelled(NamedTuple):
     vectors: np.ndarray  # [U, D]
     log_odds: np.ndarray  # [U, C], of entailment; NaN for a text that it did not read
     later: Sequence[int] = ()  # The labels that were added after the texts were given
-    # If so they taught a fast model: the vectors are tuned, and `log_odds` its teacher's logits.
-    distilled: bool = False
+    distilled: bool = False  # Up to format 7, a fast model kept its teacher's logits here.
 
 
 class Estimate(NamedTuple):

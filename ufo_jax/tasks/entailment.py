@@ -88,7 +88,7 @@ class Entailment(Task):
         return self.positive is None and not all(map(_meaning, self._answers))
 
     def term_names(self) -> tuple[str, ...]:
-        return "entailment", "probe", "similarity"
+        return "entailment", "probe", "similarity", "codes"
 
     def pairs(self, item: Item) -> list[Pair]:
         first, second = texts_of_pair(item)
