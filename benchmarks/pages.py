@@ -13,7 +13,7 @@ from benchmarks.experiments import ROOT, SWEEPS, read_runs
 from benchmarks.records import Record
 from benchmarks.reproduction import figure_4, one_step
 from benchmarks.reproduction import table as reproduction
-from benchmarks.speed import fast, rounding
+from benchmarks.speed import classification, rounding
 from benchmarks.speed import table as speed
 from benchmarks.suite import table as suite
 
@@ -42,7 +42,7 @@ _TABLES: dict[str, Callable[[], str]] = {
     "suite_setfit": lambda: suite.beside_setfit(["small"]),
     "fitting": fitting.table,
     "suite_fast": lambda: suite.beside_full("small", "test"),
-    "fast_rates": fast.table,
+    "classification_rates": classification.table,
 }
 
 
