@@ -58,15 +58,20 @@ def test_page_runs(page, sandbox):
     assert ran, f"{page} has no example"
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize(
     "page", [*MANUAL, "CHANGELOG.md", "benchmarks/README.md", "examples/README.md"]
 )
-def test_links_lead_to_files(page):
+def test_links_lead_to_files_and_headings(page):
     page, broken = ROOT / page, []
     prose = re.sub(r"`[^`\n]+`", "", page.read_text("utf-8"))  # A mark looks like a link.
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / name if name else page
-        if not target.exists():
+        if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append(f"{name}#{anchor}")
     assert broken == []
 
