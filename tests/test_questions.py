@@ -114,6 +114,13 @@ def test_an_export_holds_each_encoder_once_and_is_served(fitted, tiny_model, tmp
     assert served.describe()["questions"]["urgency"]["labels"] == ["low", "high"]
 
 
+def test_only_a_row_that_answers_nothing_is_called_skipped(fitted, caplog):
+    fitted.score(TEXTS, ROWS)
+    assert "skipped" not in caplog.text
+    fitted.score(TEXTS, [{}, *ROWS[1:]])
+    assert "question 'intent': skipped 1 of 8" in caplog.text
+
+
 def test_score_count_and_suggest_ask_every_question(fitted):
     parts = fitted.questions_.items()
     scores = [part.score(TEXTS, [row.get(name) for row in ROWS]) for name, part in parts]

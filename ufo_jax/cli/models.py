@@ -2,14 +2,11 @@
 
 import dataclasses
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
-from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import ufo_jax
 from ufo_jax.errors import InputError
-from ufo_jax.inference.model import CHUNK_ITEMS
 from ufo_jax.inference.rule import FLAGS, DecisionRule
 from ufo_jax.pretrained.hub import ALIASES, refuse_missing_folder
 from ufo_jax.store.manifest import is_saved_model, read_manifest, saved_task
@@ -18,8 +15,6 @@ from ufo_jax.tasks import Classification, Extraction, Questions, Task
 
 if TYPE_CHECKING:
     from ufo_jax import UFOEntail
-
-T = TypeVar("T")
 
 
 def task_options(args: Namespace) -> TaskOptions:
@@ -115,12 +110,6 @@ def own_folder(model: str) -> str | None:
     """None for a published model, even if some other folder has its name."""
     is_base = Path(model, "config.json").expanduser().exists()
     return model if is_base or is_saved_model(model) else None
-
-
-def chunks(values: Iterable[T]) -> Iterator[list[T]]:
-    remaining = iter(values)
-    while chunk := list(islice(remaining, CHUNK_ITEMS)):
-        yield chunk
 
 
 def _check_base_model(args: Namespace) -> None:

@@ -1,47 +1,37 @@
-"""`UFOEntail`: fit, predict and save."""
+"""`UFOEntail`, and how it learns. Its bases predict, score and save."""
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ufo_jax.errors import InputError, ItemError, notices
+from ufo_jax.errors import InputError, notices
 from ufo_jax.estimator import classes as class_rules
 from ufo_jax.estimator.indicators import read_indicators
-from ufo_jax.estimator.saving import Saving
+from ufo_jax.estimator.judging import Judging
 from ufo_jax.estimator.settings import with_fields
 from ufo_jax.estimator.unanswered import report_unanswered
-from ufo_jax.estimator.unusable import report_unusable
 from ufo_jax.estimator.weights import read_weights, repeated
 from ufo_jax.fitting import examples as example_rules
 from ufo_jax.fitting import start, suggesting
 from ufo_jax.fitting.adding import with_more
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.review import HeldOut
-from ufo_jax.fitting.traffic import Targets, calibrate_rule
-from ufo_jax.inference.answer_columns import answer_columns
-from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.records import Estimate, Review
-from ufo_jax.inference.redaction import check_redaction
-from ufo_jax.inference.repeats import once_each
-from ufo_jax.inference.rule import ByLabel, named
+from ufo_jax.inference.rule import named
 from ufo_jax.runtime.opener import refuse_after_fork
-from ufo_jax.store.questions import answer
-from ufo_jax.tallying import Tally, with_groups
 from ufo_jax.tasks import Classification, Extraction, Questions, Relation, Task, registry
 from ufo_jax.tasks.base import check_task
 from ufo_jax.tasks.labels import LabelIndex, listing, single_label, sorted_labels
-from ufo_jax.tasks.spans import micro_f1, span_marks
 
 if TYPE_CHECKING:
     from ufo_jax.fitting.fit import Fit
 
 
-class UFOEntail(Saving):
+class UFOEntail(Judging):
     """Solves `task` by entailment: zero-shot as it is, and adapted after `fit`.
 
     >>> clf = UFOEntail(tasks.Classification(), model="small")
@@ -72,13 +62,15 @@ class UFOEntail(Saving):
         min_confidence: below it there is no answer.
     """
 
-    @functools.wraps(Saving.__init__)  # So that `help` and scikit-learn see the settings
-    def __new__(cls, task: Any = None, *_: Any, **__: Any) -> "UFOEntail":
-        from ufo_jax.estimator.questions import QuestionsEstimator
+    if not TYPE_CHECKING:  # A type checker goes by `__init__`.
 
-        return super().__new__(
-            QuestionsEstimator if cls is UFOEntail and isinstance(task, Questions) else cls
-        )
+        @functools.wraps(Judging.__init__)  # For `help` and scikit-learn
+        def __new__(cls, task: Any = None, *_: Any, **__: Any) -> "UFOEntail":
+            from ufo_jax.estimator.questions import QuestionsEstimator
+
+            return super().__new__(
+                QuestionsEstimator if cls is UFOEntail and isinstance(task, Questions) else cls
+            )
 
     def fit(
         self, X: Any, y: Any, sample_weight: ArrayLike | None = None, *, unlabelled: Any = None
@@ -200,17 +192,6 @@ class UFOEntail(Saving):
         return self
 
     @property
-    def classes_(self) -> np.ndarray:
-        """The labels, sorted, as the columns of `predict_proba` are. A matrix keeps its order."""
-        classes = self.task_.fixed_answers()
-        if classes is None:
-            raise AttributeError("no classes_: each item has its own answers, or fit has not run")
-        return class_rules.as_array([classes[place] for place in self._order(classes)])
-
-    def _order(self, classes: list[Any]) -> list[int]:
-        return list(range(len(classes))) if self._indicator else class_rules.sorted_columns(classes)
-
-    @property
     def questions_(self) -> dict[str, "UFOEntail"]:
         """With `tasks.Questions`, each question as a model of its own."""
         raise AttributeError("no questions_: the task is not tasks.Questions")
@@ -247,213 +228,6 @@ class UFOEntail(Saving):
         if self._model.fitted and not self._model.examples:
             notices.warning("the model was saved without its examples, so it may suggest them")
         return suggesting.suggest(self._model, rows, self._features, n, config.seed, self.progress)
-
-    def predict_details(
-        self,
-        items: Any,
-        *,
-        explain: bool = False,
-        min_confidence: float | None = None,
-        other: Any = None,
-    ) -> list[Json]:
-        """For each item: "label", "confidence", "scores" and "truncated".
-
-        The label is None below `min_confidence`, and for an unusable item, which has a "notice".
-        With `other`, as in `predict`, there is also "familiarity", from 0 to 1.
-        In extraction the record has "spans", without those below `min_confidence`.
-        Both override the model's own for this call.
-
-        >>> clf.predict_details(["Where is my order?"], explain=True)[0]["explanation"]["words"]
-        """
-        self._refuse_numbered()
-        rows = example_rules.as_rows(items)
-        rule = self._rule.but(other=other, min_confidence=min_confidence)
-        return answer(self._whole, rows, rule, explain) if rows else []
-
-    def _answer(self, items: Sequence[Any], explained: bool = False, **options: Any) -> list[Json]:
-        """An `InputError` may stand in for an item that could not be read."""
-        return answer(self._whole, items, self._rule, explained, **options)
-
-    def _records(self, items: Any, other: Any = None) -> list[Json]:
-        records = self.predict_details(rows := example_rules.as_rows(items), other=other)
-        report_unusable(rows, [record.get("notice") for record in records])
-        return records
-
-    def _labels(self, items: Any, other: Any = None) -> Iterator[Any]:
-        records = self._records(items, other)
-        return (self.task_.answer_in(record) for record in records)
-
-    def redact(self, texts: Any) -> list[str | None]:
-        """Each text with its spans masked, for an extraction model. It errs towards masking.
-
-        An unusable text, such as an empty one, gives a notice and None.
-
-        >>> model.redact(["Ring Ann on 555-0132."])
-        ['Ring [name] on [phone].']
-        """
-        check_redaction(self.task_)
-        rows = example_rules.as_rows(texts)
-        records = self._answer(rows, redacted=True) if rows else []
-        report_unusable(rows, [record.get("notice") for record in records])
-        return [record["redacted"] for record in records]
-
-    def predict(self, X: Any, *, other: Any = None) -> Any:
-        """A list of each item's label, or a matrix of 0 and 1 if `fit` was given one.
-
-        An unusable item, such as an empty text, gives a notice, and None or a row of 0.
-        If no item is usable, that is an error.
-        In classification, a text that is unlike the examples gets the label `other`, if given.
-
-        >>> clf.predict(["Where is my order?", "Nice weather."], other="other")
-        ['shipping', 'other']
-        """
-        labels = list(self._labels(X, other))
-        if not self._indicator:
-            return labels
-        classes = self.task_.fixed_answers() or []
-        rows = [[one in (found or ()) for one in classes] for found in labels]
-        return np.array(rows, int).reshape(len(rows), len(classes))
-
-    def predict_frame(
-        self, frame: Any, *, columns: Mapping[str, str] | None = None, explain: bool = False
-    ) -> Any:
-        """A frame or column of pandas, polars or Arrow, with the columns that `predict` writes.
-
-        >>> clf.predict_frame(inbox, columns={"text": "subject,body"})["label"]
-        """
-        from ufo_jax import frames  # Here, since Arrow is slow to import.
-
-        self._refuse_numbered()
-        open_reader = functools.partial(
-            frames.FrameReader, task=self.task_, remembered=self._columns, columns=columns
-        )
-        ours = answer_columns(self.task_, self._rule, explained=explain)
-        answers = functools.partial(self._answer, explained=explain)
-        return frames.with_answers(frame, open_reader, ours, answers)
-
-    def predict_proba(self, X: Any) -> np.ndarray | list[np.ndarray]:
-        """[items, classes], or one array an item where each has its own answers.
-
-        They allow for `shares`. An unusable item gives equal probabilities, or an empty array if
-        its answers are unknown.
-
-        >>> dict(zip(clf.classes_, clf.predict_proba(["Where is my order?"])[0]))
-        """
-        if isinstance(self.task_, Extraction):
-            raise InputError(
-                f"{self.task_.kind} has no predict_proba; predict_details has confidences"
-            )
-        items, classes = example_rules.as_rows(X), self.task_.fixed_answers()
-        width = len(classes or ())
-
-        def work_out(distinct: list[Any]) -> Iterator[tuple[np.ndarray, str | None]]:
-            decide = self._decider()
-            for found in self._model.predict(distinct, lean=True, shift=decide.gate_shift):
-                if isinstance(found, InputError):
-                    yield np.ones(width) / (2 if self.task_.multi_label else width or 1), str(found)
-                else:
-                    yield self._model.probabilities(decide.logits(found)), None
-
-        outcomes = once_each(self.task_, items, work_out) if items else []
-        report_unusable(items, [fault for _, fault in outcomes])
-        rows = [row for row, _ in outcomes]
-        if classes is None:
-            return rows
-        return np.array(rows).reshape(len(rows), width).take(self._order(classes), axis=1)
-
-    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """Accuracy, from 0 to 1, over the labelled items; with several labels, all must match.
-
-        In extraction and fields it is micro F1 over exact spans or values. The arguments are those
-        of `fit`, but the weights are not rounded.
-
-        >>> clf.score(test_texts, test_labels)
-        """
-        task, items, matrix = self.task_, example_rules.as_rows(X), read_indicators(self.task_, y)
-        weights = read_weights(sample_weight, len(items))
-        labelled = self._resolved(items, matrix.labels if matrix else y, weights)
-        answers = labelled.labels
-        if isinstance(task, Extraction):
-            rows = map(task.as_spans, labelled.items, answers, self._records(labelled.items))
-            marks = span_marks(*zip(*rows, strict=True))
-            return micro_f1(marks * weights[list(labelled.places), None])
-        found = self._labels(labelled.items)
-        if matrix:  # It has no column for `other`, which is then a row of 0.
-            classes = self.task_.answers(None)
-            found = (own and [one for one in own if one in classes] for own in found)
-        compared = zip(found, answers, strict=True)
-        right = [example_rules.same_answer(task, *both) for both in compared]
-        return float(np.average(right, weights=weights[list(labelled.places)]))
-
-    def _resolved(
-        self, items: Any, labels: Any, weights: np.ndarray | None = None
-    ) -> example_rules.LabelledItems:
-        """The labelled rows, each with the answer that its label means."""
-        task, answers = self._rule.answering(self.task_), []
-        labelled = example_rules.labelled(task, items, labels, weights)
-        for item, label, place in zip(*labelled, strict=True):
-            try:
-                answers.append(task.resolve(item, label))
-            except InputError as error:
-                raise ItemError(place, str(error)) from None
-        return labelled._replace(labels=answers)
-
-    def calibrate(
-        self, X: Any, y: Any, *, precision: ByLabel | None = None, recall: ByLabel | None = None
-    ) -> Self:
-        """Set `shares`, the confidence and any `thresholds` by a random sample of real traffic.
-
-        `expected_` then says what to expect. A target that the sample cannot show is refused.
-
-        >>> clf.calibrate(texts, labels, precision={"refund": 0.9}).expected_.accuracy
-
-        Args:
-            precision: label → the precision to set its threshold for. `recall` is alike.
-        """
-        self._refuse_numbered()
-        matrix, targets = read_indicators(self.task_, y), Targets(precision, recall)
-        items, truths, places = self._resolved(X, matrix.labels if matrix else y)
-        try:
-            rule, self._expected = calibrate_rule(self._model, self._rule, items, truths, targets)
-        except ItemError as error:
-            raise ItemError(places[error.index], error.reason) from None
-        self._follow(rule)
-        self._origin = self._origin and self._origin._replace(extended=True)
-        return self
-
-    def count(self, X: Any, sample: tuple[Any, Any] | None = None, by: Any = None) -> Json:
-        """Each class's share of `X` in percent, with the keys that `ufo-jax count --json` prints.
-
-        >>> clf.count(inbox, sample=(texts, labels))["classes"]["billing"]["share_interval"]
-
-        Args:
-            sample: items drawn from `X` at random, and their labels. It corrects the shares for
-                the model's errors, and gives their 90% intervals.
-            by: a group for each item, or the name of the column of `X` that holds it.
-        """
-        self._refuse_numbered()
-        groups = by if by is None or isinstance(by, str) else example_rules.as_rows(by, "by")
-        rows = with_groups(example_rules.as_rows(X), groups)
-        tally, drawn = Tally(self._model, self._rule), None
-        if sample is not None:
-            if not (isinstance(sample, tuple | list) and len(sample) == 2):
-                raise InputError("sample is not a pair; give sample=(items, labels)")
-            matrix = read_indicators(self.task_, sample[1])
-            items, truths, places = self._resolved(
-                sample[0], matrix.labels if matrix else sample[1]
-            )
-            drawn = tally.answer_sample("the sample", items, truths, [n + 1 for n in places])
-        return tally.count("X", rows, drawn, grouped=by is not None)
-
-    @property
-    def expected_(self) -> Any:
-        """What the last `calibrate` found: `answered`, `accuracy` and each of the `labels`.
-
-        With several questions, it maps each to that.
-        """
-        if not self._expected:
-            raise AttributeError("no expectation: it is made by calibrate, which has not run")
-        return self._expected
 
     def zero_shot(self) -> "UFOEntail":
         """The same task, labels and base model, without what `fit` learnt.

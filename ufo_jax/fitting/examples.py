@@ -19,6 +19,7 @@ from ufo_jax.tasks.labels import (
     minus_one_is_label,
 )
 from ufo_jax.tasks.pairs import key_of
+from ufo_jax.tasks.questions import UNASKED
 
 MOST_UNLABELLED = 3000
 
@@ -84,11 +85,11 @@ def labelled(
     ]
     if not kept:
         raise InputError("there is no labelled example; give at least one")
-    if len(kept) < len(items):
+    if skipped := len(items) - len(kept) - sum(label is UNASKED for label in labels):
         cause = "; -1 counts as none, unless it is among labels=[...]"
         notices.warning(
             "skipped %d of %d examples: no label%s",
-            *(len(items) - len(kept), len(items)),
+            *(skipped, len(items)),
             cause if has_classes and not signed and any(map(is_minus_one, labels)) else "",
         )
     if weights is not None and not (kept := [index for index in kept if weights[index]]):

@@ -10,6 +10,12 @@ from ufo_jax.tasks.base import Item, Pair, Task
 from ufo_jax.tasks.items import is_absent, read_fields, read_text
 from ufo_jax.tasks.labels import LabelIndex, label_key, listing
 
+
+class _Unasked(str):
+    """No label, in a row that is there for its other questions."""
+
+
+UNASKED = _Unasked()
 _KINDS = ("classification", "extraction", "fields")
 
 
@@ -68,14 +74,17 @@ class Questions(Task):
         return ()
 
     def by_question(self, rows: Iterable[Any]) -> dict[str, list[Any]]:
-        """Each question's label in every row, or None where the row does not answer it."""
+        """Each question's label in every row, which is missing where the row does not answer it."""
         read = []
         for index, row in enumerate(rows):
             try:
                 read.append(self._answered(row))
             except InputError as error:
                 raise ItemError(index, str(error)) from None
-        return {name: [row.get(name) for row in read] for name in self.questions}
+        return {
+            name: [row.get(name, UNASKED) if row else None for row in read]
+            for name in self.questions
+        }
 
     def resolve(self, item: Item, label: Any) -> dict[str, Any]:
         answers = {}
