@@ -1,53 +1,81 @@
-"""Extraction on the suite's five tasks: micro F1 over exact spans. It runs what the results lack.
+"""Extraction, fields and redaction on the suite's six tasks. It runs what the results lack.
 
 python -m benchmarks.extraction --suite-dir DIR
 """
 
 import argparse
 import itertools
+import logging
 import time
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from benchmarks.machine import describe_machine
 from benchmarks.records import RESULTS, Record, append_record, read_records
-from benchmarks.suite.problems import Problem, problems
-from ufo_jax.experiments.extraction import scored
+from benchmarks.suite.problems import Problem, Rows, problems
+from ufo_jax.evaluation.spans import SpanOutcome, summarise_spans
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.examples import prepare
 from ufo_jax.fitting.fit import fit
-from ufo_jax.fitting.start import zero_shot
-from ufo_jax.paths import cache_root
-from ufo_jax.runtime.activation_cache import ActivationCache
+from ufo_jax.inference.extraction import propose
+from ufo_jax.inference.rule import DecisionRule
+from ufo_jax.inference.span_records import record_of
+from ufo_jax.store.features import FeatureStore
+from ufo_jax.store.stored_encoders import stored_model
+from ufo_jax.tasks import Fields
+from ufo_jax.text.values import one_line
 
-TASKS = ["wnut17", "restaurant", "snips", "music", "pii"]
-# Zero-shot asks about each label of each phrase, so it is scored on the first rows only.
-ZERO_SHOT_ROWS = {"wnut17": 60, "restaurant": 75, "snips": 15, "music": 9}
+TASKS = ["wnut17", "restaurant", "snips", "music", "pii", "receipts"]
+FIGURES = ("f1", "rows_right", "spans_left", "other_text_masked", "ece", "estimate")
 _KEY = ("task", "model", "k", "draw", "split")
-_CACHE_BYTES = 8 << 30
 
 
-def measure(problem: Problem, config: FitConfig, k: int, draw: int, split: str) -> Record:
-    items, truths = problem.rows(split)
-    if k:
-        model = fit(*prepare(problem.task, *problem.examples(k, draw)), config).model
-    else:
-        model = zero_shot(problem.task.with_labels(problem.rows("pool")[1]), config)
-        items, truths = (one[: ZERO_SHOT_ROWS.get(problem.name, 25)] for one in (items, truths))
-    figures = scored(model, items, truths)[0]
-    if model.review:
-        figures["estimate"] = 100 * model.review.estimate.accuracy
-    return {"rows": len(items)} | {name: round(one, 2) for name, one in figures.items()}
+def _with_answers(rows: Rows) -> Rows:
+    items, labels = rows
+    answers = [item.get("fields", label) for item, label in zip(items, labels, strict=True)]
+    return [item["text"] for item in items], answers
+
+
+def _as_published(truth: dict[str, str], true: list[Any], text: str) -> list[Any]:
+    """`evaluate` allows for a value typed in another form. The benchmark allows only for spacing."""
+    return [
+        span
+        if one_line(text[span["start"] : span["end"]]) == one_line(truth[span["label"]])
+        else span | {"end": 0}
+        for span in true
+    ]
+
+
+def measure(
+    problem: Problem, config: FitConfig, k: int, draw: int, split: str, store: FeatureStore
+) -> Record:
+    of_fields = "fields" in problem.rows(split)[0][0]
+    examples = _with_answers(problem.examples(k, draw))
+    model = fit(*prepare(Fields() if of_fields else problem.task, *examples), config, store).model
+    (texts, truths), outcomes = _with_answers(problem.rows(split)), []
+    proposals = propose(stored_model(model, store), texts)
+    for row, (text, truth, found) in enumerate(zip(texts, truths, proposals, strict=True)):
+        true, answer = model.task.as_spans(text, truth, record_of(model, found, DecisionRule()))
+        masked = None if of_fields else record_of(model, found, DecisionRule(), True)["spans"]
+        true = _as_published(truth, true, text) if of_fields else true
+        outcomes.append(SpanOutcome(row, text, true, answer, masked))
+    summary = summarise_spans(outcomes).to_json()
+    figures = {name: own for name, own in summary.items() if isinstance(own, float)}
+    figures |= summary.get("redaction", {}) | {"estimate": 100 * model.review.estimate.accuracy}
+    rounded = {name: round(own, 2) for name, own in figures.items()}
+    return {"rows": len(texts), **rounded, "arithmetic": model.scorer.encoder.precision}
 
 
 def table(records: list[Record], figure: str) -> str:
     """The mean over the draws."""
-    tasks = list(dict.fromkeys(one["task"] for one in records))
+    records = [run for run in records if figure in run]
+    tasks = list(dict.fromkeys(run["task"] for run in records))
     lines = [[figure, *tasks], ["---"] * (1 + len(tasks))]
-    for model, k in sorted({(one["model"], one["k"]) for one in records if figure in one}):
-        own = [one for one in records if (one["model"], one["k"]) == (model, k) and figure in one]
-        cells = ([one[figure] for one in own if one["task"] == task] for task in tasks)
-        lines.append([f"{model}, k = {k}", *(f"{fmean(one):.1f}" if one else "" for one in cells)])
+    for model, k in sorted({(run["model"], run["k"]) for run in records}):
+        own = [run for run in records if (run["model"], run["k"]) == (model, k)]
+        cells = ([run[figure] for run in own if run["task"] == task] for task in tasks)
+        lines.append([f"{model}, k = {k}", *(f"{fmean(c):.1f}" if c else "" for c in cells)])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
@@ -56,37 +84,30 @@ def main(arguments: list[str] | None = None) -> None:
     add = parser.add_argument
     add("--suite-dir", type=Path, required=True)
     add("--results-dir", type=Path, default=RESULTS)
-    add("--cache-dir", type=Path, default=cache_root() / "extraction", help="for frozen states")
     add("--tasks", nargs="+", default=TASKS)
-    add("--models", nargs="+", default=["deberta", "small"])
-    add("--k", nargs="+", type=int, default=[5, 10, 0], help="0 is zero-shot")
+    add("--models", nargs="+", default=["deberta"])
+    add("--precision", default="auto")
+    add("--k", nargs="+", type=int, default=[10])
     add("--draws", type=int, default=3)
     add("--split", choices=("dev", "test"), default="test")
     args = parser.parse_args(arguments)
+    logging.getLogger("ufo_jax").setLevel(logging.ERROR)
 
     def recorded() -> list[Record]:
         records = read_records(args.results_dir, "extraction")
-        return [one for one in records if one["split"] == args.split]
+        return [run for run in records if run["split"] == args.split]
 
-    cache = ActivationCache(args.cache_dir, _CACHE_BYTES)
-    for model, k, problem in itertools.product(
-        args.models, args.k, problems(args.suite_dir, args.tasks)
-    ):
-        for draw in range(args.draws if k else 1):
+    for model, problem in itertools.product(args.models, problems(args.suite_dir, args.tasks)):
+        config, store = FitConfig(model, precision=args.precision), FeatureStore()
+        for k, draw in itertools.product(args.k, range(args.draws)):
             key = dict(zip(_KEY, (problem.name, model, k, draw, args.split), strict=True))
-            if any(key.items() <= one.items() for one in recorded()):
+            if any(key.items() <= run.items() for run in recorded()):
                 continue
-            config = (
-                FitConfig(model, precision="float32", cache=cache)
-                if k
-                else FitConfig(model, precision="int8")
-            )
-            began = time.monotonic()
-            record = key | measure(problem, config, k, draw, args.split)
-            record |= {"arithmetic": config.precision, "machine": describe_machine()}
-            append_record(args.results_dir, "extraction", record)
-            print(f"{record} in {time.monotonic() - began:.0f} s", flush=True)
-    print(*(table(recorded(), figure) for figure in ("f1", "ece", "estimate")), sep="\n\n")
+            began = time.process_time()
+            record = key | measure(problem, config, k, draw, args.split, store)
+            append_record(args.results_dir, "extraction", record | {"machine": describe_machine()})
+            print(f"{record} in {time.process_time() - began:.0f} s of processor time", flush=True)
+    print(*(table(recorded(), figure) for figure in FIGURES), sep="\n\n")
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ def test_a_value_is_masked_wherever_it_recurs():
 
 
 def test_doubtful_words_and_the_rest_of_a_number_are_masked():
-    assert hidden("Ask Bo on 555-0132.", [(3, 4)], ["Bo", "."]) == ["Bo", "555-0132."]
+    assert hidden("Ask Bo on 555-0132.", [(3, 4)], ["Bo", "."]) == ["Bo", "555-0132"]
 
 
 def test_a_record_holds_nothing_that_was_masked(model, notes):
@@ -77,7 +77,7 @@ def test_a_checked_number_of_another_kind_is_no_phone(number, is_phone):
     logits[0, 1] = logits[1:, 2] = 6
     spans, chances = shaped_candidates(logits, words, matches(words), [SpanShapes.of([words])])
     assert any(span.probability > 0.2 for span in spans) == is_phone
-    assert chances.min() > 0.9  # It is masked all the same.
+    assert (chances.min() > 0.9) == (number != "0-306-40615-2")  # An IP address is still masked.
 
 
 def test_a_label_with_only_a_description_is_found(tiny_model, notes, monkeypatch, caplog):

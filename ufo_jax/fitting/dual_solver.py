@@ -15,7 +15,7 @@ from ufo_jax import pausing
 
 _MOST_STEPS = 40
 _MEMORY = 6
-_TOLERANCE = 1e-3  # Of the loss. A closer solve gained nothing on dev rows.
+_TOLERANCE = 4e-3  # Of the loss. A closer solve gained nothing on dev rows.
 _MOST_RETREATS = 12
 _MOST_FOR_GRAM = 6000  # Rows. With more, their products are dearer than the features' own.
 

@@ -76,12 +76,13 @@ def fit_tagger(words: WordFeatures, labels: int, seed: int) -> tuple[Tagger, Hel
     def shapes_of(mask: np.ndarray) -> list[SpanShapes]:
         return _span_shapes([(runs[n], found[n]) for n in np.flatnonzero(mask).tolist()], labels)
 
-    held_out = []
+    held_out, ends = [], np.cumsum(sizes)
     for mask, own in zip(learns[1:], logits[1:], strict=True):
-        shapes, parts = shapes_of(mask), np.split(own, np.cumsum(sizes))
+        shapes, lattice = shapes_of(mask), Lattice.of(own, sizes)
         for n in np.flatnonzero(~mask).tolist():
-            spans, _ = shaped_candidates(parts[n], runs[n].words, found[n], shapes)
-            held_out.append((runs[n], spans))
+            part = slice(ends[n] - sizes[n], ends[n])
+            read = own[part], runs[n].words, found[n]
+            held_out.append((runs[n], shaped_candidates(*read, shapes, lattice.part(part))[0]))
     by_states, by_patterns = np.split(weights, [-PATTERN_FEATURES])
     plain, shapes = np.array([1.0, 0.0]), shapes_of(learns[0])
     return Tagger(words.centre, words.spread, by_states, plain, 0.0, shapes, by_patterns), held_out

@@ -63,6 +63,10 @@ class Lattice(NamedTuple):
             open_[at - 1] = ends[at - 1] * closed[at - 1, None] + goes_on[at] * open_[at]
         return cls(np.log(sums) + top, outside, begins, goes_on, ends, before, closed, open_)
 
+    def part(self, words: slice) -> "Lattice":
+        """That of one of the texts."""
+        return Lattice(*(field[words] for field in self))
+
     @property
     def tags(self) -> np.ndarray:
         """[W, 1 + 3C], each word's probability of each tag, and of ending a span."""

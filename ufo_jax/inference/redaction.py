@@ -54,10 +54,16 @@ def to_mask(
             first, stop = places[0], places[-1] + 1
             best = chances[first:stop].max(0)
             owner = Candidate(first, stop, int(best.argmax()), min(1.0, float(best.max())))
-            known = (own for n in places if (own := owners[n]))
-            owner = next(known, owner)
+            owner = next(filter(None, owners[first:stop]), owner)
             for n in places:  # A doubtful word beside a span joins it.
                 owners[n] = owner = owners[n] or owner
+    kept = {word for span in chosen for word in range(span.first, span.stop)}
+    for span in list(_runs(owners)):  # The stop after a name is no part of it.
+        for inward in (own := range(span.first, span.stop)), reversed(own):
+            for n in itertools.takewhile(
+                lambda n: not (n in kept or _key(words[n : n + 1])), inward
+            ):
+                owners[n] = None
     found = list(_runs(owners))
     values = {_key(words[span.first : span.stop]): span for span in (*found, *chosen)}
     # "Ann Lee" may be "Lee" further on.

@@ -18,7 +18,7 @@ from ufo_jax.text.words import Word, joined
 _MOST_SHAPES = 100  # Of a label, and the characters of each. Bounds the time of a comparison.
 _LEAST_WITH_A_WORD = np.log(0.05)  # The encoder does read "May 5", whatever its shape.
 _RULED_OUT = -12.0  # For each word of a checked pattern that none of a label's examples has
-_CARD = list(PATTERNS).index("card")
+_CARD, _ISBN = map(list(PATTERNS).index, ("card", "isbn"))
 
 
 class SpanShapes(NamedTuple):
@@ -53,14 +53,18 @@ class SpanShapes(NamedTuple):
 
 
 def shaped_candidates(
-    logits: np.ndarray, words: Sequence[Word], found: Sequence[Match], labels: Sequence[SpanShapes]
+    logits: np.ndarray,
+    words: Sequence[Word],
+    found: Sequence[Match],
+    labels: Sequence[SpanShapes],
+    lattice: Lattice | None = None,
 ) -> tuple[list[Candidate], np.ndarray]:
     """`decoding.candidates`, held to each label's shapes. Without `labels`, any shape will do.
 
     Also [words, labels], the chance of each word being in a span. That is for redaction, where an
-    odd shape is no reason to leave a word.
+    odd shape is no reason to leave a word. `lattice` is that of the `logits`, if it is at hand.
     """
-    lattice = Lattice.of(logits, [len(logits)])
+    lattice = lattice or Lattice.of(logits, [len(logits)])
     chances = lattice.inside
     if not labels:
         return candidates(lattice), chances
@@ -70,6 +74,7 @@ def shaped_candidates(
     checked = set[tuple[int, int, int]]()
     for first, stop, pattern in (match for match in found if match.pattern in CERTAIN):
         served = [n for n, label in enumerate(labels) if pattern in (label.patterns or ())]
+        chances[first:stop] *= pattern != _ISBN  # It is nobody's secret.
         chances[first:stop, served] = np.maximum(chances[first:stop, served], 0.5)
         checked.update((first, stop, label) for label in served)
     one_line = [not label.crosses_lines for label in labels]
