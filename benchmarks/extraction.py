@@ -38,7 +38,7 @@ def _with_answers(rows: Rows) -> Rows:
 
 
 def _as_published(truth: dict[str, str], true: list[Any], text: str) -> list[Any]:
-    """`evaluate` allows for a value typed in another form. The benchmark allows only for spacing."""
+    """`evaluate` allows for a value typed in another form, and this only for its spacing."""
     return [
         span
         if one_line(text[span["start"] : span["end"]]) == one_line(truth[span["label"]])
