@@ -37,6 +37,7 @@ def hidden(text, chosen, doubtful=()):
 def test_a_value_is_masked_wherever_it_recurs():
     text = "Ann Lee wrote. ANN  LEE, or Lee, sat in the lee of Leeds."
     assert hidden(text, [(0, 2)]) == ["Ann Lee", "ANN LEE", "Lee"]
+    assert hidden("Will said that we will ask Will.", [(0, 1)]) == ["Will", "Will"]
     assert mask_values("5550132, 2.5, 25", {"555-0132": "tel", "25": "age"}) == "[tel], 2.5, [age]"
 
 

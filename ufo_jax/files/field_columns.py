@@ -1,5 +1,6 @@
 """Which columns of a table hold its documents' fields, and one record's values."""
 
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -99,7 +100,7 @@ def find_fields(
 
 def _bare(column: str) -> str:
     """`predict` puts this before a name that is taken."""
-    return column.strip().rpartition("predicted_")[2]
+    return re.sub(r"\A(predicted_)+", "", column.strip())
 
 
 def _field(column: str, known: Mapping[str, str] | set[str]) -> str:

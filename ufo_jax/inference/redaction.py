@@ -64,8 +64,9 @@ def to_mask(
                 lambda n: not (n in kept or _key(words[n : n + 1])), inward
             ):
                 owners[n] = None
-    found = list(_runs(owners))
-    values = {_key(words[span.first : span.stop]): span for span in (*found, *chosen)}
+    values = {_key(words[span.first : span.stop]): span for span in _runs(owners)}
+    values = {key: span for key, span in values.items() if key not in FUNCTION_WORDS}
+    values |= {_key(words[span.first : span.stop]): span for span in chosen}
     # "Ann Lee" may be "Lee" further on.
     names = {
         _key([word]): span
@@ -114,13 +115,15 @@ def _recurrences(
     text, offsets = "".join(keys), list(itertools.accumulate(map(len, keys), initial=0))
     stops = {offsets[n + 1]: n + 1 for n, key in enumerate(keys) if key}
     lengths = defaultdict(set)
-    for value in values.keys() - FUNCTION_WORDS:
+    for value in values:
         lengths[value[:1]].add(len(value))
     for first, key in enumerate(keys):
         for length in sorted(lengths[key[0]], reverse=True) if key else ():
             stop = stops.get(end := offsets[first] + length)
             if stop and (value := text[offsets[first] : end]) in values:
                 is_part = inside_number(words, first) or inside_number(words, stop)
+                if value in FUNCTION_WORDS and words[first].form.islower():  # Will is not "will".
+                    continue
                 if length > 4 or not (is_part or stop > first + 1):  # An age of 25 is not in 2.5.
                     yield first, stop, values[value]
                     break
