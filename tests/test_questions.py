@@ -129,6 +129,12 @@ def test_score_count_and_suggest_ask_every_question(fitted):
     assert sorted(fitted.suggest([*TEXTS[2:], *NEW], 2)) == [6, 7]
 
 
+def test_its_zero_shot_twin_is_a_model_that_was_only_given_the_labels(fitted, tiny_model):
+    expected = UFOEntail(fitted.task_, tiny_model).predict_details(NEW)
+    assert rounded(fitted.zero_shot().predict_details(NEW)) == rounded(expected)
+    assert rounded(expected) != rounded(fitted.predict_details(NEW))
+
+
 def test_scikit_learn_can_clone_it_and_reach_a_question():
     model = clone(UFOEntail(task())).set_params(task__intent__template="I want a {}.")
     assert model.questions_["intent"].task.template == "I want a {}."

@@ -9,8 +9,9 @@ from typing import Any
 import pyarrow as pa
 
 from ufo_jax.errors import InputError
-from ufo_jax.files.items import ItemStream, ReadingOptions, stream_of
+from ufo_jax.files.items import ItemStream
 from ufo_jax.files.nested import columns_holding
+from ufo_jax.files.opening import ReadingOptions, stream_of
 from ufo_jax.files.parquet import as_json
 from ufo_jax.files.table import Origin, Table, TableRow
 from ufo_jax.inference.answer_columns import AnswerColumn, CellType, beside, cells_of

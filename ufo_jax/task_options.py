@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, Self
 
 from ufo_jax.errors import InputError, ItemError, about, notice_row, notices
 from ufo_jax.files import FileExamples, Item, Labels, read_descriptions, read_examples
-from ufo_jax.files.items import ItemStream, ReadingOptions
+from ufo_jax.files.items import ItemStream
 from ufo_jax.files.label_checks import check_single_labels
 from ufo_jax.files.names import FINDING_ROLES, plain_name
+from ufo_jax.files.opening import ReadingOptions
 from ufo_jax.files.question_columns import examples_by_question, merged, open_questions
 from ufo_jax.files.table import Origin
 from ufo_jax.tasks import Classification, Extraction, Questions, Relation, Task

@@ -1,7 +1,7 @@
 """`UFOEntail` for several questions: each is put to an ordinary estimator, over one store."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +13,6 @@ from ufo_jax.estimator.unusable import report_unusable
 from ufo_jax.fitting.examples import as_rows
 from ufo_jax.fitting.start import has_prototypes
 from ufo_jax.inference.encoder import Json
-from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.rule import ByLabel, split_by_question
 from ufo_jax.store.questions import QuestionModels
 from ufo_jax.tasks import Questions
@@ -46,11 +45,14 @@ class QuestionsEstimator(UFOEntail):
         can_be_fast = any(map(has_prototypes, self.task.questions.values()))
         for name, task in self.task.questions.items():
             fast = self.fast and (has_prototypes(task) or not can_be_fast)
-            part = parts[name] = UFOEntail(**self.get_params() | {"task": task, "fast": fast})
+            part = parts[name] = self._like(task=task, fast=fast)
             part._features, part._cache = self._features, self._cache
             part._rows_checked, part._origin = self._rows_checked, self._origin
             part._follow(rules[name])
         return parts
+
+    def _like(self, **settings: Any) -> UFOEntail:
+        return UFOEntail(**self.get_params() | settings)
 
     def _gather(self, parts: Mapping[str, UFOEntail]) -> None:
         self._loaded = QuestionModels({name: part._model for name, part in parts.items()})
@@ -177,17 +179,15 @@ class QuestionsEstimator(UFOEntail):
     def zero_shot(self) -> UFOEntail:
         twins = {name: part.zero_shot() for name, part in self.questions_.items()}
         task = Questions({name: twin.task for name, twin in twins.items()})
-        twin = QuestionsEstimator(**self.get_params() | {"task": task})
-        return twin._use(QuestionModels({name: own._model for name, own in twins.items()}))
+        models = QuestionModels({name: twin._model for name, twin in twins.items()})
+        return self._like(task=task)._use(models)
 
     def _open_zero_shot(self) -> QuestionModels:
-        return QuestionModels(dict(self._zero_shot_models()))
-
-    def _zero_shot_models(self) -> Iterator[tuple[str, FittedModel]]:
+        models = {}
         for name, part in self._unfitted_parts().items():
             with about(name):
-                model = part._model
-            yield name, model
+                models[name] = part._model
+        return QuestionModels(models)
 
     def _check_rule(self) -> None:
         for name, part in self.questions_.items():

@@ -2,8 +2,9 @@
 
 from ufo_jax.files.descriptions import read_descriptions
 from ufo_jax.files.examples import FileExamples, read_examples
-from ufo_jax.files.items import ItemRow, ItemStream, open_items
+from ufo_jax.files.items import ItemRow, ItemStream
 from ufo_jax.files.label_cells import Labels
+from ufo_jax.files.opening import open_items
 from ufo_jax.files.shaping import Item
 
 __all__ = [

@@ -9,11 +9,12 @@ from typing import Any, Unpack
 from ufo_jax.errors import InputError, kind_of_notice
 from ufo_jax.files.cells import as_text
 from ufo_jax.files.formats import FilePath
-from ufo_jax.files.items import ItemRow, ItemStream, ReadingOptions, open_items
+from ufo_jax.files.items import ItemRow, ItemStream
 from ufo_jax.files.label_cells import Labels
 from ufo_jax.files.label_checks import notice_lookalikes
 from ufo_jax.files.names import ANNOTATOR_NAME, ROW_NUMBERS, plain_name
 from ufo_jax.files.nested import members
+from ufo_jax.files.opening import ReadingOptions, open_items
 from ufo_jax.files.shaping import Item
 from ufo_jax.files.table import Origin, listed
 from ufo_jax.tasks.labels import MAX_LABELS, is_minus_one, minus_one_is_label

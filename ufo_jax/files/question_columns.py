@@ -8,10 +8,11 @@ from ufo_jax.errors import InputError, about
 from ufo_jax.files.columns import ColumnChooser, columns_called
 from ufo_jax.files.examples import FileExamples, examples_among, report_skipped
 from ufo_jax.files.formats import FilePath, origin_of
-from ufo_jax.files.items import ItemStream, ReadingOptions, SpanStream, reader_of, stream_of
+from ufo_jax.files.items import ItemStream, SpanStream
 from ufo_jax.files.names import FINDING_ROLES, SPAN_ROLES
 from ufo_jax.files.nested import cell_at
 from ufo_jax.files.offsets import holds_spans
+from ufo_jax.files.opening import ReadingOptions, reader_of, stream_of
 from ufo_jax.files.own_answers import with_checked_question
 from ufo_jax.files.shaping import Item
 from ufo_jax.files.table import Origin, Table, checked, listed, peeked

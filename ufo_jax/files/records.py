@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from ufo_jax.errors import InputError
-from ufo_jax.files.items import ReadingOptions, stream_of
+from ufo_jax.files.opening import ReadingOptions, stream_of
 from ufo_jax.files.table import Origin, Table, TableRow
 from ufo_jax.tasks import Task
 
