@@ -130,7 +130,7 @@ def test_score_count_and_suggest_ask_every_question(fitted):
 
 
 def test_its_zero_shot_twin_is_a_model_that_was_only_given_the_labels(fitted, tiny_model):
-    expected = UFOEntail(fitted.task_, tiny_model).predict_details(NEW)
+    expected = UFOEntail(task().with_labels(ROWS), tiny_model).predict_details(NEW)
     assert rounded(fitted.zero_shot().predict_details(NEW)) == rounded(expected)
     assert rounded(expected) != rounded(fitted.predict_details(NEW))
 
