@@ -60,7 +60,7 @@ def test_a_document_gives_one_value_or_none_for_each_field(model, bills):
     assert nothing == dict.fromkeys(filled)
     fields = model.predict_details([bills[0][3]])[0]["fields"]
     assert (fields["date"]["value"], fields["total"]["value"]) == ("2024-05-09", 7.8)
-    assert "value" not in fields["supplier"]
+    assert list(fields["supplier"]) == ["text", "start", "end", "confidence"]
     assert bills[0][3][fields["total"]["start"] : fields["total"]["end"]] == "7.80"
 
 

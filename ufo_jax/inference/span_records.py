@@ -72,7 +72,8 @@ def _fields(model: FittedModel, found: Proposal | None, spans: Sequence[Candidat
         own = _span(model, found, span)
         if isinstance(finder, FieldFinder):
             own |= finder.forms[span.label].parsed(one_line(own["text"]))
-        fields[own.pop("label")] = {"text": own["text"]} | own
+        name = own.pop("label")
+        fields[name] = {"text": own["text"]} | own
     return {"fields": fields}
 
 
