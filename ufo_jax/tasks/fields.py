@@ -116,4 +116,4 @@ def _value(name: object, cell: object) -> str | None:
             f"the {name} is {reprlib.repr(cell)}; give one text, number or date, or use "
             "extraction for a field that has several values"
         )
-    return None if (value := one_line(as_text(cell))) == "-" else value
+    return None if (value := one_line(as_text(cell))).lower() in ("-", "n/a") else value

@@ -1,6 +1,8 @@
 """Where a value stands in a text, though it was typed another way or the text was misread."""
 
 import bisect
+import datetime
+import decimal
 import functools
 import itertools
 import re
@@ -12,6 +14,8 @@ from ufo_jax.text.words import Word, covering, inside_number, words_of
 
 Place = tuple[int, int]  # The first word and the stop
 _MIDNIGHT = re.compile(r"[ T]00:00(:00)?\Z")  # A spreadsheet's date has a time.
+_SERIAL, _DAY_ZERO = re.compile("[2-5][0-9]{4}"), datetime.date(1899, 12, 30)  # Or it is a number.
+_EXPONENT = re.compile(r"[0-9]\.[0-9]{1,15}[eE][+-]?[01]?[0-9]")
 _LOOK_ALIKES = str.maketrans("oilsbz", "011582")
 _LEAST_LETTERS, _LEAST_SIMILARITY = 6, 85  # Of a value that may differ from the text; in percent
 
@@ -25,6 +29,8 @@ def folded(form: str) -> str:
 
 
 def typed_date(value: str) -> str:
+    if _SERIAL.fullmatch(value):
+        return (_DAY_ZERO + datetime.timedelta(int(value))).isoformat()
     return _MIDNIGHT.sub("", one_line(value))
 
 
@@ -82,7 +88,11 @@ class Document:
             numbers = (amounts.amount(written, mark) for mark in ".,")
             return {abs(number) for number in numbers if number is not None}
 
-        value = one_line(value)
+        value = (
+            f"{decimal.Decimal(value).normalize():f}"
+            if _EXPONENT.fullmatch(value)
+            else one_line(value)
+        )
         is_number = amounts.is_money(value) or not any(map(str.isalpha, value))
         if is_number and (wanted := sizes(value)):
             for found in amounts.NUMBER.finditer(self.text):
