@@ -2,6 +2,8 @@ import copy
 import json
 from collections import Counter
 
+import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn.base import clone
 
@@ -133,6 +135,18 @@ def test_its_zero_shot_twin_is_a_model_that_was_only_given_the_labels(fitted, ti
     expected = UFOEntail(task().with_labels(ROWS), tiny_model).predict_details(NEW)
     assert rounded(fitted.zero_shot().predict_details(NEW)) == rounded(expected)
     assert rounded(expected) != rounded(fitted.predict_details(NEW))
+
+
+@pytest.mark.parametrize("names", [["number"], ["number", "verb"]])
+def test_a_frame_has_a_column_for_each_question_or_field(fitted, tiny_model, names):
+    rows = [{"number": text.split()[2], "verb": text.split()[0]} for text in TEXTS[:7]]
+    frame = pd.DataFrame([*rows, {}])[names]
+    model = UFOEntail(tasks.Fields(), tiny_model).fit(TEXTS, frame).partial_fit(TEXTS, frame)
+    assert (model.task_.names, len(model._model.examples)) == (names, 7)
+    assert model.score(TEXTS, frame) == model.score(TEXTS[:7], frame[:7].to_dict("records"))
+    intents = [row["intent"] for row in ROWS]
+    alone = fitted.questions_["intent"].score(TEXTS, intents)
+    assert fitted.score(TEXTS, pa.table({"intent": intents})) == alone
 
 
 def test_scikit_learn_can_clone_it_and_reach_a_question():

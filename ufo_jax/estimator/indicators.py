@@ -36,6 +36,8 @@ def read_indicators(task: Task, labels: Any) -> Indicators | None:
     """
     shape: tuple[int, ...] = getattr(labels, "shape", ())
     answers = task.fixed_answers()
+    if task.labels_by_name:
+        return None
     if len(shape) != 2 or (shape[1] == 1 and len(answers or ()) != 1):
         return None
     is_array = isinstance(labels, np.ndarray)

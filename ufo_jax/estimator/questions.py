@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ufo_jax.errors import InputError, about, notices
 from ufo_jax.estimator.estimator import UFOEntail
 from ufo_jax.estimator.unusable import report_unusable
-from ufo_jax.fitting.examples import as_rows
+from ufo_jax.fitting.examples import as_rows, label_rows
 from ufo_jax.fitting.start import has_prototypes
 from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.rule import ByLabel, split_by_question
@@ -60,8 +60,7 @@ class QuestionsEstimator(UFOEntail):
 
     def _answered(self, y: Any) -> dict[str, list[Any]]:
         """The labels of each question that some row answers."""
-        rows = y.to_pylist() if hasattr(y, "to_pylist") else _frame_rows(y)
-        columns = self.task.by_question(rows).items()
+        columns = self.task.by_question(label_rows(self.task, y)).items()
         if answered := {name: own for name, own in columns if not all(map(is_missing, own))}:
             return answered
         raise InputError(f"no row answers {listing(self.task.questions)}; give at least one label")
@@ -197,10 +196,3 @@ class QuestionsEstimator(UFOEntail):
     @property
     def _chooses_template(self) -> Any:
         return [name for name, part in self._unfitted_parts().items() if part._chooses_template]
-
-
-def _frame_rows(y: Any) -> list[Any]:
-    """A frame's only column still names its question."""
-    if hasattr(y, "columns") and len(y.columns) == 1:
-        return [{y.columns[0]: label} for label in y[y.columns[0]]]
-    return as_rows(y) if hasattr(y, "columns") else as_rows(y, "labels")

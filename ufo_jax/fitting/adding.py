@@ -35,7 +35,7 @@ def with_more(
             "the model does not hold all its examples, which adding needs: it was saved without "
             "them, or by an earlier version; fit again, on the old and new together"
         )
-    task, labels = model.task, rules.as_rows(labels, "labels")
+    task, labels = model.task, rules.label_rows(model.task, labels)
     if isinstance(task, Classification | Relation | Entailment):
         labels = [_typed_like(task.answers(None), label) for label in labels]
         labels = list(map(task.respelt, labels)) if isinstance(task, Classification) else labels

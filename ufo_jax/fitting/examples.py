@@ -56,6 +56,16 @@ def as_rows(values: Any, what: str = "items") -> list[Any]:
     )
 
 
+def label_rows(task: Task, labels: Any) -> list[Any]:
+    """Where a label is a mapping, a data frame has a column for each of its keys."""
+    if not (task.labels_by_name and hasattr(labels, "columns")):
+        return as_rows(labels, "labels")
+    rows, names = as_rows(labels), list(getattr(labels, "column_names", labels.columns))
+    if len(names) == 1:
+        rows = [row if isinstance(row, Mapping) else {names[0]: row} for row in rows]
+    return [None if all(map(is_absent, row.values())) else row for row in rows]
+
+
 def _is_labelled(task: Task, item: Item, label: Any) -> bool:
     """A label of "-1" or "-" counts as missing, unless it is among the item's answers."""
     if not is_missing(label):
@@ -70,7 +80,7 @@ def labelled(
     task: Task, items: Any, labels: Any, weights: np.ndarray | None = None
 ) -> LabelledItems:
     """The rows that have a label and a weight above 0. A notice counts the unlabelled."""
-    items, labels = as_rows(items), as_rows(labels, "labels")
+    items, labels = as_rows(items), label_rows(task, labels)
     if len(items) != len(labels):
         raise InputError(
             f"there are {len(items)} items and {len(labels)} labels; give one label for each item"

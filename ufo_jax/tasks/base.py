@@ -143,6 +143,11 @@ class Task:
         except Exception:  # A task that reads its item may raise anything for a missing one.
             return None
 
+    @property
+    def labels_by_name(self) -> bool:
+        """Whether a label maps names, of fields or of questions, to their answers."""
+        return self.answer_field in ("fields", "answers")
+
     def needs_three_classes(self) -> bool:
         """Whether `scores` is of no use unless the model tells neutral from contradiction."""
         return False
