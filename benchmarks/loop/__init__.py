@@ -1,1 +1,0 @@
-"""The labelling loop: suggesting, adding and several labels a text."""
