@@ -1,4 +1,4 @@
-"""python -m benchmarks.labelling simulate|time --suite-dir SUITE --tasks NAME..."""
+"""python -m benchmarks.labelling simulate|intervals|time --suite-dir SUITE --tasks NAME..."""
 
 import argparse
 import json
@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.labelling.simulation import ASKED, DRAWN, Simulation
+from benchmarks.labelling.simulation import ASKED, DRAWN, check_intervals, compare
 from benchmarks.records import RESULTS, Record, append_record, read_records
 from benchmarks.suite.problems import problems
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.runtime.activation_cache import ActivationCache
+from ufo_jax.store.features import FeatureStore
 
 _CACHE_BYTES = 60 << 30
 
@@ -18,38 +19,50 @@ _CACHE_BYTES = 60 << 30
 def simulate(args: argparse.Namespace) -> None:
     cache = args.cache_dir and ActivationCache(args.cache_dir, _CACHE_BYTES)
     setting = {"split": args.split, "rows": args.rows or 1000, "scored": args.scored}
+    name, run, show = {
+        "simulate": ("labelling", compare, print_scores),
+        "intervals": ("labelling_intervals", check_intervals, print_intervals),
+    }[args.measure]
 
     def done() -> list[Record]:
-        records = read_records(args.results_dir, "labelling")
+        records = read_records(args.results_dir, name)
         return [r for r in records if setting.items() <= r.items() and r["task"] in args.tasks]
 
     for problem in problems(args.suite_dir, args.tasks):
         model = problem.settings.get("model", args.model)
         config = FitConfig(model, precision=args.precision, cache=cache)
-        simulation = Simulation(problem, setting["rows"], config)
+        store = FeatureStore()
         for draw in range(args.draws):
             if not any((r["task"], r["draw"]) == (problem.name, draw) for r in done()):
-                found = simulation.run(draw, args.split, args.scored)
+                found = run(problem, config, store, draw, setting)
                 record = {"task": problem.name, "draw": draw, **setting, **found}
-                append_record(args.results_dir, "labelling", record)
-    print_tables(done())
+                append_record(args.results_dir, name, record)
+    show(done())
 
 
-def print_tables(records: list[Record]) -> None:
+def print_scores(records: list[Record]) -> None:
     asked, drawn = [str(size) for size in ASKED], [str(size) for size in DRAWN]
     scores: dict[str, list[list[float]]] = {}
     for record in records:
-        row = [*(record["asked"][n]["score"] for n in asked), *(record["drawn"][n] for n in drawn)]
+        row = [*(record["asked"][n] for n in asked), *(record["drawn"][n] for n in drawn)]
         scores.setdefault(record["task"], []).append(row)
     means = {task: np.mean(rows, 0) for task, rows in scores.items()}
     print("| Task |", *(f"page, {n} |" for n in asked), *(f"random, {n} |" for n in drawn))
     for task, row in {**means, "Mean": np.mean(list(means.values()), 0)}.items():
         print(f"| {task} |", *(f"{value:.1f} |" for value in row))
-    gaps = [row[len(asked) - 1] - row[-1] for rows in scores.values() for row in rows]
-    print(f"\nThe page's lead: {np.mean(gaps):+.1f} ± {np.std(gaps) / len(gaps) ** 0.5:.1f}\n")
-    fields = "sampled", "estimate", "score_covered", "shares_covered", "width", "plain_width"
+    gaps = [[row[len(asked) - 1] - row[-1] for row in rows] for rows in scores.values()]
+    lead, error = (
+        np.mean([np.mean(own) for own in gaps]),
+        sum(np.var(own) / len(own) for own in gaps),
+    )
+    print(f"\nThe page's lead: {lead:+.1f} ± {error**0.5 / len(gaps):.1f}")
+
+
+def print_intervals(records: list[Record]) -> None:
+    fields = "sampled", "estimate", "exact", "score_covered", "shares_covered", "width"
+    fields += ("plain_width",)
     print("| Labels |", *(f"{field} |" for field in fields), f"({len(records)} runs)")
-    for size in asked:
+    for size in map(str, ASKED):
         values = (np.mean([record["asked"][size][field] for record in records]) for field in fields)
         print(f"| {size} |", *(f"{value:.2f} |" for value in values))
 
@@ -68,7 +81,7 @@ def time_the_page(args: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measure", choices=("simulate", "time"))
+    parser.add_argument("measure", choices=("simulate", "intervals", "time"))
     parser.add_argument("--suite-dir", type=Path, required=True)
     parser.add_argument("--tasks", nargs="+", required=True)
     parser.add_argument("--model", default="small")
@@ -82,7 +95,7 @@ def main() -> None:
     parser.add_argument("--cache-dir", type=Path, help="keeps the encoder's states between runs")
     parser.add_argument("--results-dir", type=Path, default=RESULTS)
     args = parser.parse_args()
-    (simulate if args.measure == "simulate" else time_the_page)(args)
+    (time_the_page if args.measure == "time" else simulate)(args)
 
 
 if __name__ == "__main__":

@@ -93,7 +93,8 @@ def test_no_score_is_given_from_a_handful_of_texts():
     labels = Labels(TWO_CLASSES, {key: Entry(key, A, "random") for key in keys})
     guesses = {key: Guess(A if key < "h" else B, 0.9, 0.2, np.zeros(2)) for key in keys}
     assert figures.score(guesses, labels, keys[:9], spans=False) is None
-    assert figures.score(guesses, labels, keys, spans=False).value == 0.7
+    found = figures.score(guesses, labels, keys, spans=False)
+    assert found == pytest.approx((0.7, 0.3956, 0.9035, 10), abs=1e-3)
 
 
 def test_review_lists_slips_but_not_the_models_own_test():
