@@ -102,6 +102,14 @@ def test_calibration_outlasts_a_save(fitted, tmp_path):
     assert found == rounded(model.predict_details(NEW)) != rounded(fitted.predict_details(NEW))
 
 
+def test_a_text_that_the_questions_single_out_together_is_not_handed_on(fitted, tmp_path):
+    model = copy.deepcopy(fitted).partial_fit(TEXTS[:1], [{"urgency": "low"}])
+    for part in model.questions_.values():
+        part.save(tmp_path, examples=False)
+    with pytest.raises(InputError, match="single out the example 'Ship order 11 now'"):
+        model.save(tmp_path, examples=False)
+
+
 def test_an_export_holds_each_encoder_once_and_is_served(fitted, tiny_model, tmp_path):
     fitted.export(tmp_path)
     assert sorted(graph.parent.name for graph in tmp_path.glob("*/model.onnx")) == [

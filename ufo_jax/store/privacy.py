@@ -1,7 +1,7 @@
 """A model that can be handed on without its texts."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -11,8 +11,10 @@ from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.records import StoredExample
 from ufo_jax.store.questions import Model, QuestionModels, examples_for
 from ufo_jax.tasks import Extraction, Questions, Task
+from ufo_jax.tasks.items import excerpt
 from ufo_jax.tasks.labels import Label, key_of_texts, listing
 from ufo_jax.tasks.pairs import key_of
+from ufo_jax.tasks.questions import has_classes
 
 SAVE_THEM = "save them too, without --no-examples (examples=False)"
 
@@ -28,6 +30,7 @@ def without_examples(model: Model, keep_them: str) -> Model:
     for name, own in model.models.items():
         with about(name):
             hidden[name] = _without_examples(own, keep_them)
+    _refuse_joint_exposure(model.task, model.examples, keep_them)
     return QuestionModels(hidden)
 
 
@@ -47,11 +50,42 @@ def refuse_exposure(
         for name, question in task.questions.items():
             with about(name):
                 refuse_exposure(question, examples_for(name, examples), keep_them)
+        _refuse_joint_exposure(task, examples, keep_them)
     elif exposed := _exposed(task, examples, familiarity):
         raise InputError(
             f"{exposed}, so the model holds that text's own vector, by which anyone could confirm "
             f"a guess at it; give each label two different examples or more, or {keep_them}"
         )
+
+
+@without_notices()
+def _refuse_joint_exposure(
+    task: Questions, examples: Sequence[StoredExample], keep_them: str
+) -> None:
+    """Questions share their vectors, so one's sum less another's may be a single text."""
+    groups: dict[str, set[str]] = {}
+    texts = {}
+    for name, question in task.questions.items():
+        for row in examples_for(name, examples) if has_classes(question) else ():
+            texts[key := key_of(question, row.item)] = task.text(row.item)
+            own = (repr((name, label)) for label in question.classes_in(row.label))
+            groups.setdefault(key, set()).update([name, *own])
+    if alone := _alone(groups):
+        raise InputError(
+            f"the questions' labels together single out the example {excerpt(texts[alone[0]])!r}, "
+            "so the model holds that text's own vector, by which anyone could confirm a guess at "
+            f"it; give it an answer to every question, add another with its answers, or {keep_them}"
+        )
+
+
+def _alone(groups: Mapping[str, set[str]]) -> list[str]:
+    """The texts whose vector is some combination of the sums of their `groups`."""
+    if not (names := sorted(set[str]().union(*groups.values()))):
+        return []
+    membership = np.array([[name in own for name in names] for own in groups.values()], float)
+    basis, sizes, _ = np.linalg.svd(membership, full_matrices=False)
+    leverage = (basis[:, sizes > 1e-6] ** 2).sum(1)
+    return [text for text, share in zip(groups, leverage, strict=True) if share > 1 - 1e-6]
 
 
 @without_notices()
@@ -74,13 +108,7 @@ def _exposed(
         key = key_of_texts(one[:2]) if one.item is None else key_of(task, one.item)
         labels = (one.label if task.multi_label else [one.label]) if classes else []
         texts.setdefault(key, set()).update(map(str, labels))
-    names = sorted(set().union(*texts.values()))
-    membership = np.array(
-        [[True, *(name in own for name in names)] for own in texts.values()], float
-    )
-    basis, sizes, _ = np.linalg.svd(membership, full_matrices=False)
-    leverage = (basis[:, sizes > 1e-6] ** 2).sum(1)
-    alone = [own for own, one in zip(texts.values(), leverage, strict=True) if one > 1 - 1e-6]
+    alone = [texts[key] for key in _alone({key: own | {""} for key, own in texts.items()})]
     if not alone:
         return None
     if labels := sorted(set().union(*alone)):
