@@ -1,7 +1,7 @@
 """Coverage and width of count's intervals: python -m benchmarks.counting --suite-dir SUITE
 
 A fast model fitted on ten examples a label answers the rest of a task's pool, which is the file.
-Samples are then drawn from that file again and again. It prints the table of docs/counting.md.
+Samples are then drawn from that file again and again. It prints the figures of docs/counting.md.
 """
 
 import argparse

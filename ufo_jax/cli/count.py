@@ -149,7 +149,10 @@ def _read_sample(options: TaskOptions, task: Task, rule: DecisionRule) -> tuple[
         labelled = options.read_labelled()
         return labelled.task, labelled
     if not takes_labels:
-        return task, dataclasses.replace(options, saved=rule.answering(task)).read_labelled()
+        read = rule.answering(task)
+        if isinstance(read, Questions):  # A fault among the spans must not stop the count.
+            read = Questions(_countable(read))
+        return task, dataclasses.replace(options, saved=read).read_labelled()
     options = dataclasses.replace(options, task=task.kind)
     examples = read_examples(options.file, **options.reading())
     task = options.learnt_task(examples)
