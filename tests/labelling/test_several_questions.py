@@ -63,7 +63,9 @@ def test_from_a_file_of_questions_to_downloads_and_counts(opened, tmp_path, caps
     assert list(found) == ["intent", "urgency"]
     high = sum(row["urgency"] == "high" for row in rows) / len(rows)
     assert found["urgency"]["classes"]["high"]["share"] == pytest.approx(100 * high, abs=1e-3)
-    other = TRIAGE / "train.csv"
+    # A span that is not in its text is no concern of the count's.
+    cells = [[*(row | {"order": "Z-0"}).values()] for row in read(TRIAGE / "train.csv")]
+    other = write_rows(tmp_path / "other.csv", cells, list(rows[0]))
     found = count(capsys, out, other, "--sample", other)["questions"]
     assert found["urgency"]["sample"] == sum(bool(row["urgency"]) for row in read(other))
 
