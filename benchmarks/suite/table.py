@@ -1,8 +1,7 @@
-"""Each task's score and calibration error, beside the baselines and the last release."""
+"""The suite's results as tables."""
 
-import itertools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +10,6 @@ from benchmarks.records import RESULTS, Record, read_records
 from ufo_jax.experiments.tables import markdown_table
 
 RESULTS_DIR = RESULTS / "suite"
-_HEADER = ("Task", "Draws", "Commonest class", "Zero-shot", "Last release", "Score", "Change")
-_HEADER += ("Calibration error, last release", "Calibration error")
 
 
 def runs_of(
@@ -29,35 +26,47 @@ def runs_of(
 def render(
     model: str, split: str, k: int = 10, system: str = "current", folder: Path = RESULTS_DIR
 ) -> str:
-    """The release is shown only where it has been run on all the same draws."""
-    ours, theirs = (runs_of(name, model, split, k, folder) for name in (system, "release"))
-    zero_shot, rows = runs_of("release", model, split, 0, folder), {}
-    zero_shot |= runs_of(system, model, split, 0, folder)
-    for task, runs in sorted(ours.items()):
-        before = [theirs[task].get(draw, {}) for draw in runs]
-        now, unaided = list(runs.values()), list(zero_shot[task].values())
-        scores = _mean(before, "score"), _mean(now, "score")
-        rows[f"`{task}`"] = [len(now), _mean(now, "commonest"), _mean(unaided, "score"), *scores]
-        rows[f"`{task}`"] += [scores[1] - scores[0], _mean(before, "ece"), _mean(now, "ece")]
-    return _with_means(_HEADER, rows, ["{:.0f}", *["{:.1f}"] * 4, "{:+.1f}", "{:.1f}", "{:.1f}"])
+    rows = {
+        f"`{task}`": [len(runs), *(_mean(runs.values(), x) for x in ("commonest", "score", "ece"))]
+        for task, runs in sorted(runs_of(system, model, split, k, folder).items())
+    }
+    return _with_means(("Task", "Draws", "Commonest class", "Score", "Calibration error"), rows)
 
 
-def learning_curve(model: str, folder: Path = RESULTS_DIR) -> str:
-    """On the first draw, for the tasks that have been fitted on their whole pool."""
+def at_the_cut(folder: Path = RESULTS_DIR) -> str:
+    """The system `cut`, which was run with --every-text."""
+    rows = {}
+    for task, runs in sorted(runs_of("cut", "default", "test", 10, folder).items()):
+        own = list(runs.values())
+        rows[f"`{task}`"] = [len(own), *(_mean(own, x) for x in ("read", "score", "every_text"))]
+    header = ("Task", "Draws", "Texts read, %", "Score", "With every text read")
+    return _with_means(header, rows)
+
+
+def fast_models(folder: Path = RESULTS_DIR) -> str:
+    """On the first draw. The system `taught` had --unlabelled."""
+    systems = [
+        runs_of(name, "default", "test", 10, folder) for name in ("current", "fast", "taught")
+    ]
+    rows = {
+        f"`{task}`": [runs[0].get("layers", 12), *(own[task][0]["score"] for own in systems)]
+        for task, runs in sorted(systems[-1].items())
+    }
+    return _with_means(("Task", "Layers kept", "Default", "`--fast`", "Taught"), rows)
+
+
+def learning_curve(folder: Path = RESULTS_DIR) -> str:
+    """The mean on the first draw, of the tasks that a fast model has fitted on their whole pool."""
     sizes = {"k = 1": 1, "k = 5": 5, "k = 10": 10, "100 rows": 100, "400 rows": 400, "The pool": -1}
-    names = {"current": f"`{model}`", "setfit": "SetFit", "tfidf": "TF-IDF"}
-    rows = []
-    for task, system in itertools.product(
-        sorted(runs_of("current", model, "test", -1, folder)), names
-    ):
-        runs = [run for run in read_records(folder, system) if run["task"] == task]
-        runs = [run for run in runs if run["split"] == "test" and run["draw"] == 0]
-        scores = {
-            run["k"]: run["score"] for run in runs if system != "current" or run["model"] == model
-        }
-        cells = (f"{scores[k]:.1f}" if k in scores else "" for k in sizes.values())
-        rows.append([f"`{task}`" if system == "current" else "", names[system], *cells])
-    return markdown_table(("Task", "System", *sizes), rows)
+    names = {"current": "The default", "fast": "`--fast`", "setfit": "SetFit", "tfidf": "TF-IDF"}
+    tasks, rows = sorted(runs_of("fast", "default", "test", -1, folder)), []
+    for system, name in names.items():
+        runs = [run for run in read_records(folder, system) if run["split"] == "test"]
+        runs = [run for run in runs if run["draw"] == 0 and run["model"] != "small"]
+        scores = {(run["task"], run["k"]): run["score"] for run in runs}
+        means = (np.mean([scores.get((task, k), np.nan) for task in tasks]) for k in sizes.values())
+        rows.append([name, *("" if np.isnan(mean) else f"{mean:.1f}" for mean in means)])
+    return markdown_table((f"Mean of {len(tasks)} tasks", *sizes), rows)
 
 
 def base_models(models: Sequence[str], folder: Path = RESULTS_DIR) -> str:
@@ -68,46 +77,34 @@ def base_models(models: Sequence[str], folder: Path = RESULTS_DIR) -> str:
         for task, own in sorted(runs[0].items())
     }
     header = ("Task", "Rows", *(f"`{model}`" for model in models))
-    return _with_means(header, rows, ["{:.0f}", *["{:.1f}"] * len(models)])
+    return _with_means(header, rows)
 
 
-def beside_setfit(models: Sequence[str], folder: Path = RESULTS_DIR) -> str:
+def beside_setfit(folder: Path = RESULTS_DIR) -> str:
     """On the first draw. Where SetFit ran with several encoders, its best score counts."""
-    ours = [runs_of("current", model, "test", 10, folder) for model in models]
+    ours = [runs_of(system, "default", "test", 10, folder) for system in ("current", "fast")]
     runs = [run for run in read_records(folder, "setfit") if (run["draw"], run["k"]) == (0, 10)]
     runs = [run for run in runs if run["task"] in ours[0]]
     best = {run["task"]: run for run in sorted(runs, key=lambda run: (run["task"], run["score"]))}
     rows = {}
     for task, theirs in best.items():
-        systems = [theirs, *(one[task].get(0, {}) for one in ours)]
-        figures = (_mean([run], field) for field in ("score", "ece") for run in systems)
+        systems = [theirs, *(own[task].get(0, {}) for own in ours)]
+        figures = [*(_mean([run], "score") for run in systems), theirs["ece"], systems[1]["ece"]]
         rows[f"`{task}`" + " †" * theirs["cut_short"]] = [theirs["steps"], *figures]
-    names = ["SetFit", *(f"`{model}`" for model in models)]
-    header = ("Task", "SetFit's steps", *names, *(f"Calibration error, {one}" for one in names))
-    return _with_means(header, rows, ["{:.0f}", *["{:.1f}"] * 2 * len(names)])
+    header = ("Task", "SetFit's steps", "SetFit", "Default", "`--fast`")
+    return _with_means((*header, "SetFit's calibration error", "The default's"), rows)
 
 
-def beside_full(model: str, split: str, system: str = "fast", folder: Path = RESULTS_DIR) -> str:
-    """At k = 10, on the draws that `system` has. Both sides are the last release's."""
-    full, rows = runs_of("release", model, split, 10, folder), {}
-    for task, runs in sorted(runs_of(system, model, split, 10, folder).items()):
-        own = list(runs.values())
-        scores = _mean([full[task].get(draw, {}) for draw in runs], "score"), _mean(own, "score")
-        rows[f"`{task}`"] = [len(own), *scores, _mean(own, "ece")]
-    header = ("Task", "Draws", "Full", "Fast", "Its calibration error")
-    return _with_means(header, rows, ["{:.0f}", *["{:.1f}"] * 3])
-
-
-def _with_means(header: Sequence[str], rows: dict[str, list[float]], shapes: Sequence[str]) -> str:
+def _with_means(header: Sequence[str], rows: dict[str, list[float]]) -> str:
     """The first figure of a row is a count, and has no mean. What was not run stays blank."""
     if rows:
         rows = rows | {f"Mean of {len(rows)}": [np.nan, *np.mean(list(rows.values()), 0)[1:]]}
     cells = (
-        [name, *("" if np.isnan(x) else f.format(x) for f, x in zip(shapes, row, strict=True))]
+        [name, *("" if np.isnan(x) else f"{x:.{min(n, 1)}f}" for n, x in enumerate(row))]
         for name, row in rows.items()
     )
     return markdown_table(header, list(cells))
 
 
-def _mean(runs: list[Record], field: str) -> float:
+def _mean(runs: Iterable[Record], field: str) -> float:
     return float(np.mean([run.get(field, np.nan) for run in runs] or [np.nan]))
