@@ -49,7 +49,7 @@ def test_a_table_has_the_masked_text_and_no_found_value_in_any_cell(cli, masker,
     pq.write_table(pa.table(given), "in.parquet")
     command = ["predict", masker, "in.parquet", "--redact", "--column", "text=subject,body"]
     result = cli(*command, "--out", out)
-    assert result.status == 0 and "'surname', 'number', 'meta' are copied" in result.err
+    assert result.status == 0 and "in 'surname', 'number', 'meta', just" in result.err
     table = read(out)
     assert list(table) == [
         "id",
@@ -114,3 +114,10 @@ def test_each_field_has_a_column(cli, tiny_model):
         "notice": None,
     }
     assert (empty["name"], empty["confidence"]) == (None, None) and "empty" in empty["notice"]
+
+
+def test_a_row_whose_text_is_unusable_keeps_no_other_cell(cli, masker):
+    rows = [{"text": TEXTS[0], "who": NAMES[0]}, {"text": [TEXTS[1]], "who": NAMES[1]}]
+    Path("in.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    assert cli("predict", masker, "in.jsonl", "--redact", "--out", "o.csv").status == 0
+    assert len(pd.read_csv("o.csv")) == 2 and holds_no_secret(Path("o.csv").read_text())

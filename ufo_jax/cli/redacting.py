@@ -63,7 +63,7 @@ class RedactedTable:
         self._others = [name for name in self.header if name != self._text]
         if self._others:
             notices.warning(
-                "only the text is searched; %s are copied, with what was found in the text masked",
+                "only the text is searched; in %s, just what was found in the text is masked",
                 listed(self._others),
             )
 
@@ -79,6 +79,8 @@ class RedactedTable:
         return Output(render, write)
 
     def _masked(self, row: ItemRow, redacted: str | None, spans: Sequence[Json]) -> ItemRow:
+        if redacted is None:  # Nothing says what to mask in the other cells.
+            return row._replace(item=None, cells={})
         found = {str(row.item)[span["start"] : span["end"]]: span["label"] for span in spans}
         # A name may be spread over columns, or over a list of tokens.
         words = {word: label for value, label in found.items() for word in value.split()}

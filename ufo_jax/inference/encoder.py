@@ -50,8 +50,8 @@ class Adaptation(NamedTuple):
 
     @property
     def last_layer(self) -> int:
-        """Where a trained sentence encoder ends. A fast model's may end below its checkpoint."""
-        return self.depth + len(self.params)
+        """Where the adapted model ends. A fast model's encoder may end below its checkpoint."""
+        return self.depth + sum(part.startswith("layer_") for part in self.params)
 
 
 class PairOutputs(NamedTuple):

@@ -21,7 +21,7 @@ PRECISIONS = ("auto", "float32", "bfloat16", "int8")
 # Those on which int8 was measured to lose no accuracy. Another model's outliers may be worse.
 _SAFE_IN_INT8 = {
     *(hub.ALIASES[name] for name in ("small", "base", "large", "deberta")),
-    *(declaration.DEFAULT_ENCODER, declaration.LARGER_ENCODER, declaration.SEARCH_ENCODER),
+    declaration.DEFAULT_ENCODER,
 }
 _first_process: int | None = None  # A fork inherits it.
 
