@@ -35,13 +35,13 @@ _TABLES: dict[str, Callable[[], str]] = {
     "documents": documents.accuracy_table,
     "speed": lambda: speed.render(json.loads(speed.RESULTS_FILE.read_text())),
     "rounding": rounding.render,
-    "suite": lambda: suite.render("small", "test"),
-    "suite_one": lambda: suite.render("small", "test", 1),
+    "suite": lambda: suite.render("default", "test"),
+    "suite_cut": suite.at_the_cut,
+    "suite_fast": suite.fast_models,
     "suite_models": lambda: suite.base_models(["small", "base"]),
-    "suite_curve": lambda: suite.learning_curve("small"),
-    "suite_setfit": lambda: suite.beside_setfit(["small"]),
+    "suite_curve": suite.learning_curve,
+    "suite_setfit": suite.beside_setfit,
     "fitting": fitting.table,
-    "suite_fast": lambda: suite.beside_full("small", "test"),
     "classification_rates": classification.table,
 }
 

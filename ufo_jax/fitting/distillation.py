@@ -36,6 +36,7 @@ from ufo_jax.tasks.base import Item
 
 FEWEST_TEXTS = 20
 _MOST_EXAMPLES = 3000  # Of the labelled texts, which the student reads too
+_MOST_PAIRS = 3000  # That the teacher's NLI model reads
 _HELD_EVERY, _MOST_HELD = 5, 200  # Texts that no layer trains on, which judge the students
 _SHARPENING = 2.0  # Soft targets would ask little of the encoder.
 # In accuracy: what fewer layers may cost, and what is worth a notice
@@ -55,19 +56,18 @@ def distil(
     store: FeatureStore,
 ) -> FittedModel:
     """`untaught` is the fast model of the teacher's examples. `items` are unlabelled."""
+    # Not all may be read, and a file may be sorted by topic.
+    items = [items[n] for n in np.random.default_rng(config.seed).permutation(len(items))]
     examples = teacher.examples[:: 1 + len(teacher.examples) // _MOST_EXAMPLES]
-    rows = [*items, *(example.item for example in examples)]
-    with progress_bar("teaching" if config.progress else None, len(rows)) as bar:
-        lessons = []
-        for found in stored_model(teacher, store).predict_all(rows):
-            lessons.append((found.logits, found.features.pairs[0].premise))
-            bar.update()
+    reader, rows = stored_model(teacher, store), [example.item for example in examples]
+    lessons = [*map(_lesson, reader.predict_all(rows)), *_lessons(reader, items, config)]
     wanted, texts = np.array([logits for logits, _ in lessons]), [text for _, text in lessons]
+    rows += items[: (count := len(lessons) - len(examples))]
     # --share takes the place of the unlabelled texts' prior, so that stays a term of its own.
     prior = teacher.terms.get(PRIOR)
     shift = prior.values if isinstance(prior, Constant) else np.zeros(wanted.shape[1])
-    held = np.arange(len(rows)) % max(_HELD_EVERY, len(items) // _MOST_HELD) == 0
-    held[len(items) :] = False  # The teacher has memorised the examples.
+    held = np.zeros(len(rows), bool)  # No example is, since the teacher has memorised them.
+    held[len(examples) :: max(_HELD_EVERY, count // _MOST_HELD)] = True
 
     def taught(model: FittedModel, vectors: np.ndarray, known: np.ndarray) -> _Student:
         """`model`, whose logits are `known`, with a head that makes up the difference."""
@@ -105,6 +105,23 @@ def without_teaching(model: FittedModel) -> FittedModel | None:
     has_every_layer = len(model.terms.keys() - {TAUGHT, PRIOR}) > 0 and not is_older
     embedder = model.embedder if has_every_layer else None
     return dataclasses.replace(model, embedder=embedder, unlabelled=None)
+
+
+def _lessons(
+    teacher: FittedModel, items: Sequence[Item], config: FitConfig
+) -> Iterator[tuple[np.ndarray, str]]:
+    """Of the first items, until entailment has read its share of pairs."""
+    pairs = 0
+    with progress_bar("teaching" if config.progress else None, len(items)) as bar:
+        for found in teacher.predict_all(items):
+            yield _lesson(found)
+            bar.update()
+            if (pairs := pairs + len(found.features.scores)) >= _MOST_PAIRS:
+                return
+
+
+def _lesson(found: Prediction) -> tuple[np.ndarray, str]:
+    return found.logits, found.features.pairs[0].premise
 
 
 def _shallow(

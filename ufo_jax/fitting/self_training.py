@@ -15,11 +15,11 @@ from ufo_jax.fitting.fit import Fit
 from ufo_jax.fitting.label_spreading import LabelSpreading, log_prior
 from ufo_jax.fitting.prototypes import PseudoLabels
 from ufo_jax.fitting.supervision import stored_labels
-from ufo_jax.inference.arithmetic import probabilities
 from ufo_jax.inference.familiarity import FAMILIAR
 from ufo_jax.inference.features import Features
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.records import Unlabelled
+from ufo_jax.inference.shortlist import margin
 from ufo_jax.inference.terms.base import Weights
 from ufo_jax.inference.terms.constant import BIAS, PRIOR, TEXT_BIAS, Constant
 from ufo_jax.inference.terms.entailment import ENTAILMENT
@@ -123,10 +123,10 @@ def _read(
     vectors = model.embedder.vectors(texts, "reading unlabelled" if config.progress else None)
     similarity = prototypes.similarities(vectors)
     log_odds = np.full(similarity.shape, np.nan, np.float32)
-    beliefs = probabilities(_logits(model, log_odds, similarity), task.multi_label)
-    clarity = np.abs(beliefs - 0.5).min(1) if task.multi_label else beliefs.max(1)
+    margins = margin(_logits(model, log_odds, similarity), task.multi_label)
     each = max(1, min(shortlist.size, len(shortlist.worded)))
-    unclear = np.argsort(clarity, kind="stable")[: _MOST_PAIRS // each]
+    unclear = np.argsort(margins, kind="stable")[: _MOST_PAIRS // each]
+    unclear = unclear[margins[unclear] < (np.inf if shortlist.cut is None else shortlist.cut)]
     with progress_bar("judging unlabelled" if config.progress else None, len(unclear)) as bar:
         for rows in np.array_split(unclear, 1 + len(unclear) // 64):
             asked = [shortlist.choose(similarity[row]) for row in rows]
