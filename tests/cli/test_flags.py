@@ -21,7 +21,7 @@ def test_a_low_min_confidence_finds_more_spans(cli, tiny_model, monkeypatch):
     Path("marked.csv").write_text("text\nPay [Ann](name) now\n")
     assert cli("fit", "marked.csv", "--model", tiny_model, "--out", "m").status == 0
     faint = [Candidate(0, 1, 0, 0.03), Candidate(1, 2, 0, 0.06), Candidate(2, 3, 0, 0.9)]
-    monkeypatch.setattr(extraction, "shaped_candidates", lambda *_: faint)
+    monkeypatch.setattr(extraction, "shaped_candidates", lambda *_: (faint, np.zeros((3, 1))))
 
     def found(*flags):
         (answer,) = cli("predict", "m", "-", *flags, stdin="Al Bo Cy").json

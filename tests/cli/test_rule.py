@@ -69,7 +69,7 @@ def test_a_label_is_answered_from_its_threshold_and_not_below(thresholds, one, s
         (ABC, {"shares": [0.1]}, "give a dict"),
         (ABC, {"thresholds": {"d": 0.5}}, "names 'd'; use one of 'a'"),
         (tasks.MultipleChoice(), {"shares": {"a": 0.5}}, "which choice lacks"),
-        (tasks.Extraction(labels=["a"]), {"thresholds": {"a": 0.5}}, "which extraction lacks"),
+        (tasks.Extraction(labels=["a"]), {"shares": {"a": 0.5}}, "which extraction lacks"),
         (tasks.Entailment(), {"other": "none"}, "does not apply to entailment"),
     ],
 )

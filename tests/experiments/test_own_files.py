@@ -32,7 +32,7 @@ def on_file(tiny_model, tmp_path):
 
 def test_every_task_flag_of_the_command_has_a_field():
     command = vars(build_parser().parse_args(["check", "FILE"]))
-    flags = command.keys() - {"command", "json"}
+    flags = command.keys() - {"command", "json", "question"}  # A run has one question.
     given = {field: ("a=b",) if one == () else "utf-8" for field, one in TASK_FIELDS.items()}
     given |= {field: True for field, one in TASK_FIELDS.items() if one is False}
     options = vars(task_options(default_config(**given, train_file="FILE")))
@@ -133,7 +133,7 @@ def test_every_flag_that_a_reader_or_a_task_names_becomes_a_field(caplog):
     files = [file for part in ("files", "tasks") for file in ROOT.glob(f"ufo_jax/{part}/*.py")]
     named = {flag for file in files for flag in re.findall(r"--[a-z][a-z-]+", file.read_text())}
     with recommending("--set "):
-        launch.notices.warning("%s", ", ".join(named))
+        launch.notices.warning("%s", ", ".join(named - {"--question"}))
     fields = [one.removeprefix("--set ").split("=")[0] for one in caplog.messages[0].split(", ")]
     assert len(fields) > 5 and set(fields) <= set(default_config().keys())
 

@@ -11,14 +11,17 @@ def test_models_share_a_base_however_many_others_were_opened_between(tiny_model,
     def runner(model):
         return model._model.scorer.encoder.runner
 
+    def on_jax(base):
+        return UFOEntail(tasks.Entailment(), base, precision="float32")
+
     base = shutil.copytree(tiny_model, tmp_path / "base")
-    first = UFOEntail(tasks.Entailment(), base).fit([("a", "b"), ("c", "d")], [True, False])
+    first = on_jax(base).fit([("a", "b"), ("c", "d")], [True, False])
     first.save(tmp_path / "saved")
     for number in range(5):
-        other = UFOEntail(tasks.Entailment(), shutil.copytree(base, tmp_path / str(number)))
+        other = on_jax(shutil.copytree(base, tmp_path / str(number)))
         assert runner(other).backbone is not runner(first).backbone
     gc.collect()
-    for later in (UFOEntail(tasks.Entailment(), base), ufo_jax.load(tmp_path / "saved")):
+    for later in (on_jax(base), ufo_jax.load(tmp_path / "saved", precision="float32")):
         assert runner(later) is runner(first)
 
 

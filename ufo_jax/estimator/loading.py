@@ -44,8 +44,8 @@ def load(
     if export := read_manifest(folder).get("export"):
         if precision not in ("auto", export["precision"]):
             raise InputError(
-                f"{path} was exported in {export['precision']}; leave out the precision, or export "
-                "the model again"
+                f"{path} was exported with the precision {export['precision']}; leave out the "
+                "precision, or export the model again"
             )
         precision = export["precision"]
     opener = Opener(precision, bases, folder)

@@ -33,7 +33,7 @@ class Saving(Settings):
     def export(self, path: StrPath, *, precision: str = "auto", examples: bool = False) -> None:
         """Write a folder that answers with ONNX Runtime, in "float32" or "int8", and check it.
 
-        "auto" is the model's own. `examples=True` puts the training texts in, for explanations
+        "auto" is each encoder's own. `examples=True` puts the training texts in, for explanations
         to cite.
 
         >>> clf.export("tickets-onnx", precision="int8")

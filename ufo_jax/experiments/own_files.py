@@ -24,6 +24,7 @@ TASK_FIELDS: dict[str, object] = {
     "multi_label": False,
     "encoder": "",
     "ordinal": False,
+    "hierarchy": "",
     "symmetric": False,
     "positive": "",
     "none_label": "",

@@ -24,7 +24,7 @@ from ufo_jax.store.tree import encoders_of, from_tree, to_tree, trees_in
 from ufo_jax.tasks import Questions
 from ufo_jax.tasks.registry import is_builtin
 
-PRECISIONS = ("float32", "int8")
+PRECISIONS = ("auto", "float32", "int8")
 _DRAFT = ".ufo-jax-draft-"
 _ABANDONED_SECONDS = 3600
 
@@ -55,11 +55,8 @@ def check_destination(path: StrPath) -> Path:
 def export(
     model: Model, settings: Json, path: StrPath, precision: str, *, examples: bool = False
 ) -> Agreement:
-    if precision == "auto":  # The export then gives the model's own answers.
-        is_rounded = all(encoder.precision == "int8" for encoder in encoders_of(model).values())
-        precision = "int8" if is_rounded else "float32"
     if precision not in PRECISIONS:
-        raise InputError(f"an export's precision is {precision!r}; use {' or '.join(PRECISIONS)}")
+        raise InputError(f"an export's precision is {precision!r}; use auto, float32 or int8")
     if not is_builtin(model.task):
         raise InputError(
             f"export cannot carry the task {type(model.task).__name__}, which makes its pairs with "
@@ -70,6 +67,12 @@ def export(
             "the model holds no examples to export; leave out --with-examples (examples=True)"
         )
     folder = check_destination(path)
+    # With "auto" each encoder keeps its own precision, so the export gives the model's answers.
+    rounded = [
+        part
+        for part, encoder in encoders_of(model).items()
+        if (encoder.precision if precision == "auto" else precision) == "int8"
+    ]
     # On JAX, so that the check does not compare a graph with itself.
     model = from_tree(model.task, to_tree(model), model.examples, Opener("float32"))
     keep_them = "export them too, with --with-examples (examples=True)"
@@ -81,8 +84,8 @@ def export(
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=_DRAFT, dir=folder) as draft:
-            _write(shipped, settings, Path(draft), precision)
-            agreement = check(model, Path(draft), precision)
+            _write(shipped, settings, Path(draft), rounded)
+            agreement = check(model, Path(draft), "int8" if rounded else "float32")
             with saved.locked(folder, writing=True):
                 _replace(check_destination(folder), Path(draft))
     except OSError as error:
@@ -97,17 +100,18 @@ def export(
     return agreement
 
 
-def _write(model: Model, settings: Json, folder: Path, precision: str) -> None:
+def _write(model: Model, settings: Json, folder: Path, rounded: list[str]) -> None:
     from ufo_jax.graphs.folder import write_encoder
     from ufo_jax.models.backbone import load_backbone
 
+    precisions = {part: "int8" if part in rounded else "float32" for part in encoders_of(model)}
     for part, encoder in encoders_of(model).items():
         name, revision, role, *_ = encoder.checkpoint
         backbone = load_backbone(name, role, revision)
         location = backbone.location._replace(name=_unplaced(name))
         backbone = dataclasses.replace(backbone, location=location)
         try:
-            write_encoder(backbone, encoder.adaptation, precision, folder / part)
+            write_encoder(backbone, encoder.adaptation, precisions[part], folder / part)
         except NotImplementedError as error:
             raise InputError(f"export cannot carry {error}; serve it with ufo_jax.load") from error
     write_code(model.task, folder)
@@ -122,6 +126,8 @@ def _write(model: Model, settings: Json, folder: Path, precision: str) -> None:
     for fields, key in places:
         if fields.get(key):
             fields[key] = _unplaced(fields[key])
+    used = set(precisions.values())
+    precision = used.pop() if len(used) == 1 else "auto"
     manifest["export"] = {"precision": precision, "files": _digests(folder, manifest)}
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n")
 
