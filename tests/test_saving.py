@@ -18,6 +18,7 @@ from ufo_jax.inference.arithmetic import unit
 from ufo_jax.runtime import opener
 from ufo_jax.store import folder as saving
 from ufo_jax.store.manifest import FORMAT_VERSION
+from ufo_jax.store.tree import encoders_of
 
 FORMATS = Path(__file__).parent / "fixtures" / "formats"
 TEXTS = ["the cat purrs", "stock prices fell", "goal in extra time"]
@@ -45,7 +46,7 @@ def edit_manifest(folder, **changes):
     file.write_text(json.dumps(json.loads(file.read_text()) | changes))
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION))
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_model_of_every_format_still_opens_and_saves(version, tiny_model, tmp_path, monkeypatch):
     monkeypatch.chdir(FORMATS / f"v{version}")
     for name, (items, classes, expected) in json.loads(Path("expected.json").read_text()).items():
@@ -58,7 +59,7 @@ def test_a_model_of_every_format_still_opens_and_saves(version, tiny_model, tmp_
         assert_allclose(ufo_jax.load(tmp_path / name).predict_proba(items), found, atol=1e-6)
 
 
-@pytest.mark.parametrize("version", range(5, FORMAT_VERSION))
+@pytest.mark.parametrize("version", range(5, FORMAT_VERSION + 1))
 def test_spans_and_the_decision_rule_outlast_their_format(version, tiny_model, monkeypatch):
     monkeypatch.chdir(FORMATS / f"v{version}")
     texts, expected = json.loads(Path("spans.json").read_text())
@@ -67,6 +68,18 @@ def test_spans_and_the_decision_rule_outlast_their_format(version, tiny_model, m
     assert found == [[pytest.approx(span, abs=1e-4) for span in spans] for spans in expected]
     settings = ufo_jax.load("rule").get_params()
     assert (settings["other"], settings["shares"]) == ("none", {"pets": 0.8})
+
+
+@pytest.mark.parametrize("version", range(8, FORMAT_VERSION + 1))
+def test_fields_and_questions_outlast_their_format(version, tiny_model, monkeypatch):
+    def roughly(number):
+        return pytest.approx(float(number), abs=1e-4)
+
+    monkeypatch.chdir(FORMATS / f"v{version}")
+    records = json.loads(Path("records.json").read_text(), parse_float=roughly)
+    for name, (texts, expected) in records.items():
+        found = ufo_jax.load(name, precision="float32").predict_details(texts)
+        assert json.loads(json.dumps(found)) == expected
 
 
 def test_a_moved_model_gives_the_same_scores_in_a_new_process(fitted, saved, tmp_path):
@@ -298,15 +311,13 @@ def test_no_array_is_one_texts_vector_once_the_examples_are_left_out(tiny_model,
     assert nearest(examples=False) < 1 - 1e-3
 
 
-def test_auto_keeps_the_precision_that_a_model_was_fitted_in(
-    tiny_model, tiny_encoder, tmp_path, monkeypatch
-):
+def test_auto_keeps_the_precision_that_a_model_was_fitted_in(tiny_model, tmp_path, monkeypatch):
     def precision(model):
         return model._model.scorer.encoder.precision
 
     UFOEntail(tasks.Entailment(), tiny_model).save(tmp_path / "before")
     older = FORMATS / "v7"
-    monkeypatch.setattr(opener, "_SAFE_IN_INT8", {tiny_model, tiny_encoder, str(older / "base")})
+    monkeypatch.setattr(opener, "_SAFE_IN_INT8", {tiny_model, str(older / "base")})
     UFOEntail(tasks.Entailment(), tiny_model).save(tmp_path / "after")
     monkeypatch.chdir(older)
     assert precision(UFOEntail(tasks.Entailment(), older / "base")) == "int8"
@@ -316,4 +327,7 @@ def test_auto_keeps_the_precision_that_a_model_was_fitted_in(
     assert precision(rounded := ufo_jax.load(tmp_path / "after")) == "int8"
     monkeypatch.setattr("ufo_jax.export.check.INT8_LIMIT", 1)
     rounded.export(tmp_path / "export")
-    assert precision(ufo_jax.load(tmp_path / "export")) == "int8"
+    exported = ufo_jax.load(tmp_path / "export")
+    found = {part: own.precision for part, own in encoders_of(exported._model).items()}
+    assert found == {"entailment": "int8", "search": "float32"}
+    assert_allclose(exported.predict_proba(PAIRS), rounded.predict_proba(PAIRS), atol=1e-5)
