@@ -88,7 +88,7 @@ def table() -> str:
         ours, release = run["ours"], run.get("release")
         beside = [f"{release:g}", f"{release / ours:.1f}×"] if release else ["", ""]
         rows.append([run["name"], f"{ours:g}", *beside, str(run.get("peak_gb", ""))])
-    return markdown_table(["", "Seconds", "The last release", "Our lead", "Peak GB"], rows)
+    return markdown_table(["", "Seconds", "At `c0b4104`", "Our lead", "Peak GB"], rows)
 
 
 def main() -> None:
