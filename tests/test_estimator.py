@@ -86,7 +86,7 @@ def test_entailment_runs_on_a_shortlist_however_many_labels(make, monkeypatch):
         found = make(tasks.Classification(labels=labels)).predict_proba(TEXTS)
         assert found.shape == (6, len(labels))
         assert_allclose(found.sum(1), 1)
-    assert counts == [6 * SHORTLIST] * 2
+    assert counts == [len(set(TEXTS)) * SHORTLIST] * 2
 
 
 def test_a_fit_passes_each_pair_through_the_frozen_layers_once(tmp_path, monkeypatch):

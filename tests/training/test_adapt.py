@@ -20,7 +20,7 @@ def test_with_one_example_the_recipe_still_says_whether_a_query_is_left_out(
     labels = ["entailment", "not_entailment"]
     pool = Pool([np.arange(5)] * 2, labels, [[0], [1]])
     recipe = Recipe("gated", 1, 1e-4, 1e-4, EpisodeSizes(), leave_one_out=left_out)
-    encoder = Opener().encoder("entailment", Checkpoint(tiny_model))
+    encoder = Opener("float32").encoder("entailment", Checkpoint(tiny_model))
     with pytest.raises(StopIteration) as stopped:
         adapt.adapt(encoder, recipe, pool, pool, 0, LoopOptions())
     assert stopped.value.value is left_out
