@@ -1,1 +1,1 @@
-"""The forward pass as ONNX graphs, in float32 or int8. Private; needs the `onnx` extra."""
+"""The forward pass as ONNX graphs, in float32 or int8."""
