@@ -41,6 +41,21 @@ def test_a_value_is_masked_wherever_it_recurs():
     assert mask_values("5550132, 2.5, 25", {"555-0132": "tel", "25": "age"}) == "[tel], 2.5, [age]"
 
 
+@pytest.mark.parametrize(
+    ("text", "stop", "masked"),
+    [
+        ("Jo Wu came; Jo Wu left", 2, ["Jo Wu"] * 2),
+        ("王小明来了。王小明走了", 3, ["王小明"] * 2),
+        ("B12 is the flat; again, B12", 2, ["B12"] * 2),
+        ("12-34 is the PIN; again, 12-34", 3, ["12-34"] * 2),
+        ("Ann McCoy came; McCoy left", 2, ["Ann McCoy", "McCoy"]),
+        ("ANN LEE came; LEE left", 2, ["ANN LEE", "LEE"]),
+    ],
+)
+def test_short_values_and_surnames_of_any_case_recur_too(text, stop, masked):
+    assert hidden(text, [(0, stop)]) == masked
+
+
 def test_doubtful_words_and_the_rest_of_a_number_are_masked():
     assert hidden("Ask Bo on 555-0132.", [(3, 4)], ["Bo", "."]) == ["Bo", "555-0132"]
 

@@ -79,3 +79,28 @@ def test_patterns(written, pattern):
     words = words_of(f"See {written} then.")
     found = [(joined(words[a:b]), list(PATTERNS)[kind]) for a, b, kind in matches(words)]
     assert found == [(written, pattern)]
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        ("$2 million", 2e6),
+        ("$300k", 3e5),
+        ("€3.2bn", 3.2e9),
+        ("12.50 EUR", 12.5),
+        ("12.50 euros", 12.5),
+        ("K 12.50", 12.5),
+        ("5 m", None),
+        ("€2 miljoen", None),
+    ],
+)
+def test_an_amount_keeps_its_scale_or_has_no_value(written, value):
+    assert amount(written) == value
+
+
+def test_the_examples_give_a_two_digit_year_its_century():
+    assert Document("Born 25/03/55").places("1955-03-25")
+    assert not Document("Born 25/03/2055").places("1955-03-25")
+    form = FieldForm.of([Sample("1955-03-25", "25/03/55", 5, 0)], 0)
+    values = [form.parsed(day)["value"] for day in ("04/07/62", "04/07/01", "04/07/2062")]
+    assert values == ["1962-07-04", "2001-07-04", "2062-07-04"]

@@ -67,6 +67,9 @@ def test_a_question_that_is_compared_and_not_answered_stays_as_asked(task, premi
         ("Phone KX-TG9341T, 2 lines", "phone KX-TG9342T, 2 lines", -0.75),
         ("It costs 1,200.", "It costs 1200", 0.5),
         ("It costs 12.", "It costs 120.", -0.25),
+        ("A 500GB disk", "A 1500GB disk", -0.625),
+        ("Phone KX-TG934", "Phone KX-TG9341", -0.875),
+        ("Take 1.5 mg", "Take 15 mg", -0.25),
         ("Phone KX-TG9341T", "a cordless phone", 0),
     ],
 )

@@ -16,7 +16,7 @@ from ufo_jax.inference.redaction import mask_values
 
 # From the first quote to the last, since an excerpt may be cut short or hold quotes of its own.
 _QUOTED = re.compile(r"""(?<!\w)b?['"\[{].*['"\]}…]|(?<!row )(?<!line )\b\d{4,}""", re.DOTALL)
-_SHORTEST_VALUE = 3  # A shorter one, such as an age, would take a row's number for itself.
+_SHORTEST_NUMBER = 3  # A shorter one, such as an age, would take a row's number for itself.
 
 
 @contextmanager
@@ -84,8 +84,9 @@ class RedactedTable:
         found = {str(row.item)[span["start"] : span["end"]]: span["label"] for span in spans}
         # A name may be spread over columns, or over a list of tokens.
         words = {word: label for value, label in found.items() for word in value.split()}
-        values = {word: label for word, label in words.items() if word.istitle()} | found
-        values = {value: label for value, label in values.items() if len(value) >= _SHORTEST_VALUE}
+        values = {word: label for word, label in words.items() if word[0].isupper()} | found
+        short = {value for value in values if value.isdigit() and len(value) < _SHORTEST_NUMBER}
+        values = {value: label for value, label in values.items() if value not in short}
         cells = {name: _masked_cell(row.cells.get(name), values) for name in self._others}
         return row._replace(item=None, cells={**cells, self._text: redacted})
 

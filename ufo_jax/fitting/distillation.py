@@ -1,7 +1,7 @@
 """A fast model that a full one has taught, by answering unlabelled texts for it.
 
-The student is a linear head that is solved to give the teacher's logits. It reads a third of the
-sentence encoder's layers if texts that it has not seen show that to be enough, and otherwise all.
+The student is a linear head that is solved to give the teacher's logits. It reads as few of the
+sentence encoder's layers as texts that it has not seen show to be enough.
 
 Axes: N texts, C labels.
 """
@@ -36,6 +36,7 @@ from ufo_jax.tasks.base import Item
 
 FEWEST_TEXTS = 20
 _MOST_EXAMPLES = 3000  # Of the labelled texts, which the student reads too
+_DEPTHS = (1 / 3, 1 / 2, 2 / 3)  # Shares of the encoder's layers
 _MOST_PAIRS = 3000  # That the teacher's NLI model reads
 _HELD_EVERY, _MOST_HELD = 5, 200  # Texts that no layer trains on, which judge the students
 _SHARPENING = 2.0  # Soft targets would ask little of the encoder.
@@ -131,25 +132,30 @@ def _shallow(
     used: np.ndarray,
     config: FitConfig,
 ) -> Iterator[tuple[SentenceEncoder, np.ndarray]]:
-    """Its encoder's lowest third, frozen and then trained on the `used` texts, and the vectors."""
+    """Its encoder's lowest layers, from the fewest up, each with its vectors of the texts.
+
+    Training takes minutes, so only the fewest are also tried trained, on the `used` texts.
+    """
     from ufo_jax.models.backbone import load_backbone
 
     assert model.embedder
     task, whole = model.task, model.embedder.encoder
-    name, revision, role, *_ = whole.checkpoint
-    layers = load_backbone(name, role, revision).architecture.layers // 3
-    if not layers or TUNED_PROTOTYPES not in task.term_names():
+    if TUNED_PROTOTYPES not in task.term_names():
         return
-    lowest = Adaptation({}, layers, {}, np.zeros(0))
-    encoder = config.opener.encoder("encoder", whole.checkpoint, lowest, whole.precision)
-    embedder = dataclasses.replace(model.embedder, encoder=encoder)
-    yield embedder, (vectors := embedder.tuned_vectors(texts))
-    if config.steps != 0 and embedder.spec.is_linear:
-        frozen = TextFeatures(vectors[used], np.zeros((logits.shape[1], vectors.shape[1])))
-        targets = probabilities(_SHARPENING * logits[used], task.multi_label)
-        own = list(itertools.compress(texts, used))
-        embedder = tuned_encoder(embedder, task, own, frozen, targets, config, layers)
-        yield embedder, embedder.tuned_vectors(texts)
+    name, revision, role, *_ = whole.checkpoint
+    count = load_backbone(name, role, revision).architecture.layers
+    depths = sorted({int(share * count) for share in _DEPTHS} - {0})
+    for layers in depths:
+        lowest = Adaptation({}, layers, {}, np.zeros(0))
+        encoder = config.opener.encoder("encoder", whole.checkpoint, lowest, whole.precision)
+        embedder = dataclasses.replace(model.embedder, encoder=encoder)
+        yield embedder, (vectors := embedder.tuned_vectors(texts))
+        if layers == depths[0] and config.steps != 0 and embedder.spec.is_linear:
+            frozen = TextFeatures(vectors[used], np.zeros((logits.shape[1], vectors.shape[1])))
+            targets = probabilities(_SHARPENING * logits[used], task.multi_label)
+            own = list(itertools.compress(texts, used))
+            embedder = tuned_encoder(embedder, task, own, frozen, targets, config, layers)
+            yield embedder, embedder.tuned_vectors(texts)
 
 
 def _vectors(predictions: Sequence[Prediction]) -> np.ndarray:

@@ -31,6 +31,7 @@ class FieldForm(NamedTuple):
     most_words: int = 0  # 0 where no example has a value
     line_breaks: Sequence[int] = ()  # Of each example's value
     absence: float = 0.0  # The log-odds that a document has no value
+    decade: int = 0  # The examples' usual one, which gives a two-digit year its century
 
     @classmethod
     def of(cls, samples: Sequence[Sample], empty: int) -> "FieldForm":
@@ -49,6 +50,7 @@ class FieldForm(NamedTuple):
             8 + 2 * max(sample.words for sample in samples),
             sorted(sample.line_breaks for sample in samples),
             float(np.log((empty + 0.5) / (len(samples) + 0.5))),
+            _decade(samples) if kind == DATE else 0,
         )
 
     def log_likelihood(self, written: str, line_breaks: int) -> float:
@@ -65,13 +67,21 @@ class FieldForm(NamedTuple):
             return {}
         found = dates.readings(written)
         days = {found[order] for order in self.orders if order in found} or {*found.values()}
+        days = {dates.near_year(day, written, self.decade) for day in days}
         return {"value": days.pop().isoformat() if len(days) == 1 else None}
+
+
+def _decade(samples: Sequence[Sample]) -> int:
+    """0 unless some example was typed with its year in full."""
+    typed = [typed_date(sample.typed) for sample in samples]
+    years = [d.year for own in typed for d in dates.readings(own).values() if str(d.year) in own]
+    return round(int(np.median(years)), -1) if years else 0
 
 
 def _order(sample: Sample) -> str:
     """The one order in which the text's date can be read, or is the date that was typed."""
     typed = {*dates.readings(typed_date(sample.typed)).values()}
-    orders = [order for order, day in dates.readings(sample.written).items() if day in typed]
+    orders = dates.orders_meaning(sample.written, typed)
     # 25/03/18 might be in 2025, but such dates are too rare to leave the day's place in doubt.
     orders = [order for order in orders if order != "ymd"] or orders
     return orders[0] if len(orders) == 1 else ""

@@ -64,16 +64,16 @@ def to_mask(
                 lambda n: not (n in kept or _key(words[n : n + 1])), inward
             ):
                 owners[n] = None
-    values = {_key(words[span.first : span.stop]): span for span in _runs(owners)}
-    values = {key: span for key, span in values.items() if key not in FUNCTION_WORDS}
-    values |= {_key(words[span.first : span.stop]): span for span in chosen}
+    values = [(words[span.first : span.stop], span) for span in _runs(owners)]
+    values = [(own, span) for own, span in values if _key(own) not in FUNCTION_WORDS]
+    values += [(words[span.first : span.stop], span) for span in chosen]
     # "Ann Lee" may be "Lee" further on.
-    names = {
-        _key([word]): span
+    names = [
+        ([word], span)
         for span in chosen
         for word in words[span.first : span.stop]
-        if word.form.istitle() and len(word.form) >= _NAME_LETTERS
-    }
+        if word.form[0].isupper() and len(word.form) >= _NAME_LETTERS
+    ]
     for sought, is_name in ((values, False), (names, True)):
         claim(
             span._replace(first=first, stop=stop)
@@ -95,7 +95,7 @@ def masked(text: str, spans: Iterable[Json]) -> str:
 def mask_values(text: str, labels: Mapping[str, object]) -> str:
     """With each of the values masked by its label, in any case, spacing and punctuation."""
     words, spans = words_of(text), list[Json]()
-    values = {_key(words_of(value)): label for value, label in labels.items()}
+    values = [(words_of(value), label) for value, label in labels.items()]
     for first, stop, label in _recurrences(words, values):
         start, end = words[first].start, words[stop - 1].end
         if not spans or spans[-1]["end"] < end:
@@ -107,10 +107,15 @@ def _key(words: Sequence[Word]) -> str:
     return "".join(filter(str.isalnum, "".join(folded(word.form) for word in words)))
 
 
+def _forms(words: Sequence[Word]) -> list[str]:
+    return [word.form for word in words]
+
+
 def _recurrences(
-    words: Sequence[Word], values: Mapping[str, Any]
+    words: Sequence[Word], sought: Iterable[tuple[Sequence[Word], Any]]
 ) -> Iterator[tuple[int, int, Any]]:
-    """From each word, the longest run of whole words whose key is among the values."""
+    """From each word, the longest run of whole words that is one of those sought, with its tag."""
+    values = {_key(own): (_forms(own), tag) for own, tag in sought}
     keys = [_key([word]) for word in words]
     text, offsets = "".join(keys), list(itertools.accumulate(map(len, keys), initial=0))
     stops = {offsets[n + 1]: n + 1 for n, key in enumerate(keys) if key}
@@ -124,8 +129,11 @@ def _recurrences(
                 is_part = inside_number(words, first) or inside_number(words, stop)
                 if value in FUNCTION_WORDS and words[first].form.islower():  # Will is not "will".
                     continue
-                if length > 4 or not (is_part or stop > first + 1):  # An age of 25 is not in 2.5.
-                    yield first, stop, values[value]
+                is_spread = value.isdigit() and stop > first + 1
+                # An age of 25 is not in 2.5, unless that is how the value was written.
+                is_other = is_spread and _forms(words[first:stop]) != values[value][0]
+                if length > 4 or not (is_part or is_other):
+                    yield first, stop, values[value][1]
                     break
 
 

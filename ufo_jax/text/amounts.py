@@ -13,6 +13,17 @@ _AMOUNT = regex.compile(
     rf"(?P<minus>[-−(])? ?(?P<currency>{_CURRENCY})? ?(?P<minus>[-−])?"
     rf"(?P<number>{NUMBER.pattern})(?:[.,]-|(?P<minus>[-−]))? ?(?P<currency>{_CURRENCY})?\)?"
 )
+_SCALES = {
+    word: 10**power
+    for power, words in {
+        3: "k thousand tsd",
+        5: "lakh lakhs",
+        6: "m mn mln mio million",
+        7: "crore crores",
+        9: "b bn bln mrd billion",
+    }.items()
+    for word in words.split()
+}
 _TWO_WAYS = regex.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
 _DECIMALS = regex.compile(r"([.,])(?:[0-9]{1,2}|[0-9]{4})\Z")
 
@@ -32,7 +43,23 @@ def amount(written: str, decimal_mark: str = "") -> float | None:
     elif len(marks := regex.findall("[.,]", number)) == 1 or len({*marks}) == 2:
         mark = marks[-1]
     price = Price.fromstring(number, decimal_separator=mark)
-    return price.amount_float and price.amount_float * (-1 if found["minus"] else 1)
+    if price.amount is None or not (scale := _scale(found)):
+        return None
+    return float(price.amount * scale * (-1 if found["minus"] else 1))
+
+
+def _scale(found: regex.Match[str]) -> int | None:
+    """What the word after a number multiplies it by. None where that is in doubt."""
+    from price_parser import Price
+
+    words = found.captures("currency")
+    if not words or found.start("currency") < found.end("number"):
+        return 1
+    word = words[-1].casefold().rstrip(".")
+    if len(word) == len(words) == 1 and word in _SCALES:  # Without a currency, "5 m" may be metres.
+        return None
+    is_currency = len(word) <= 3 or Price.fromstring(f"1 {words[-1]}").currency
+    return _SCALES.get(word, 1 if is_currency or word in ("dollars", "pounds") else None)
 
 
 def is_money(written: str) -> bool:
@@ -41,8 +68,8 @@ def is_money(written: str) -> bool:
 
     found = _AMOUNT.fullmatch(written)
     if found and found["currency"]:
-        currency = Price.fromstring(written).currency or ""
-        return currency.casefold() == found["currency"].casefold() or "$" in currency
+        currency = (Price.fromstring(written).currency or "").casefold()
+        return currency in map(str.casefold, found.captures("currency")) or "$" in currency
     return bool(found and regex.search("[.,]", found["number"]))
 
 

@@ -48,6 +48,22 @@ def readings(written: str) -> dict[str, datetime.date]:
     return {UNORDERED: found.date()} if found else {}
 
 
+def near_year(day: datetime.date, written: str, year: int) -> datetime.date:
+    """In the century that is nearest to `year`, if `written` gives only two digits of its own."""
+    if year and str(day.year) not in written:
+        with contextlib.suppress(ValueError):  # 1900 had no 29 February.
+            return day.replace(year=day.year + 100 * round((year - day.year) / 100))
+    return day
+
+
+def orders_meaning(written: str, days: set[datetime.date]) -> list[str]:
+    """The orders in which `written` may be one of the days."""
+    found = readings(written).items()
+    return [
+        order for order, own in found if any(near_year(own, written, d.year) == d for d in days)
+    ]
+
+
 def is_date(found: regex.Match[str]) -> bool:
     """Of a match of `ENGLISH_DATE`."""
     return not found["by"] or bool(readings(found[0]))

@@ -80,7 +80,7 @@ class Document:
             for found in dates.WHOLE_DATE.finditer(self.text, overlapped=True):
                 written = one_line(found[0])
                 may_be = any(year in written for year in years)  # Parsing is slow.
-                if may_be and not days.isdisjoint(dates.readings(written).values()):
+                if may_be and dates.orders_meaning(written, days):
                     yield covering(self.words, *found.span())
 
     def _counted(self, value: str) -> Iterator[Place]:

@@ -16,7 +16,8 @@ from ufo_jax.inference.terms.probe import supporting_pairs
 from ufo_jax.tasks.base import Task
 
 CODES = "codes"
-_PUNCTUATION, _DIGIT = regex.compile(r"[^\w\s]"), regex.compile(r"\d")
+_PUNCTUATION = regex.compile(r"(?!(?<=\d)\.\d)[^\w\s]")  # But not a decimal point
+_DIGIT = regex.compile(r"\d")
 _CONCLUSIVE = 8  # Characters. A longer code says no more.
 _UNMISTAKABLE = 4  # From this length, a code also counts where the other text spaces it otherwise.
 
@@ -29,10 +30,18 @@ def code_agreement(first: str, second: str) -> float:
     words = [_PUNCTUATION.sub("", text.casefold()).split() for text in (first, second)]
     codes = [set(filter(_DIGIT.search, own)) for own in words]
     shared = codes[0] & codes[1]
-    for own, other in zip(codes, map("".join, reversed(words)), strict=True):
-        shared |= {code for code in own if len(code) >= _UNMISTAKABLE and code in other}
+    for own, other in zip(codes, reversed(words), strict=True):
+        shared |= {code for code in own if len(code) >= _UNMISTAKABLE and _is_within(code, other)}
     found, *longest = (min(max(map(len, own), default=0), _CONCLUSIVE) for own in (shared, *codes))
     return (2 * min(found, *longest) - min(longest)) / _CONCLUSIVE
+
+
+def _is_within(code: str, words: Sequence[str]) -> bool:
+    """Whatever the spacing, but not as part of a longer number."""
+    if code not in "".join(words):
+        return False
+    before, after = (r"(?<![\d.])" * code[0].isdigit(), r"(?![\d.])" * code[-1].isdigit())
+    return bool(regex.search(before + " ?".join(map(regex.escape, code)) + after, " ".join(words)))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
