@@ -49,7 +49,7 @@ def test_a_table_has_the_masked_text_and_no_found_value_in_any_cell(cli, masker,
     pq.write_table(pa.table(given), "in.parquet")
     command = ["predict", masker, "in.parquet", "--redact", "--column", "text=subject,body"]
     result = cli(*command, "--out", out)
-    assert result.status == 0 and "in 'surname', 'number', 'meta', just" in result.err
+    assert result.status == 0 and "'surname', 'number', 'meta', just" in result.err
     table = read(out)
     assert list(table) == [
         "id",
