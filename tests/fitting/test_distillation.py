@@ -46,14 +46,9 @@ def agreement(first, second):
 def test_it_keeps_every_layer_if_fewer_would_cost_accuracy(make, task, shallow, monkeypatch):
     teacher = make(task).fit(*EXAMPLES, unlabelled=POOL)
     noise = np.random.default_rng(0).normal(size=(len(POOL) + len(EXAMPLES[0]), 16))
-    trained, tune = [], distillation.tuned_encoder
-    monkeypatch.setattr(
-        distillation, "tuned_encoder", lambda *a: trained.append(tune(*a)) or trained[0]
-    )
     monkeypatch.setattr(distillation.SentenceEncoder, "tuned_vectors", lambda *_: noise)
     whole = make(task, fast=True).fit(*EXAMPLES, unlabelled=POOL)
     assert (layers_of(shallow), layers_of(whole)) == (1, "all")
-    assert trained[0].encoder.adaptation.params.keys() == {"layer_0"}
     for student in (shallow, whole):
         assert student._model.scorer is None and agreement(student, teacher) > 0.8
         assert student.estimate_.accuracy <= teacher.estimate_.accuracy

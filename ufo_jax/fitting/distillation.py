@@ -1,13 +1,12 @@
 """A fast model that a full one has taught, by answering unlabelled texts for it.
 
 The student is a linear head that is solved to give the teacher's logits. It reads as few of the
-sentence encoder's layers as texts that it has not seen show to be enough.
+sentence encoder's layers as its held-out answers show to be enough.
 
 Axes: N texts, C labels.
 """
 
 import dataclasses
-import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -15,9 +14,7 @@ import numpy as np
 
 from ufo_jax.errors import notices
 from ufo_jax.fitting.config import FitConfig
-from ufo_jax.fitting.encoder_tuning import tuned_encoder
 from ufo_jax.fitting.fitters import FOLDS
-from ufo_jax.fitting.prototypes import TextFeatures
 from ufo_jax.fitting.review import lowered
 from ufo_jax.fitting.ridge import ridge
 from ufo_jax.inference.arithmetic import probabilities, unit
@@ -26,7 +23,6 @@ from ufo_jax.inference.encoder import Adaptation
 from ufo_jax.inference.model import FittedModel, Prediction
 from ufo_jax.inference.sentences import SentenceEncoder
 from ufo_jax.inference.terms.constant import PRIOR, Constant
-from ufo_jax.inference.terms.prototypes import TUNED_PROTOTYPES
 from ufo_jax.inference.terms.text_probe import TAUGHT, TextProbe
 from ufo_jax.pretrained.declaration import LARGER_ENCODER
 from ufo_jax.progress import progress_bar
@@ -38,15 +34,13 @@ FEWEST_TEXTS = 20
 _MOST_EXAMPLES = 3000  # Of the labelled texts, which the student reads too
 _DEPTHS = (1 / 3, 1 / 2, 2 / 3)  # Shares of the encoder's layers
 _MOST_PAIRS = 3000  # That the teacher's NLI model reads
-_HELD_EVERY, _MOST_HELD = 5, 200  # Texts that no layer trains on, which judge the students
-_SHARPENING = 2.0  # Soft targets would ask little of the encoder.
 # In accuracy: what fewer layers may cost, and what is worth a notice
-_AFFORDABLE_LOSS, _NOTABLE_LOSS = 0.015, 0.05
+_AFFORDABLE_LOSS, _NOTABLE_LOSS = 0.02, 0.05
 
 
 class _Student(NamedTuple):
     model: FittedModel
-    losses: np.ndarray  # Of each held text: how much less likely the answer is to be right
+    losses: np.ndarray  # Of each text: how much less likely its held-out answer is to be right
 
 
 def distil(
@@ -63,12 +57,11 @@ def distil(
     reader, rows = stored_model(teacher, store), [example.item for example in examples]
     lessons = [*map(_lesson, reader.predict_all(rows)), *_lessons(reader, items, config)]
     wanted, texts = np.array([logits for logits, _ in lessons]), [text for _, text in lessons]
-    rows += items[: (count := len(lessons) - len(examples))]
+    rows += items[: len(lessons) - len(examples)]
     # --share takes the place of the unlabelled texts' prior, so that stays a term of its own.
     prior = teacher.terms.get(PRIOR)
     shift = prior.values if isinstance(prior, Constant) else np.zeros(wanted.shape[1])
-    held = np.zeros(len(rows), bool)  # No example is, since the teacher has memorised them.
-    held[len(examples) :: max(_HELD_EVERY, count // _MOST_HELD)] = True
+    judging = np.s_[len(examples) :]  # The teacher has memorised the examples.
 
     def taught(model: FittedModel, vectors: np.ndarray, known: np.ndarray) -> _Student:
         """`model`, whose logits are `known`, with a head that makes up the difference."""
@@ -78,13 +71,13 @@ def distil(
         weights = {**model.weights, **dict.fromkeys(terms, 1.0)}
         model = dataclasses.replace(model, terms={**model.terms, **terms}, weights=weights)
         given = known + held_out + shift
-        return _Student(model, _losses(wanted[held], given[held], model.task.multi_label))
+        return _Student(model, _losses(wanted[judging], given[judging], model.task.multi_label))
 
     own = list(stored_model(untaught, store).predict_all(rows))
     student = taught(untaught, _vectors(own), np.array([found.logits for found in own]))
-    for embedder, vectors in _shallow(untaught, texts, wanted, ~held, config):
+    for embedder in _shallow(untaught, config):
         blank = dataclasses.replace(untaught, terms={}, weights={}, embedder=embedder)
-        quicker = taught(blank, vectors, 0 * wanted)
+        quicker = taught(blank, embedder.tuned_vectors(texts), 0 * wanted)
         if np.mean(quicker.losses - student.losses) <= _AFFORDABLE_LOSS:
             student = quicker
             break
@@ -125,37 +118,21 @@ def _lesson(found: Prediction) -> tuple[np.ndarray, str]:
     return found.logits, found.features.pairs[0].premise
 
 
-def _shallow(
-    model: FittedModel,
-    texts: Sequence[str],
-    logits: np.ndarray,
-    used: np.ndarray,
-    config: FitConfig,
-) -> Iterator[tuple[SentenceEncoder, np.ndarray]]:
-    """Its encoder's lowest layers, from the fewest up, each with its vectors of the texts.
-
-    Training takes minutes, so only the fewest are also tried trained, on the `used` texts.
-    """
+def _shallow(model: FittedModel, config: FitConfig) -> Iterator[SentenceEncoder]:
+    """Its encoder's lowest layers, untrained, from the fewest up."""
     from ufo_jax.models.backbone import load_backbone
 
     assert model.embedder
-    task, whole = model.task, model.embedder.encoder
-    if TUNED_PROTOTYPES not in task.term_names():
+    # Where few sets of labels are wholly right, a large loss would show as a small one.
+    if model.task.multi_label:
         return
+    whole = model.embedder.encoder
     name, revision, role, *_ = whole.checkpoint
     count = load_backbone(name, role, revision).architecture.layers
-    depths = sorted({int(share * count) for share in _DEPTHS} - {0})
-    for layers in depths:
+    for layers in sorted({int(share * count) for share in _DEPTHS} - {0}):
         lowest = Adaptation({}, layers, {}, np.zeros(0))
         encoder = config.opener.encoder("encoder", whole.checkpoint, lowest, whole.precision)
-        embedder = dataclasses.replace(model.embedder, encoder=encoder)
-        yield embedder, (vectors := embedder.tuned_vectors(texts))
-        if layers == depths[0] and config.steps != 0 and embedder.spec.is_linear:
-            frozen = TextFeatures(vectors[used], np.zeros((logits.shape[1], vectors.shape[1])))
-            targets = probabilities(_SHARPENING * logits[used], task.multi_label)
-            own = list(itertools.compress(texts, used))
-            embedder = tuned_encoder(embedder, task, own, frozen, targets, config, layers)
-            yield embedder, embedder.tuned_vectors(texts)
+        yield dataclasses.replace(model.embedder, encoder=encoder)
 
 
 def _vectors(predictions: Sequence[Prediction]) -> np.ndarray:

@@ -58,7 +58,7 @@ def train_embedder(
         texts = [row.text for row in rows]
         frozen = read_texts(base.task, embedder, texts, config, store)
         right = np.array([row.right for row in rows], np.float32)
-        embedder = tuned_encoder(embedder, base.task, texts, frozen, right, config)
+        embedder = _tuned_encoder(embedder, base.task, texts, frozen, right, config)
     return embedder, [row._replace(memorised=row.key in keys) for row in examples]
 
 
@@ -71,16 +71,15 @@ def _training_rows(examples: Sequence[Example], seed: int) -> list[Example]:
     return [distinct[n] for n in np.sort(kept)[:_MOST_TRAINED]]
 
 
-def tuned_encoder(
+def _tuned_encoder(
     embedder: SentenceEncoder,
     task: Task,
     texts: Sequence[str],
     frozen: TextFeatures,
     membership: np.ndarray,
     config: FitConfig,
-    layers: int | None = None,
 ) -> SentenceEncoder:
-    """A hypothesis trains as one more example of its label. `layers` keeps only the lowest."""
+    """A hypothesis trains as one more example of its label."""
     from ufo_jax.models.backbone import load_backbone
     from ufo_jax.runtime.jax_encoder import runner_at
     from ufo_jax.training.loop import LoopOptions
@@ -100,7 +99,7 @@ def tuned_encoder(
     backbone = load_backbone(checkpoint.name, checkpoint.role, checkpoint.revision)
     options = LoopOptions(progress=config.progress, shared_cache=config.cache)
     changes = train_on_texts(
-        runner_at(backbone, config.precision), trained_on, config.seed, options, layers
+        runner_at(backbone, config.precision), trained_on, config.seed, options
     )
     encoder = config.opener.encoder("encoder", checkpoint, changes, embedder.encoder.precision)
     return dataclasses.replace(embedder, encoder=encoder)

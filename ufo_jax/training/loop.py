@@ -12,7 +12,7 @@ import numpy as np
 
 from ufo_jax.data.episodes import Episodes
 from ufo_jax.errors import InputError
-from ufo_jax.models.family import Params, layer_name
+from ufo_jax.models.family import Params
 from ufo_jax.models.heads import Head
 from ufo_jax.pausing import in_this_context
 from ufo_jax.progress import progress_bar
@@ -82,13 +82,12 @@ def _new_head(head: Head, width: int, seed: int) -> Params:
 
 
 def initial_params(setup: Setup, runner: Runner, seed: int) -> Params:
-    """What stands above the frozen layers, on the host. A setup may leave out the top ones."""
-    left_out = set(map(layer_name, range(setup.architecture.layers, runner.architecture.layers)))
+    """What stands above the frozen layers, on the host."""
     return {
         part: weights
         for part, weights in runner.backbone.params.items()
         if part in ("hidden", "classifier", "relative")
-        or not (part in left_out or is_frozen(part, setup.depth, setup.head))
+        or not is_frozen(part, setup.depth, setup.head)
     } | jax.device_get(_new_head(setup.head, setup.architecture.width, seed))
 
 

@@ -172,21 +172,17 @@ def text_recipe(runner: Runner, tokens: int) -> Recipe:
     )
 
 
-def train_on_texts(
-    runner: Runner, texts: Texts, seed: int, options: LoopOptions, layers: int | None = None
-) -> Adaptation:
-    """With `layers`, only so many are kept, and the top of those train."""
-    model = dataclasses.replace(runner.architecture, layers=layers or runner.architecture.layers)
+def train_on_texts(runner: Runner, texts: Texts, seed: int, options: LoopOptions) -> Adaptation:
     recipe = text_recipe(runner, sum(min(len(tokens), ROW_LENGTH) for tokens in texts.tokens))
-    setup = TextSetup(model, recipe, Head("nearest"), texts.multi_label)
+    setup = TextSetup(runner.architecture, recipe, Head("nearest"), texts.multi_label)
     state = initial_state(setup, runner, seed, _memory(texts))
 
     def batches(device_count: int) -> TextBatches:
         return TextBatches(runner, texts, setup, seed, options.shared_cache, device_count)
 
     trained = train_loop(setup, state, batches, seed, options)
-    top = {name: trained[name] for name in trained if name.startswith("layer_")}
-    return Adaptation({}, setup.depth, as_changes(runner.backbone.params, top), np.zeros(0))
+    layers = {name: trained[name] for name in trained if name.startswith("layer_")}
+    return Adaptation({}, setup.depth, as_changes(runner.backbone.params, layers), np.zeros(0))
 
 
 def _bank_size(texts: int) -> int:
