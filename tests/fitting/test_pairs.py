@@ -86,3 +86,15 @@ def test_records_that_differ_in_one_digit_are_told_apart(tiny_model, tmp_path, p
     task = tasks.Entailment(positive=positive, symmetric=True)
     UFOEntail(task, tiny_model).fit(*records(range(51200, 52200, 47))).save(tmp_path)
     assert ufo_jax.load(tmp_path).score(*records(range(73000, 74000, 31))) == 1
+
+
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_a_claim_on_an_article_is_searched_though_it_would_fit(tiny_model, tmp_path, symmetric):
+    task = tasks.Entailment(positive="copy", symmetric=symmetric)
+    UFOEntail(task, tiny_model).fit(*copies_and_strangers(SENTENCES[:8])).save(tmp_path)
+    model = ufo_jax.load(tmp_path)._model
+    sizes = np.cumsum(list(map(len, model.scorer.encoder.tokenizer.encode(SENTENCES))))
+    articles = [" ".join(SENTENCES[: np.searchsorted(sizes, size)]) for size in (200, 400)]
+    found = model.predict_all([(article, "It rained.") for article in articles])
+    searched = [any(score.sentences for score in own.features.scores) for own in found]
+    assert searched == [False, not symmetric]

@@ -45,13 +45,14 @@ def read_claims(
     tokenizer: Tokenizer,
     pairs: Sequence[Pair],
     max_length: int,
+    search_above: int,
     searcher: Callable[[], Searcher | None],
 ) -> list[Reading]:
     """Like `read_pairs`, after a search. `searcher` is called only if some pair needs one."""
 
     def is_too_long(pair: Pair) -> bool:
         premise, hypothesis = tokenizer.encode(pair[:2])
-        return len(premise) + len(hypothesis) + tokenizer.pair_markers > max_length
+        return len(premise) + len(hypothesis) + tokenizer.pair_markers > search_above
 
     claims = {
         index: pair

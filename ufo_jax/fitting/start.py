@@ -19,7 +19,7 @@ from ufo_jax.inference.terms.prototypes import PROTOTYPES
 from ufo_jax.pretrained.declaration import DEFAULT_ENCODER, MULTILINGUAL_ENCODER, SEARCH_ENCODER
 from ufo_jax.store.features import FeatureStore
 from ufo_jax.store.stored_encoders import stored_embedder
-from ufo_jax.tasks import Classification, Extraction, Relation, Task
+from ufo_jax.tasks import Classification, Entailment, Extraction, Relation, Task
 from ufo_jax.tasks.classification import UnchosenTemplate, by_text_alone
 from ufo_jax.tasks.pairs import may_search
 from ufo_jax.tasks.wording import are_qualities
@@ -27,6 +27,7 @@ from ufo_jax.tasks.wording import are_qualities
 # Entailment runs on this many labels of a text, whatever the number of labels.
 SHORTLIST, FITTED_SHORTLIST, MULTI_LABEL_SHORTLIST = 5, 2, 12
 _WIDEST_GAP = 8.0  # Few gaps in entailment's log-odds are wider.
+_ARTICLE = 256  # Tokens. NLI models learnt from short premises, and judge longer ones badly.
 _FOR_QUALITIES = "This text is {}."
 _ENTAILMENT_WEIGHT, _SIMILARITY_WEIGHT = 0.3, 18.0
 
@@ -48,7 +49,8 @@ def open_scorer(task: Task, config: FitConfig, like: FittedModel | None = None) 
     if may_search(task) and not config.cut:
         search = Search(encoder_beside(encoder, SEARCH_ENCODER), opener.sentence_encoder)
     length = encoder.traits.max_length if config.max_length is None else config.max_length
-    return config.scorer(encoder, length, config.cut, search)
+    checks_claims = isinstance(task, Entailment) and not (task.symmetric or task.needs_examples())
+    return config.scorer(encoder, length, config.cut, search, _ARTICLE if checks_claims else None)
 
 
 def open_embedder(

@@ -52,12 +52,16 @@ class Search:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Scorer:
-    """`cut` truncates a long pair as the paper does. Otherwise it is searched, or read in parts."""
+    """`cut` truncates a long pair as the paper does. Otherwise it is searched, or read in parts.
+
+    A claim is searched from `search_above` tokens, even if the model could read it whole.
+    """
 
     encoder: Encoder
     max_length: int = 512
     cut: bool = False
     search: Search | None = None
+    search_above: int | None = None
 
     def __post_init__(self) -> None:
         most = self.encoder.traits.max_length
@@ -71,9 +75,8 @@ class Scorer:
         tokenizer, search = self.encoder.tokenizer, self.search
         if self.cut:
             return windows.cut_pairs(tokenizer, pairs, self.max_length)
-        return read_claims(
-            tokenizer, pairs, self.max_length, lambda: search.searcher if search else None
-        )
+        limits = self.max_length, min(self.search_above or self.max_length, self.max_length)
+        return read_claims(tokenizer, pairs, *limits, lambda: search.searcher if search else None)
 
     def score(
         self, pairs: Sequence[Pair], readings: Sequence[windows.Reading] | None = None

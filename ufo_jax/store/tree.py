@@ -81,6 +81,7 @@ def to_tree(model: Model, *, trained_weights: bool = True) -> Json:
         tree[part]["precision"] = encoder.precision
     if model.scorer:
         tree["entailment"] |= {"max_length": model.scorer.max_length, "cut": model.scorer.cut}
+        tree["entailment"]["search_above"] = model.scorer.search_above
         if model.scorer.search:  # If it cannot be opened now, it may be later.
             tree.setdefault("search", {"checkpoint": {"name": model.scorer.search.name}})
     for part, reader in (("encoder", model.embedder), ("search", _search(model))):
@@ -127,7 +128,9 @@ def _fitted_model(
             named["checkpoint"]["name"], lambda name: pinned or opener.sentence_encoder(name)
         )
     if own := tree.get("entailment"):
-        scorer = Scorer(encoder("entailment"), own["max_length"], own["cut"], search)
+        scorer = Scorer(
+            encoder("entailment"), own["max_length"], own["cut"], search, own.get("search_above")
+        )
     terms = {
         name: KINDS[fields["kind"]](**{key: one for key, one in fields.items() if key != "kind"})
         for name, fields in tree["terms"].items()
