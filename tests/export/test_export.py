@@ -263,7 +263,7 @@ def test_a_loaded_export_only_answers(exports, tmp_path):
             action(tmp_path)
     with pytest.raises(InputError, match="holds an export"):
         model.save(folder)
-    with pytest.raises(InputError, match="exported in float32"):
+    with pytest.raises(InputError, match="exported with the precision float32"):
         ufo_jax.load(folder, precision="int8")
     with pytest.raises(InputError, match="no base model that this model needs"):
         ufo_jax.load(folder, base=model.model)

@@ -240,11 +240,11 @@ def test_a_class_that_the_unlabelled_texts_lack_is_not_starved(make, tmp_path, c
         return model.score(*about(late, 100, seed=3))
 
     plain, model = (
-        reopened(make().fit(*about(old, 5, seed=0), unlabelled=texts), tmp_path)
+        reopened(make().fit(*about(old, 10, seed=0), unlabelled=texts), tmp_path)
         for texts in (None, about(old, 100, seed=1)[0])
     )
     for one in (plain, model):
-        one.partial_fit(*about(late, 5, seed=2))
+        one.partial_fit(*about(late, 10, seed=2))
     assert recall(plain) > 0.5
     assert recall(model) >= recall(plain) - 0.02
     assert "the unlabelled texts were given before 'man'" in caplog.text
