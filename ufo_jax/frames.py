@@ -16,7 +16,7 @@ from ufo_jax.files.parquet import as_json
 from ufo_jax.files.table import Origin, Table, TableRow
 from ufo_jax.inference.answer_columns import AnswerColumn, CellType, beside, cells_of
 from ufo_jax.inference.encoder import Json
-from ufo_jax.inference.model import CHUNK_ITEMS
+from ufo_jax.inference.model import chunks
 from ufo_jax.inference.repeats import RecentAnswers
 from ufo_jax.tasks import Task
 from ufo_jax.tasks.base import Item
@@ -119,8 +119,8 @@ class FrameAnswerer:
         items = self._reader.items(rows)
         answers = [
             answer
-            for first in range(0, len(items), CHUNK_ITEMS)
-            for answer in self._recent.answers(items[first : first + CHUNK_ITEMS], self._work_out)
+            for chunk in chunks(items)
+            for answer in self._recent.answers(chunk, self._work_out)
         ]
         return [
             arrow_column(column, (answer[place] for answer in answers))

@@ -73,8 +73,10 @@ def distil(
         given = known + held_out + shift
         return _Student(model, _losses(wanted[judging], given[judging], model.task.multi_label))
 
-    own = list(stored_model(untaught, store).predict_all(rows))
-    student = taught(untaught, _vectors(own), np.array([found.logits for found in own]))
+    stored = stored_model(untaught, store)
+    assert stored.embedder
+    own_logits = np.array([found.logits for found in stored.predict_all(rows)])
+    student = taught(untaught, stored.embedder.tuned_vectors(texts), own_logits)
     for embedder in _shallow(untaught, config):
         blank = dataclasses.replace(untaught, terms={}, weights={}, embedder=embedder)
         quicker = taught(blank, embedder.tuned_vectors(texts), 0 * wanted)
@@ -133,11 +135,6 @@ def _shallow(model: FittedModel, config: FitConfig) -> Iterator[SentenceEncoder]
         lowest = Adaptation({}, layers, {}, np.zeros(0))
         encoder = config.opener.encoder("encoder", whole.checkpoint, lowest, whole.precision)
         yield dataclasses.replace(model.embedder, encoder=encoder)
-
-
-def _vectors(predictions: Sequence[Prediction]) -> np.ndarray:
-    embeddings = (found.features.embedding for found in predictions)
-    return unit(np.array([embedding.tuned.mean(0) for embedding in embeddings if embedding]))
 
 
 def _head(

@@ -14,6 +14,7 @@ from ufo_jax.inference.extraction import Proposal, propose
 from ufo_jax.inference.features import Features
 from ufo_jax.inference.model import FittedModel, Prediction
 from ufo_jax.inference.sentences import SentenceEncoder
+from ufo_jax.inference.shortlist import margin
 from ufo_jax.progress import progress_bar
 from ufo_jax.store.features import FeatureStore
 from ufo_jax.store.stored_encoders import stored_embedder, stored_model
@@ -173,9 +174,7 @@ def _vector(features: Features) -> np.ndarray:
 
 def answer_doubts(probabilities: np.ndarray, multi_label: bool) -> np.ndarray:
     """[..., answers] → 1 less the lead of the likeliest answer over the next."""
-    if multi_label:
-        return np.asarray(1 - np.abs(2 * probabilities - 1).min(-1))
-    return np.asarray(1 - np.ptp(np.sort(probabilities)[..., -2:], axis=-1))
+    return 1 - margin(2 * probabilities - 1 if multi_label else probabilities, multi_label)
 
 
 def span_doubt(candidates: Sequence[Candidate]) -> float:

@@ -16,7 +16,7 @@ from ufo_jax.inference.arithmetic import probabilities
 from ufo_jax.inference.decoding import Candidate, decode, doubtful, moved
 from ufo_jax.inference.features import Features
 from ufo_jax.inference.layout import Layout
-from ufo_jax.inference.model import CHUNK_ITEMS, FittedModel
+from ufo_jax.inference.model import FittedModel, chunks
 from ufo_jax.inference.scorer import Scorer
 from ufo_jax.inference.span_shapes import shaped_candidates
 from ufo_jax.inference.terms.entailment import ENTAILMENT
@@ -63,8 +63,7 @@ def propose(model: FittedModel, items: Sequence[Item]) -> Iterator[Proposal | In
     """One result an item, in order. An unusable item gives its error, and the rest go on."""
     task = model.task
     assert isinstance(task, Extraction)
-    for first in range(0, len(items), CHUNK_ITEMS):
-        chunk = [_read(task, item) for item in items[first : first + CHUNK_ITEMS]]
+    for chunk in chunks(_read(task, item) for item in items):
         usable = [one for one in chunk if isinstance(one, Proposal)]
         model.check_language([one.text for one in usable])
         found = iter(_proposals(model, task, usable))

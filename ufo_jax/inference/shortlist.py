@@ -19,7 +19,7 @@ Shift = np.ndarray | float  # [C]: what a decision rule adds to the logits
 
 
 def margin(logits: np.ndarray, multi_label: bool) -> np.ndarray:
-    """[..., C] → how far, in log-odds, the answer is from being another."""
+    """[..., C] → how far, in the units of `logits`, the answer is from being another."""
     if multi_label:
         return np.asarray(np.abs(logits).min(-1))
     return np.asarray(np.ptp(np.sort(logits)[..., -2:], axis=-1))
