@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from ufo_jax.cli import evaluate
 from ufo_jax.evaluation.display import markup
 from ufo_jax.inference.encoder import PairOutputs
 from ufo_jax.pretrained import hub
@@ -22,6 +23,16 @@ def test_figures_agree_with_predict_and_with_zero_shot(cli, fitted, tiny_model):
     assert figures["gain"] == pytest.approx(figures["accuracy"] - unfitted["accuracy"])
     assert [entry["support"] for entry in figures["classes"]] == [5, 5, 5, 5]
     assert {"macro_f1", "ece"} <= figures.keys()
+
+
+def test_zero_shot_answers_only_a_sample_of_a_large_file(cli, fitted, monkeypatch):
+    (whole,) = cli("evaluate", fitted, "tickets/train.csv", "--json").json
+    monkeypatch.setattr(evaluate, "_MOST_COMPARED", 8)
+    (sampled,) = cli("evaluate", fitted, "tickets/train.csv", "--json").json
+    assert (whole["zero_shot_rows"], sampled["zero_shot_rows"]) == (20, 8)
+    assert (sampled["n"], sampled["classes"]) == (20, whole["classes"])
+    assert sampled["zero_shot_accuracy"] % 12.5 == sampled["gain"] % 12.5 == 0
+    assert "of 8 random rows" in cli("evaluate", fitted, "tickets/train.csv").out
 
 
 def test_the_report_keeps_markup_as_text(cli, fitted):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import random
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,6 +18,7 @@ from ufo_jax.evaluation import tables
 from ufo_jax.evaluation.report import Explanation, Results, joined_pages, render_report
 from ufo_jax.evaluation.summary import Outcome, summarise
 from ufo_jax.files import FileExamples, Item, Labels
+from ufo_jax.inference.encoder import Json
 from ufo_jax.inference.model import chunks
 from ufo_jax.inference.rule import DecisionRule
 from ufo_jax.task_options import Labelled, TaskOptions, lacks_labels
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
     from ufo_jax import UFOEntail
 
 _ANSWER_NOUNS = {"choice": "option", "coreference": "candidate"}
+# Zero-shot asks entailment about every label of every text, at many times a fitted model's cost.
+_MOST_COMPARED = 500
 
 
 def run(args: Namespace) -> None:
@@ -179,16 +183,19 @@ def _outcomes(
     rows = zip(examples.row_numbers, examples.items, truths, strict=True)
 
     decide = model._decider()
+    drawn = set(random.Random(0).sample(range(len(truths)), min(len(truths), _MOST_COMPARED)))
 
     def in_files_terms(item: Item, label: Labels | None) -> Labels | None:
         return task.resolve(item, label) if label and isinstance(task, Entailment) else label
 
     with tqdm(total=len(truths), desc="evaluating", unit=" rows", disable=None, leave=False) as bar:
-        for chunk in chunks(rows):
-            items = [item for _, item, _ in chunk]
-            answers = model.predict_details(items)
-            baseline = answers if unadapted is None else unadapted.predict_details(items)
-            for (row, item, truth), answer, before in zip(chunk, answers, baseline, strict=True):
+        for chunk in chunks(enumerate(rows)):
+            items = {place: item for place, (_, item, _) in chunk}
+            answers = baseline = _answers(model, items)
+            if unadapted is not None:
+                baseline = _answers(unadapted, {n: items[n] for n in items if n in drawn})
+            for place, (row, item, truth) in chunk:
+                answer, before = answers[place], baseline.get(place)
                 if answer.get("notice"):
                     notice_row(file, row, answer["notice"])
                 yield Outcome(
@@ -198,9 +205,15 @@ def _outcomes(
                     truth=truth,
                     answer=in_files_terms(item, answer["label"]),
                     confidence=answer["confidence"] or 0.0,
-                    zero_shot_answer=in_files_terms(item, before["label"]),
+                    zero_shot_answer=before and in_files_terms(item, before["label"]),
                     truncated=answer["truncated"],
                     expected_value=answer.get(EXPECTED_VALUE),
                     scores=decide.contested(answer) if task.fixed_answers() else None,
+                    compared=before is not None,
                 )
             bar.update(len(chunk))
+
+
+def _answers(model: "UFOEntail", items: dict[int, Item]) -> dict[int, Json]:
+    found = model.predict_details(list(items.values())) if items else []
+    return dict(zip(items, found, strict=True))

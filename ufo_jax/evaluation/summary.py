@@ -29,6 +29,7 @@ class Outcome:
     truncated: bool = False
     expected_value: float | None = None
     scores: Mapping[Hashable, float] | None = None  # What each label's threshold is set against
+    compared: bool = True  # Whether zero-shot answered it too
 
     @property
     def correct(self) -> bool:
@@ -58,6 +59,7 @@ class Summary:
     accuracy: float
     accuracy_interval: tuple[float, float]
     macro_f1: float
+    zero_shot_rows: int
     zero_shot_accuracy: float
     gain: float
     gain_interval: tuple[float, float]
@@ -84,8 +86,8 @@ class Summary:
     def to_json(self) -> dict[str, object]:
         plain = (
             *("n", "accuracy", "accuracy_interval", "macro_f1", "zero_shot_accuracy"),
-            *("gain", "gain_interval", "ece", "truncated", "answered", "answered_accuracy"),
-            *("commonest_class", "commonest_accuracy"),
+            *("zero_shot_rows", "gain", "gain_interval", "ece", "truncated", "answered"),
+            *("answered_accuracy", "commonest_class", "commonest_accuracy"),
         )
         return {
             **{name: getattr(self, name) for name in plain},
@@ -125,8 +127,8 @@ def summarise(
         curve = figures.coverage_curve(*judged, thresholds)
         return [point._replace(coverage=point.coverage * share) for point in curve]
 
-    before = [outcome.zero_shot_correct for outcome in outcomes]
-    changes = Counter(now - then for now, then in zip(correct, before, strict=True))
+    compared = [outcome for outcome in outcomes if outcome.compared]
+    changes = Counter(outcome.correct - outcome.zero_shot_correct for outcome in compared)
 
     classes, truths, answers = _group(outcomes, answer_noun)
     by_class = figures.class_figures(classes, truths, answers)
@@ -144,9 +146,10 @@ def summarise(
         accuracy=100 * sum(correct) / total,
         accuracy_interval=figures.wilson_interval(sum(correct), total),
         macro_f1=fmean([entry.f1 for entry in by_class] or [0.0]),
-        zero_shot_accuracy=100 * sum(before) / total,
-        gain=100 * (changes[1] - changes[-1]) / total,
-        gain_interval=figures.gain_interval(changes[1], changes[-1], total),
+        zero_shot_rows=len(compared),
+        zero_shot_accuracy=100 * sum(row.zero_shot_correct for row in compared) / len(compared),
+        gain=100 * (changes[1] - changes[-1]) / len(compared),
+        gain_interval=figures.gain_interval(changes[1], changes[-1], len(compared)),
         ece=figures.expected_calibration_error(*judged),
         truncated=sum(outcome.truncated for outcome in outcomes),
         multi_label=multi_label,
