@@ -19,6 +19,7 @@ RESULTS_DIR = RESULTS / "experiments"
 _SEEDS = "seed=42,16,32"
 _FIVE_SEEDS = "seed=" + ",".join(map(str, PAPER_SEEDS))
 _ABLATION = f"model=small {_SEEDS} task=scitail eval_split=dev eval_limit=300 k=10"
+_ZERO_SHOT_ON_DEV = "method=zero_shot eval_split=dev eval_limit=100"
 _PAPER = "recipe=paper source=mnli k=10"
 _WHOLE_SCITAIL = f"{_PAPER} task=scitail seed=42 dev_limit=400 dev_every=10"
 _PAPER_MCTEST = f"{_PAPER} task=mctest {_SEEDS} dev_limit=100"
@@ -48,6 +49,8 @@ SWEEPS = {
     "large_pairs": "task=rte,scitail method=probe k=10",
     "large_choice": f"task=mctest method=probe {_SEEDS} k=10",
     "large_coreference": f"task=gap method=stilts probe=true {_SEEDS} eval_limit=600 k=10",
+    "dev_base": f"{_ZERO_SHOT_ON_DEV} model=base",
+    "dev_large": f"{_ZERO_SHOT_ON_DEV} model=large",
     "dev_stilts": f"{_ABLATION} method=stilts",
     "dev_means": f"{_ABLATION} method=ufo probe=false",
     "paper_conversion": (

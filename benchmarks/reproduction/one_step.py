@@ -108,7 +108,7 @@ class OurStep:
         self.block = _torch_block(witness.before["block"])
         self.values = _our_values(witness, self.backbone, scorer, unseen)
 
-        examples = examples_of(task, dataset.examples)
+        examples = examples_of(task, dataset.examples, 0)
         episodes = Episodes(
             source_pool(self.backbone.tokenizer, scorer.max_length, *source),
             target_pool(task, scorer, examples),

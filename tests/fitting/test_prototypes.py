@@ -51,7 +51,7 @@ def test_folds_share_each_class_keep_copies_together_and_ignore_the_order():
 
     def folds(texts, names):
         task, labelled = prepare(tasks.Classification(), texts, names)
-        return labels_of(task, examples_of(task, labelled), 0).folds.tolist()
+        return labels_of(task, examples_of(task, labelled, 0)).folds.tolist()
 
     found = folds(texts, names)
     assert sorted(found[:16:2]) == sorted(found[1:16:2]) == list(range(8))

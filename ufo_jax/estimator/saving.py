@@ -43,7 +43,7 @@ class Saving(Settings):
         self._writable_origin("export")
         found = export(self._whole, self._saved_settings(), path, precision, examples=examples)
         notices.info(
-            "Exported to %s. On %d trial rows its scores are within %.1g of the model's.",
+            "Exported to %s. On %d trial rows its scores are within %.1g of the float32 model's.",
             *(path, found.items, found.largest),
         )
 

@@ -20,12 +20,14 @@ def report_unanswered(model: FittedModel, rule: DecisionRule, held_out: HeldOut)
     if not (classes := model.task.fixed_answers()):
         return
     decide = Decider(model, dataclasses.replace(rule, other=None))
-    rows = zip(held_out.examples, held_out.logits, strict=True)
-    records = [decide(Prediction(row.features, {}, logits)) for row, logits in rows]
-    given = {label for record in records for label in label_members(record["label"])}
-    for place, label in enumerate(map(plain, classes)):
-        if label in given:
-            continue
+    records, unanswered = [], {plain(label): place for place, label in enumerate(classes)}
+    for row, logits in zip(held_out.examples, held_out.logits, strict=True):
+        records.append(decide(Prediction(row.features, {}, logits)))
+        for label in label_members(records[-1]["label"]):
+            unanswered.pop(label, None)
+        if not unanswered:
+            return
+    for label, place in unanswered.items():
         own = zip(records, held_out.examples, strict=True)
         chances = [record["scores"][label] for record, row in own if row.right[place]]
         if len(chances) >= _ROWS_TO_MISS:

@@ -11,7 +11,7 @@ import numpy as np
 from ufo_jax.errors import InputError
 from ufo_jax.fitting.fitters import FittedTerm, Labels
 from ufo_jax.fitting.review import HeldOut
-from ufo_jax.fitting.supervision import Example, random_keys
+from ufo_jax.fitting.supervision import Example, lots_of
 from ufo_jax.fitting.weighing import class_mix, weigh
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.shortlist import Shortlist, margin
@@ -23,6 +23,7 @@ from ufo_jax.tasks.labels import listing
 
 Terms = Mapping[str, FittedTerm]
 _MOST_WEIGHED = 2000  # More rows would add time, and nothing to a handful of weights.
+_EVERY_TEXT = 1e9  # As a cut, since JSON has no infinity
 # Chosen on the suite's dev rows.
 _REACH = 0.6  # The cut, as a share of how far entailment's terms usually move a margin
 _USUAL_MOVES = np.full(4, 1.2)  # They count beside the examples' own, which may be very few.
@@ -45,11 +46,11 @@ class Blend(NamedTuple):
 class Blender:
     """Weighs terms on one set of examples."""
 
-    def __init__(self, examples: Sequence[Example], labels: Labels, seed: int) -> None:
+    def __init__(self, examples: Sequence[Example], labels: Labels) -> None:
         self._examples, self._labels = examples, labels
         typical = np.array([not row.suggested for row in examples])
         self._unseen = np.array([not row.memorised for row in examples])
-        self._shuffled = np.argsort(random_keys((row.key for row in examples), seed), kind="stable")
+        self._shuffled = np.argsort(lots_of(examples), kind="stable")
         self._mix = class_mix(labels.take(typical) if typical.any() else labels)
 
     def text_stage(self, terms: Terms, fast: bool) -> Stage:
@@ -73,30 +74,32 @@ class Blender:
         sample: Sequence[int],
     ) -> Blend:
         """`pair_terms` were fitted on the `sample`. There are such terms, or a `first` stage."""
-        labels, mix, shortlist = self._labels, self._mix, base.shortlist
-        unbounded, cut = _unbounded(base, labels, bool(pair_terms)), 0.0
-        terms, weights, logits = first or Stage({}, {}, np.zeros(labels.right.shape))
+        labels, stage, cut = self._labels, first, 0.0
+        unbounded = _unbounded(base, labels, bool(pair_terms))
         if pair_terms:
-            rows = np.array(sample)[self._unseen[sample]]
+            read = np.array(sample)[self._unseen[sample]]
             spread = {name: _spread(term, sample, labels) for name, term in pair_terms.items()}
-            full = self._stage({**text_terms, **spread}, rows, BIAS)
+            stage = self._stage({**text_terms, **spread}, read, BIAS)
             if first:
-                cut = np.inf if unbounded.any() else _cut(logits[rows], full.logits[rows], labels)
-                rows = rows[margin(logits[rows], labels.multi_label) < cut]
-            terms, weights, logits = terms | full.terms, full.weights, logits.copy()
-            logits[rows] = full.logits[rows]
+                usual = _cut(first.logits[read], stage.logits[read], labels)
+                cut = _EVERY_TEXT if unbounded.any() else usual
+                is_close = margin(first.logits[read], labels.multi_label) < cut
+                stage = _after(first, stage, read[is_close])
+        assert stage
+        terms, weights, logits = stage
+        mix, shortlist = self._mix if labels.fixed else None, base.shortlist
         if unbounded.any():
             weights = {n: np.where(unbounded, n == ENTAILMENT, weights[n]) for n in weights}
-            mix, logits = np.where(unbounded, 0.5, mix), np.where(unbounded, 1, logits)
-        if shortlist and first:  # JSON has no infinity.
-            shortlist = shortlist._replace(weights=first.weights, cut=min(cut, 1e9))
-        reviewed = (self._shuffled if first else self._drawn_at_random(sample))[:_MOST_WEIGHED]
-        held_out = HeldOut(
-            [self._examples[n] for n in reviewed],
-            labels.folds[reviewed],
-            [logits[n, labels.offered[n]] for n in reviewed],
-        )
-        return Blend(terms, weights, shortlist, mix if labels.fixed else None, held_out)
+            mix, logits = np.where(unbounded, 0.5, self._mix), np.where(unbounded, 1, logits)
+        if shortlist and first:
+            shortlist = shortlist._replace(weights=first.weights, cut=cut)
+        reviewed = self._shuffled if first else self._drawn_at_random(sample)
+        return Blend(terms, weights, shortlist, mix, self._held_out(reviewed, logits))
+
+    def _held_out(self, rows: np.ndarray, logits: np.ndarray) -> HeldOut:
+        labels, rows = self._labels, rows[:_MOST_WEIGHED]
+        own = [logits[n, labels.offered[n]] for n in rows]
+        return HeldOut([self._examples[n] for n in rows], labels.folds[rows], own)
 
     def _stage(self, fitted: Terms, rows: np.ndarray, bias_name: str) -> Stage:
         """Weighed by the examples `rows`."""
@@ -120,6 +123,13 @@ class Blender:
         usable = shuffled[labels.right[shuffled].any(1) | labels.multi_label]
         drawn = usable[np.logical_and.accumulate(np.isin(usable, sample))]
         return drawn if len(drawn) else np.array(sample)
+
+
+def _after(first: Stage, second: Stage, passed_on: np.ndarray) -> Stage:
+    """Both stages as one model, in which the second answers only the examples `passed_on`."""
+    logits = first.logits.copy()
+    logits[passed_on] = second.logits[passed_on]
+    return Stage(first.terms | second.terms, second.weights, logits)
 
 
 def _spread(term: FittedTerm, sample: Sequence[int], labels: Labels) -> FittedTerm:

@@ -67,9 +67,7 @@ def distil(
         """`model`, whose logits are `known`, with a head that makes up the difference."""
         assert model.embedder
         head, held_out = _head(vectors, wanted - shift - known, model.embedder)
-        terms = {TAUGHT: head} | ({PRIOR: prior} if prior else {})
-        weights = {**model.weights, **dict.fromkeys(terms, 1.0)}
-        model = dataclasses.replace(model, terms={**model.terms, **terms}, weights=weights)
+        model = model.plus({TAUGHT: head} | ({PRIOR: prior} if prior else {}))
         given = known + held_out + shift
         return _Student(model, _losses(wanted[judging], given[judging], model.task.multi_label))
 

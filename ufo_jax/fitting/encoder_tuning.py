@@ -13,7 +13,7 @@ from ufo_jax.fitting.examples import LabelledItems
 from ufo_jax.fitting.fitters import MOST_PROBED_CLASSES
 from ufo_jax.fitting.prototypes import TextFeatures
 from ufo_jax.fitting.reading import read_texts
-from ufo_jax.fitting.supervision import Example, random_keys
+from ufo_jax.fitting.supervision import Example, lots_of
 from ufo_jax.inference.model import FittedModel
 from ufo_jax.inference.sentences import SentenceEncoder
 from ufo_jax.inference.terms.prototypes import TUNED_PROTOTYPES
@@ -49,7 +49,7 @@ def train_embedder(
     That of `previous` is kept until it has seen less than half of what a new one would.
     """
     assert base.embedder
-    rows = _training_rows(examples, config.seed) if wanted and base.embedder.spec.is_linear else []
+    rows = _training_rows(examples) if wanted and base.embedder.spec.is_linear else []
     seen = {row.key for row in examples if row.memorised}
     if previous and previous.embedder and 0 < len(rows) <= 2 * len(seen):
         return previous.embedder, examples
@@ -62,10 +62,9 @@ def train_embedder(
     return embedder, [row._replace(memorised=row.key in keys) for row in examples]
 
 
-def _training_rows(examples: Sequence[Example], seed: int) -> list[Example]:
+def _training_rows(examples: Sequence[Example]) -> list[Example]:
     """Each distinct text once, but for a share of every class."""
-    keys = random_keys((row.key for row in examples), seed)
-    distinct = [examples[n] for n in np.unique(keys, return_index=True)[1]]
+    distinct = [examples[n] for n in np.unique(lots_of(examples), return_index=True)[1]]
     by_class = np.argsort([row.right.argmax() for row in distinct], kind="stable")
     kept = np.delete(by_class, np.s_[_HELD_EVERY - 1 :: _HELD_EVERY])
     return [distinct[n] for n in np.sort(kept)[:_MOST_TRAINED]]

@@ -11,7 +11,7 @@ import numpy as np
 from ufo_jax.errors import InputError, notices
 from ufo_jax.fitting.dual_solver import covariance_of, minimise
 from ufo_jax.fitting.extraction import MOST_WORDS, read_words
-from ufo_jax.fitting.supervision import Example, random_keys
+from ufo_jax.fitting.supervision import Example
 from ufo_jax.fitting.tagger import HeldOutSpans, Tagged, learning_masks
 from ufo_jax.inference.arithmetic import probabilities
 from ufo_jax.inference.decoding import Candidate
@@ -53,7 +53,7 @@ def fit_field_finder(
 ) -> tuple[FieldFinder, HeldOutSpans]:
     """The finder, not yet calibrated, and each document's answers by a finder that lacks it."""
     names = task.names
-    marked = _within_limit(examples, names, seed)
+    marked = _within_limit(examples, names)
     if not any(row.spans for row in marked):
         raise InputError("no value is in its text; give each value as its document writes it")
     words = [row.document.words for row in marked]
@@ -106,14 +106,14 @@ def fit_field_finder(
     return finder, held_out
 
 
-def _within_limit(examples: Sequence[Example], names: Sequence[str], seed: int) -> list[_Marked]:
+def _within_limit(examples: Sequence[Example], names: Sequence[str]) -> list[_Marked]:
     """Whole documents are kept, since a value's rivals teach as much as it does."""
     marked, words = list[_Marked](), 0
-    for n in np.argsort(random_keys((row.key for row in examples), seed)).tolist():
+    for example in sorted(examples, key=lambda row: row.lot):
         if words >= MOST_WORDS:
             notices.warning("learning from %d of %d documents", len(marked), len(examples))
             break
-        marked.append(_Marked.of(examples[n], names))
+        marked.append(_Marked.of(example, names))
         words += min(len(marked[-1].document.words), _FAIR_SHARE)
     return [row for row in marked if row.document.words]
 

@@ -56,11 +56,11 @@ def fit(
     trains = trains_embedder(task, labelled, config)
     with config.sharing_frozen_layers(trains or is_tuned(task, labelled, config)) as config:
         base = open_base(task, config, store, previous)
-        examples = examples_of(base.task, labelled, previous, suggested)
+        examples = examples_of(base.task, labelled, config.seed, previous, suggested)
         base.check_language([row.text for row in examples])
         if finds_spans(task):
             return Fit(fit_spans(base, examples, config, store).model)
-        task, labels = base.task, labels_of(base.task, examples, config.seed)
+        task, labels = base.task, labels_of(base.task, examples)
 
         # The sentence encoder is cheap, so its terms learn from every example, and answer first.
         embedder, text_terms, familiarity = base.embedder, {}, None
@@ -70,7 +70,7 @@ def fit(
             texts = texts._replace(pseudo_labels=pseudo_labels)
             text_terms = fit_terms(TEXT_FITTERS, task, texts, labels)
             familiarity = fit_familiarity(texts, labels, text_terms[PROTOTYPES])
-        blender = Blender(examples, labels, config.seed)
+        blender = Blender(examples, labels)
         first = blender.text_stage(text_terms, config.fast) if text_terms else None
 
         # The NLI model makes a pass for each answer, so its terms may read a sample.

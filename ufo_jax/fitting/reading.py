@@ -8,7 +8,7 @@ from ufo_jax.errors import InputError, ItemError, notices
 from ufo_jax.fitting.config import FitConfig
 from ufo_jax.fitting.fitters import MOST_PROBED_CLASSES, Labels
 from ufo_jax.fitting.prototypes import TextFeatures
-from ufo_jax.fitting.supervision import Example, random_keys, ranks_in_class
+from ufo_jax.fitting.supervision import Example, lots_of, ranks_in_class
 from ufo_jax.inference.arithmetic import unit
 from ufo_jax.inference.features import Features, with_links, with_similarity
 from ufo_jax.inference.model import CHUNK_ITEMS, FittedModel
@@ -69,11 +69,11 @@ def pair_sample(
         is_probed = labels.right.shape[1] <= MOST_PROBED_CLASSES
         most = _MOST_PAIRS_WITH_ENCODER if is_probed else _MOST_PAIRS_WITHOUT_PROBE
     memorised = np.array([row.memorised for row in examples])  # They cannot weigh anything.
-    keys = random_keys((row.key for row in examples), config.seed)
-    order = np.lexsort((keys, ranks_in_class(examples, config.seed, labels.fixed), memorised))
+    lots = lots_of(examples)
+    order = np.lexsort((lots, ranks_in_class(examples, labels.fixed), memorised))
     # A user's task may train on a label that is none of its answers.
     order = order[(labels.right[order].any(1) | labels.multi_label) & (costs[order] > 0)]
-    is_copy = np.r_[False, np.diff(keys[order]) == 0][: len(order)]  # It needs no pass of its own.
+    is_copy = np.r_[False, np.diff(lots[order]) == 0][: len(order)]  # It needs no pass of its own.
     spent = np.cumsum(costs[order] * np.where(is_copy, _COST_OF_COPY, 1))
     sample = order[: max(1, np.searchsorted(spent, most, "right"))]
     if not shortlist and len(sample) < len(order):

@@ -82,18 +82,8 @@ def self_train(
         model, held_out = fit_examples(
             task, config=config, previous=first.model, pseudo_labels=guessed
         )
-    model = model if task.multi_label else _with_prior(model, Constant(shares))
+    model = model if task.multi_label else model.plus({PRIOR: Constant(shares)})
     return Fit(dataclasses.replace(model, unlabelled=unlabelled), held_out)
-
-
-def _with_prior(model: FittedModel, prior: Constant) -> FittedModel:
-    shortlist, weight = model.shortlist, {PRIOR: 1.0}
-    return dataclasses.replace(
-        model,
-        terms={**model.terms, PRIOR: prior},
-        weights={**model.weights, **weight},
-        shortlist=shortlist and shortlist._replace(weights={**shortlist.weights, **weight}),
-    )
 
 
 def _logits(model: FittedModel, log_odds: np.ndarray, similarity: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ufo_jax.errors import InputError, notices
 from ufo_jax.fitting.examples import LabelledItems
-from ufo_jax.fitting.supervision import random_keys
+from ufo_jax.fitting.supervision import random_key
 from ufo_jax.inference.arithmetic import unit
 from ufo_jax.inference.decoding import Candidate
 from ufo_jax.inference.extraction import Proposal, propose
@@ -144,8 +144,8 @@ def _candidates(asked: Sequence[Asked], fitted: Sequence[Asked], seed: int) -> d
     if len(new) <= MOST_CANDIDATES:
         return new
     notices.warning("choosing among %d of %d rows, drawn at random", MOST_CANDIDATES, len(new))
-    drawn = np.array(list(new))[np.argsort(random_keys(map(key_of_texts, new.values()), seed))]
-    return {index: new[index] for index in sorted(drawn[:MOST_CANDIDATES].tolist())}
+    drawn = sorted(new, key=lambda index: random_key(key_of_texts(new[index]), seed))
+    return {index: new[index] for index in sorted(drawn[:MOST_CANDIDATES])}
 
 
 def _asked(task: Task, item: Item) -> Asked:

@@ -1,7 +1,7 @@
 """Labelled items as a fit works with them: their pairs, their right answers and their folds."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ class Example(NamedTuple):
     right: np.ndarray  # For each answer
     place: int  # Its index in what the user gave
     key: str  # The same for its copies
+    lot: int  # Its `random_key`, by which samples and folds are drawn
     suggested: bool = False  # A model asked for it, so it is harder than real traffic.
     memorised: bool = False  # The sentence encoder was trained on it.
 
@@ -39,6 +40,7 @@ class Example(NamedTuple):
 def examples_of(
     task: Task,
     labelled: LabelledItems,
+    seed: int,
     previous: FittedModel | None = None,
     suggested: Collection[int] = (),
 ) -> list[Example]:
@@ -52,7 +54,8 @@ def examples_of(
         features = features._replace(asked=range(len(features.pairs)))
         old = known.get(key := key_of(task, item))
         marks = place in suggested or bool(old and old.suggested), bool(old and old.memorised)
-        examples.append(Example(features, label, _right(task, features, label), place, key, *marks))
+        right = _right(task, features, label)
+        examples.append(Example(features, label, right, place, key, random_key(key, seed), *marks))
     return examples
 
 
@@ -85,7 +88,7 @@ def pair_classes(task: Task, example: Example) -> Sequence[str]:
     return OnDemand(len(right), lambda n: ENTAILMENT if right[n] else NOT_ENTAILMENT)
 
 
-def labels_of(task: Task, examples: Sequence[Example], seed: int) -> Labels:
+def labels_of(task: Task, examples: Sequence[Example]) -> Labels:
     """Each fold holds a share of every class, and all copies of an example.
 
     Leaving out one example alone would weaken only the right class, and make the model look worse
@@ -96,30 +99,31 @@ def labels_of(task: Task, examples: Sequence[Example], seed: int) -> Labels:
     right = np.zeros(offered.shape, np.float32)
     right[offered] = np.concatenate([row.right for row in examples])
     fixed = by_text_alone(task) or all(list(row.features.answers) == classes for row in examples)
-    return Labels(
-        right, offered, ranks_in_class(examples, seed, fixed) % FOLDS, task.multi_label, fixed
-    )
+    return Labels(right, offered, ranks_in_class(examples, fixed) % FOLDS, task.multi_label, fixed)
 
 
-def ranks_in_class(examples: Sequence[Example], seed: int, by_class: bool) -> np.ndarray:
-    """Each example's rank within its class, in the order of `random_keys`. Copies share one."""
+def ranks_in_class(examples: Sequence[Example], by_class: bool) -> np.ndarray:
+    """Each example's rank within its class, in the order of their lots. Copies share one."""
     groups = (
         np.array([row.right.argmax() if row.right.any() else -1 for row in examples]) * by_class
     )
-    drawn, ranks = random_keys((row.key for row in examples), seed), np.zeros(len(examples), int)
+    drawn, ranks = lots_of(examples), np.zeros(len(examples), int)
     for group in np.unique(groups):
         ranks[groups == group] = np.unique(drawn[groups == group], return_inverse=True)[1]
     return ranks
 
 
-def random_keys(keys: Iterable[str], seed: int) -> np.ndarray:
-    """A random number for each key, which depends on nothing else.
+def lots_of(examples: Sequence[Example]) -> np.ndarray:
+    return np.array([row.lot for row in examples], np.uint64)
+
+
+def random_key(key: str, seed: int) -> int:
+    """A random number that depends on nothing else.
 
     So the rows' order changes no fit, and adding rows leaves most of a sample as it was.
     """
-    texts = (f"{seed} {key}".encode(errors="surrogatepass") for key in keys)
-    digests = b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in texts)
-    return np.frombuffer(digests, "<u8")
+    text = f"{seed} {key}".encode(errors="surrogatepass")
+    return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), "little")
 
 
 def as_stored(task: Task, example: Example) -> StoredExample:

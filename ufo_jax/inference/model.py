@@ -170,6 +170,16 @@ class FittedModel:
         # In float32 they would miss a sum of 1 by more than scikit-learn's metrics allow.
         return probabilities(logits.astype(np.float64), self.task.multi_label)
 
+    def plus(self, terms: Mapping[str, Term]) -> "FittedModel":
+        """With further terms that read no pair, which count in full at both stages."""
+        shortlist, weights = self.shortlist, dict.fromkeys(terms, 1.0)
+        return dataclasses.replace(
+            self,
+            terms={**self.terms, **terms},
+            weights={**self.weights, **weights},
+            shortlist=shortlist and shortlist._replace(weights={**shortlist.weights, **weights}),
+        )
+
     def without_entailment(self) -> "FittedModel":
         """The fast model, where there is one: the terms that read the text alone."""
         if not (self.shortlist and self.scorer):

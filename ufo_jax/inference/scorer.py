@@ -107,16 +107,13 @@ class Scorer:
 
     def score_groups(self, groups: Sequence[Sequence[Pair]]) -> list[list[PairScore] | InputError]:
         """Several items' pairs in one pass. An item that cannot be read gives its error."""
-        pairs: list[Pair] = []
-        readings, errors = [], {}
-        for index, group in enumerate(groups):
-            try:
-                readings += self.read(group)
-                pairs += group
-            except ItemError as error:
-                errors[index] = InputError(error.reason)
-        scores = iter(self.score(pairs, readings))
-        return [errors.get(n) or [next(scores) for _ in group] for n, group in enumerate(groups)]
+        try:
+            scores = iter(self.score([pair for group in groups for pair in group]))
+        except ItemError as error:  # It comes before the network runs, so little is done twice.
+            if not (half := len(groups) // 2):
+                return [InputError(error.reason)]
+            return self.score_groups(groups[:half]) + self.score_groups(groups[half:])
+        return [[next(scores) for _ in group] for group in groups]
 
     def training_input(self, pairs: Sequence[Pair]) -> list[tuple[np.ndarray, np.ndarray | None]]:
         """Each pair's tokens, and any marks on them. A long premise gives its deciding window."""

@@ -140,7 +140,7 @@ def _learn_spans(
     # The tagger numbers its texts in the order of these keys, so copies are left out.
     places = {key_of(task, item): place for place, item in enumerate(course.labelled.items)}
     distinct = [places[key] for key in sorted(places)]
-    examples = examples_of(task, course.labelled.take(distinct))
+    examples = examples_of(task, course.labelled.take(distinct), config.seed)
     model, found = fit_spans(base, examples, config, store, entailment=False)
     runs = defaultdict(list)
     for run, candidates in found:
