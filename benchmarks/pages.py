@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import documents, fitting, paper_tasks
+from benchmarks import documents, fitting, paper_tasks, relations
 from benchmarks.experiments import ROOT, SWEEPS, read_runs
 from benchmarks.records import Record
 from benchmarks.reproduction import figure_4, one_step
@@ -18,7 +18,7 @@ from benchmarks.speed import table as speed
 from benchmarks.suite import table as suite
 
 _REGION = re.compile(r"(<!-- table (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
-PAGES = [*sorted(ROOT.glob("docs/*.md")), ROOT / "benchmarks" / "README.md"]
+PAGES = [*sorted(ROOT.glob("docs/**/*.md")), ROOT / "benchmarks" / "README.md"]
 
 
 def paper_runs() -> list[Record]:
@@ -33,6 +33,7 @@ _TABLES: dict[str, Callable[[], str]] = {
     "ablations": paper_tasks.ablations,
     "defaults": paper_tasks.defaults,
     "documents": documents.accuracy_table,
+    "relations": relations.table,
     "speed": lambda: speed.render(json.loads(speed.RESULTS_FILE.read_text())),
     "rounding": rounding.render,
     "suite": lambda: suite.render("default", "test"),
