@@ -26,6 +26,7 @@ Batch = Sequence[Features]
 # An NLI model is overconfident on other data than its own, and on some tasks it points wrong.
 _ENTAILMENT = Prior(0.22, 0.2)
 _PROBE, _PAIR_PROBE = Prior(1.7, 0.7, 0.5), Prior(2.5, 1.0, 0.5)
+_LONE_PAIR_PROBE = Prior(2.5, 4.0, 0.5)  # With no class's own head beside it, it may carry a task.
 _SIMILARITY, _CODES = Prior(0.5, 0.6), Prior(0.0, 2.0, 0.0)
 _USUAL_SPREAD = 0.2  # Of a measure of similarity, which runs from 0 to 1
 _FEW = 5  # So many examples say as much of those measures' centre and spread as the prior does.
@@ -79,7 +80,8 @@ def fit_pair_probe(task: Task, batch: Batch, labels: Labels) -> FittedTerm | Non
     folds, held_out = np.repeat(labels.folds, counted.sum(1)), np.zeros(counted.shape)
     shared, found = ridge(np.concatenate(inputs), wanted - wanted.mean(), folds)
     held_out[counted] = found[:, 0]
-    return FittedTerm(Probe(scaling, np.pad(shared[0], (0, 1)), None), held_out, _PAIR_PROBE)
+    prior = _PAIR_PROBE if labels.fixed else _LONE_PAIR_PROBE
+    return FittedTerm(Probe(scaling, np.pad(shared[0], (0, 1)), None), held_out, prior)
 
 
 def fit_similarity(task: Task, batch: Batch, labels: Labels) -> FittedTerm | None:
