@@ -1,11 +1,12 @@
 """SetFit on the suite's classification tasks. Run it in the peers' environment.
 
-It has the two changes that served it best: each label's hypothesis is an example too, and its
-embeddings are not scaled to unit length, which leaves its head underconfident.
+Unless it is `--plain`, it has the two changes that served it best: each label's hypothesis is an
+example too, and its embeddings are not scaled to unit length, which leaves its head underconfident.
 """
 
 import argparse
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +25,16 @@ from ufo_jax.tasks import Classification
 _COPIES = 2  # Of each hypothesis, as in SetFit's `get_templated_dataset`
 
 
-def measure(problem: Problem, encoder: str, k: int, draw: int, most_steps: int) -> Record:
+def measure(
+    problem: Problem, encoder: str, k: int, draw: int, most_steps: int, plain: bool
+) -> Record:
     (items, labels), (unseen, truths) = problem.examples(k, draw), problem.rows("test")
     task = problem.task.with_labels(labels)
     assert isinstance(task, Classification)
     classes, prefix = task.answers(None), "query: " * ("e5-" in encoder)
     texts = [text_of(item) for item in items]
     targets: list[Any] = [task.resolve(None, label) for label in labels]
-    if len(items[0]) == 1:  # A template that names other columns has no fixed hypotheses.
+    if len(items[0]) == 1 and not plain:  # A template that names columns has no fixed hypotheses.
         texts += [*task.hypotheses] * _COPIES
         targets += [[one] if task.multi_label else one for one in classes] * _COPIES
     if task.multi_label:
@@ -41,10 +44,12 @@ def measure(problem: Problem, encoder: str, k: int, draw: int, most_steps: int) 
 
     strategy = "one-vs-rest" if task.multi_label else None
     model = SetFitModel.from_pretrained(encoder, device="cpu", multi_target_strategy=strategy)
-    if isinstance(model.model_body[-1], Normalize):
+    if isinstance(model.model_body[-1], Normalize) and not plain:
         del model.model_body[-1]
     examples = Dataset.from_dict({"text": [prefix + text for text in texts], "label": targets})
+    began = time.monotonic()
     steps = _train(model, examples, draw, most_steps)
+    seconds = time.monotonic() - began
 
     chances = model.predict_proba([prefix + text_of(item) for item in unseen], as_numpy=True)
     truths = [task.resolve(None, truth) for truth in truths]
@@ -55,7 +60,7 @@ def measure(problem: Problem, encoder: str, k: int, draw: int, most_steps: int) 
         answers, confidences = [classes[n] for n in chances.argmax(1)], chances.max(1)
     right = [a == b for a, b in zip(answers, truths, strict=True)]
     error = expected_calibration_error(confidences, right)
-    figures = {"score": score(answers, truths), "ece": error}
+    figures = {"score": score(answers, truths), "ece": error, "fit_seconds": seconds}
     run = {"task": problem.name, "model": encoder, "split": "test", "k": k, "draw": draw}
     return run | steps | {name: round(value, 2) for name, value in figures.items()}
 
@@ -82,19 +87,22 @@ def main() -> None:
     add("--k", type=int, default=10)
     add("--draws", type=int, default=1)
     add("--most-steps", type=int, default=60)
+    add("--plain", action="store_true", help="as it comes")
     add("--results-dir", type=Path, default=RESULTS_DIR)
     options = parser.parse_args()
+    system = "setfit_plain" if options.plain else "setfit"
     done = {
         (r["task"], r["model"], r["draw"])
-        for r in read_records(options.results_dir, "setfit")
+        for r in read_records(options.results_dir, system)
         if r["k"] == options.k
     }
     for draw in range(options.draws):
         for problem in problems(options.suite_dir, options.tasks):
             is_new = (problem.name, options.encoder, draw) not in done
             if is_new and isinstance(problem.task, Classification):
-                record = measure(problem, options.encoder, options.k, draw, options.most_steps)
-                append_record(options.results_dir, "setfit", record)
+                settings = options.k, draw, options.most_steps, options.plain
+                record = measure(problem, options.encoder, *settings)
+                append_record(options.results_dir, system, record)
                 print(record, flush=True)
 
 
