@@ -307,7 +307,8 @@ def test_the_default_model_depends_on_the_kind_of_task(tiny_model, tmp_path, mon
     for task, expected in (
         (tasks.Classification(labels=["pets", "money"]), other),
         (tasks.Extraction(["city"]), other),
-        (tasks.MultipleChoice(), tiny_model),
+        (tasks.MultipleChoice(), other),
+        (tasks.Entailment(), tiny_model),
     ):
         assert UFOEntail(task)._model.scorer.encoder.checkpoint.name == expected
 

@@ -42,7 +42,7 @@ class UFOEntail(Judging):
     Args:
         task: one of `ufo_jax.tasks`, or your own subclass of `tasks.Task`.
         model: "small", "base", "large", "deberta", "deberta-large", "multilingual", a Hugging Face
-            name or a folder. None is "base" for classification and extraction, or else "large".
+            name or a folder. None is "large" for pairs, coreference and your own task, else "base".
         seed: decides all that is random in a fit.
         k: examples to use for each label (in all, where items bring their own answers).
             None or -1 uses them all.

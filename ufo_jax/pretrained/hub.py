@@ -31,8 +31,8 @@ _FILES = [
 
 
 def default_model(kind: str) -> str:
-    """Both are fit for commercial use. `large` is kept for the tasks that rest on reasoning."""
-    return "base" if kind in ("classification", "extraction", "fields") else "large"
+    """Both are fit for commercial use. `large` costs three times as much, and pays only here."""
+    return "large" if kind in ("entailment", "coreference", "custom") else "base"
 
 
 class Location(NamedTuple):
