@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.records import RESULTS, Record, read_records
+from ufo_jax.experiments.paper_figures import TASKS
 from ufo_jax.experiments.tables import markdown_table
 
 RESULTS_DIR = RESULTS / "suite"
@@ -33,6 +34,39 @@ def render(
     return _with_means(("Task", "Draws", "Commonest class", "Score", "Calibration error"), rows)
 
 
+def default_and_small(folder: Path = RESULTS_DIR) -> str:
+    """`small_sample` has the tasks of which the default answered only the first rows."""
+    small = runs_of("small", "small", "test", 10, folder)
+    small |= runs_of("small_sample", "small", "test", 10, folder)
+    rows = {}
+    for task, runs in sorted(runs_of("current", "default", "test", 10, folder).items()):
+        figures = (_mean(runs.values(), name) for name in ("score", "ece"))
+        beside = _mean((small[task].get(draw, {}) for draw in runs), "score")
+        rows[f"`{task}`" + " †" * (len(runs) == 1)] = [runs[0]["rows"], *figures, beside]
+    return _with_means(("Task", "Rows", "Default", "Its calibration error", "`small`"), rows)
+
+
+def beside_release(folder: Path = RESULTS_DIR) -> str:
+    """Means over the tasks that both have run, on the same draws and rows."""
+    rows = []
+    sides = [("small", "small", k) for k in (0, 1, 5, 10)] + [("current", "default", 10)]
+    for system, model, k in sides:
+        ours, theirs = (
+            runs_of(system, model, "test", k, folder),
+            runs_of("release", "small", "test", k, folder),
+        )
+        # The release answered every test row, which is 500 or more but for `copa`.
+        tasks = [t for t in ours if t in theirs and (ours[t][0]["rows"] >= 500 or t == "copa")]
+        means = (
+            np.mean([_mean((side[task][draw] for draw in ours[task]), name) for task in tasks])
+            for name in ("score", "ece")
+            for side in (ours, theirs)
+        )
+        rows.append([f"`{model}`", str(k), str(len(tasks)), *(f"{mean:.1f}" for mean in means)])
+    header = ("Model", "k", "Tasks", "Score", "`c0b4104`'s", "Calibration error", "`c0b4104`'s")
+    return markdown_table(header, rows)
+
+
 def at_the_cut(folder: Path = RESULTS_DIR) -> str:
     """The system `cut`, which was run with --every-text."""
     rows = {}
@@ -56,43 +90,50 @@ def fast_models(folder: Path = RESULTS_DIR) -> str:
 
 
 def learning_curve(folder: Path = RESULTS_DIR) -> str:
-    """The mean on the first draw, of the tasks that a fast model has fitted on their whole pool."""
+    """The mean on the first draw, of the tasks that `small` has fitted at every size."""
     sizes = {"k = 1": 1, "k = 5": 5, "k = 10": 10, "100 rows": 100, "400 rows": 400, "The pool": -1}
-    names = {"current": "The default", "fast": "`--fast`", "setfit": "SetFit", "tfidf": "TF-IDF"}
-    tasks, rows = sorted(runs_of("fast", "default", "test", -1, folder)), []
+    names = {"small": "`small`", "setfit": "SetFit", "tfidf": "TF-IDF"}
+    scores = {
+        (system, run["task"], run["k"]): run["score"]
+        for system in names
+        for run in read_records(folder, system)
+        if (run["split"], run["draw"]) == ("test", 0)
+    }
+    tasks = [
+        t for t in runs_of("small", "small", "test", 400, folder) if ("setfit", t, 10) in scores
+    ]
+    rows = []
     for system, name in names.items():
-        runs = [run for run in read_records(folder, system) if run["split"] == "test"]
-        runs = [run for run in runs if run["draw"] == 0 and run["model"] != "small"]
-        scores = {(run["task"], run["k"]): run["score"] for run in runs}
-        means = (np.mean([scores.get((task, k), np.nan) for task in tasks]) for k in sizes.values())
+        means = (
+            np.mean([scores.get((system, t, k), np.nan) for t in tasks]) for k in sizes.values()
+        )
         rows.append([name, *("" if np.isnan(mean) else f"{mean:.1f}" for mean in means)])
     return markdown_table((f"Mean of {len(tasks)} tasks", *sizes), rows)
 
 
 def base_models(models: Sequence[str], folder: Path = RESULTS_DIR) -> str:
-    """The system `models`, on dev rows."""
-    runs = [runs_of("models", model, "dev", 10, folder) for model in models]
-    rows = {
-        f"`{task}`": [own[0]["rows"], *(_mean(list(each[task].values()), "score") for each in runs)]
-        for task, own in sorted(runs[0].items())
-    }
-    header = ("Task", "Rows", *(f"`{model}`" for model in models))
-    return _with_means(header, rows)
+    """On dev rows: the system `models`, and the sweeps named after each model."""
+    rows: dict[str, list[float]] = {}
+    for model in models:
+        for task, runs in sorted(runs_of("models", model, "dev", 10, folder).items()):
+            rows.setdefault(f"`{task}`", [runs[0]["rows"]]).append(_mean(runs.values(), "score"))
+        for run in read_records(RESULTS / "experiments", f"dev_{model}"):
+            rows.setdefault(TASKS[run["task"]], [run["n"]]).append(run["score"])
+    return _with_means(("Task", "Rows", *(f"`{model}`" for model in models)), rows)
 
 
 def beside_setfit(folder: Path = RESULTS_DIR) -> str:
-    """On the first draw. Where SetFit ran with several encoders, its best score counts."""
+    """On the first draw."""
     ours = [runs_of(system, "default", "test", 10, folder) for system in ("current", "fast")]
-    runs = [run for run in read_records(folder, "setfit") if (run["draw"], run["k"]) == (0, 10)]
-    runs = [run for run in runs if run["task"] in ours[0]]
-    best = {run["task"]: run for run in sorted(runs, key=lambda run: (run["task"], run["score"]))}
+    plain = {run["task"]: run for run in read_records(folder, "setfit_plain")}
     rows = {}
-    for task, theirs in best.items():
-        systems = [theirs, *(own[task].get(0, {}) for own in ours)]
-        figures = [*(_mean([run], "score") for run in systems), theirs["ece"], systems[1]["ece"]]
-        rows[f"`{task}`" + " †" * theirs["cut_short"]] = [theirs["steps"], *figures]
-    header = ("Task", "SetFit's steps", "SetFit", "Default", "`--fast`")
-    return _with_means((*header, "SetFit's calibration error", "The default's"), rows)
+    for tuned in sorted(read_records(folder, "setfit"), key=lambda run: run["task"]):
+        if (task := tuned["task"]) in ours[0]:
+            systems = [plain.get(task, {}), tuned, *(own[task].get(0, {}) for own in ours)]
+            scores = [_mean([run], "score") for run in systems]
+            rows[f"`{task}`" + " †" * tuned["cut_short"]] = [tuned["steps"], *scores]
+    header = ("Task", "Tuned SetFit's steps", "Plain SetFit", "Tuned SetFit", "Default", "`--fast`")
+    return _with_means(header, rows)
 
 
 def _with_means(header: Sequence[str], rows: dict[str, list[float]]) -> str:
