@@ -73,7 +73,8 @@ def many_rows(suite: Path, count: int, encoder: str, folder: Path) -> Record:
     }
     rows = [["text", "label"]]
     for row in range(count):
-        first, second = (texts[name := names[row % 10]][n] for n in random.integers(30, size=2))
+        own = texts[name := names[row % 10]]
+        first, second = (own[n] for n in random.integers(len(own), size=2))
         rows.append(
             [" ".join([*first[: len(first) // 2], *second[len(second) // 2 :], str(row)]), name]
         )
