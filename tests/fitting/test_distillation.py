@@ -112,3 +112,9 @@ def test_the_estimate_falls_by_what_a_student_loses():
     many, few = (lowered(review, np.tile([0, 0.2], count)).estimate for count in (5000, 2))
     assert (many.accuracy, *many.interval) == pytest.approx((0.8, 0.75, 0.83), abs=1e-3)
     assert few.interval[0] < 0.6
+
+
+def test_fewer_layers_may_not_give_up_a_rare_class():
+    classes = np.repeat([0, 2], [90, 10])
+    assert distillation.is_affordable(np.full(100, 0.015), classes)
+    assert not distillation.is_affordable(0.1 * (classes == 2), classes)  # 0.01 over all texts

@@ -34,7 +34,7 @@ FEWEST_TEXTS = 20
 _MOST_EXAMPLES = 3000  # Of the labelled texts, which the student reads too
 _DEPTHS = (1 / 3, 1 / 2, 2 / 3)  # Shares of the encoder's layers
 _MOST_PAIRS = 3000  # That the teacher's NLI model reads
-# In accuracy: what fewer layers may cost, and what is worth a notice
+# In accuracy: what fewer layers may cost any class, and what is worth a notice
 _AFFORDABLE_LOSS, _NOTABLE_LOSS = 0.02, 0.05
 
 
@@ -78,7 +78,7 @@ def distil(
     for embedder in _shallow(untaught, config):
         blank = dataclasses.replace(untaught, terms={}, weights={}, embedder=embedder)
         quicker = taught(blank, embedder.tuned_vectors(texts), 0 * wanted)
-        if np.mean(quicker.losses - student.losses) <= _AFFORDABLE_LOSS:
+        if is_affordable(quicker.losses - student.losses, wanted[judging].argmax(1)):
             student = quicker
             break
     if (loss := student.losses.mean()) > _NOTABLE_LOSS:
@@ -89,6 +89,11 @@ def distil(
         )
     review = teacher.review and lowered(teacher.review, student.losses)
     return dataclasses.replace(student.model, review=review)
+
+
+def is_affordable(losses: np.ndarray, classes: np.ndarray) -> bool:
+    """Both are [N]. In the mean over all texts, giving up a rare class would cost little."""
+    return bool((np.bincount(classes, losses) <= _AFFORDABLE_LOSS * np.bincount(classes)).all())
 
 
 def without_teaching(model: FittedModel) -> FittedModel | None:
