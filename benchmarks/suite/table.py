@@ -137,9 +137,13 @@ def beside_setfit(folder: Path = RESULTS_DIR) -> str:
 
 
 def _with_means(header: Sequence[str], rows: dict[str, list[float]]) -> str:
-    """The first figure of a row is a count, and has no mean. What was not run stays blank."""
-    if rows:
-        rows = rows | {f"Mean of {len(rows)}": [np.nan, *np.mean(list(rows.values()), 0)[1:]]}
+    """The first figure of a row is a count, and has no mean. What was not run stays blank.
+
+    Where some rows have blanks, a second mean is of those that have none.
+    """
+    whole = [row for row in rows.values() if not np.isnan(row[1:]).any()]
+    groups = [own for own in (list(rows.values()), whole) if own]
+    rows = rows | {f"Mean of {len(own)}": [np.nan, *np.mean(own, 0)[1:]] for own in groups}
     cells = (
         [name, *("" if np.isnan(x) else f"{x:.{min(n, 1)}f}" for n, x in enumerate(row))]
         for name, row in rows.items()
