@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import documents, fitting, paper_tasks, relations
+from benchmarks import documents, fitting, paper_tasks, relations, routes
 from benchmarks.experiments import ROOT, SWEEPS, read_runs
 from benchmarks.records import Record
 from benchmarks.reproduction import figure_4, one_step
@@ -34,6 +34,7 @@ _TABLES: dict[str, Callable[[], str]] = {
     "defaults": paper_tasks.defaults,
     "documents": documents.accuracy_table,
     "relations": relations.table,
+    "routes": routes.table,
     "speed": lambda: speed.render(json.loads(speed.RESULTS_FILE.read_text())),
     "rounding": rounding.render,
     "suite": suite.default_and_small,

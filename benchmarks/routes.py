@@ -17,8 +17,9 @@ from pathlib import Path
 
 import ufo_jax
 from benchmarks.machine import describe_machine
-from benchmarks.records import RESULTS, Record, append_record
+from benchmarks.records import RESULTS, Record, append_record, read_records
 from benchmarks.serving import COMMAND, distinct, running_server
+from ufo_jax.experiments.tables import markdown_table
 from ufo_jax.files import open_items
 
 _EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -114,6 +115,19 @@ def _run(command: Sequence[object], given: str = "") -> str:
     if run.returncode:
         raise SystemExit(run.stderr)
     return run.stdout
+
+
+def table() -> str:
+    rows = [
+        [
+            f"`{run['task']}`",
+            *(f"{run['small_seconds'][route]:.2f}" for route in ("python", "command")),
+            *(f"{rate:.0f}" for rate in run["large_rate"].values()),
+        ]
+        for run in read_records(RESULTS, "routes")
+    ]
+    rates = ("Rows a second: Python", "Command", "Export", "Server")
+    return markdown_table(["Example", "One row, seconds: Python", "Command", *rates], rows)
 
 
 def main() -> None:
