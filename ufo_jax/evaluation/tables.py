@@ -23,7 +23,7 @@ def headline(summary: Summary, adapted: bool) -> Table:
         low, high = summary.gain_interval
         remark = "the same model and rule, not fitted"
         if summary.zero_shot_rows < summary.n:
-            remark += f"; this and the gain are of {summary.zero_shot_rows} random rows"
+            remark = f"this and the gain are of {summary.zero_shot_rows} random rows"
         rows += [
             ["Zero-shot", f"{summary.zero_shot_accuracy:.1f}", remark],
             ["Gain", f"{summary.gain:+.1f}", f"95% interval {low:+.1f} to {high:+.1f}"],
