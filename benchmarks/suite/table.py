@@ -125,13 +125,19 @@ def base_models(models: Sequence[str], folder: Path = RESULTS_DIR) -> str:
 def beside_setfit(folder: Path = RESULTS_DIR) -> str:
     """On the first draw."""
     ours = [runs_of(system, "default", "test", 10, folder) for system in ("current", "fast")]
-    plain = {run["task"]: run for run in read_records(folder, "setfit_plain")}
+    plain, tuned = (
+        {
+            run["task"]: run
+            for run in read_records(folder, name)
+            if (run["draw"], run["k"]) == (0, 10)
+        }
+        for name in ("setfit_plain", "setfit")
+    )
     rows = {}
-    for tuned in sorted(read_records(folder, "setfit"), key=lambda run: run["task"]):
-        if (task := tuned["task"]) in ours[0]:
-            systems = [plain.get(task, {}), tuned, *(own[task].get(0, {}) for own in ours)]
-            scores = [_mean([run], "score") for run in systems]
-            rows[f"`{task}`" + " †" * tuned["cut_short"]] = [tuned["steps"], *scores]
+    for task in sorted(tuned.keys() & ours[0].keys()):
+        systems = [plain.get(task, {}), tuned[task], *(own[task].get(0, {}) for own in ours)]
+        scores = [_mean([run], "score") for run in systems]
+        rows[f"`{task}`" + " †" * tuned[task]["cut_short"]] = [tuned[task]["steps"], *scores]
     header = ("Task", "Tuned SetFit's steps", "Plain SetFit", "Tuned SetFit", "Default", "`--fast`")
     return _with_means(header, rows)
 

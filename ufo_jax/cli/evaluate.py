@@ -215,5 +215,4 @@ def _outcomes(
 
 
 def _answers(model: "UFOEntail", items: dict[int, Item]) -> dict[int, Json]:
-    found = model.predict_details(list(items.values())) if items else []
-    return dict(zip(items, found, strict=True))
+    return dict(zip(items, model.predict_details(list(items.values())), strict=True))
