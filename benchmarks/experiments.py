@@ -24,7 +24,7 @@ _PAPER = "recipe=paper source=mnli k=10"
 _WHOLE_SCITAIL = f"{_PAPER} task=scitail seed=42 dev_limit=400 dev_every=10"
 _PAPER_MCTEST = f"{_PAPER} task=mctest {_SEEDS} dev_limit=100"
 # With more memory, the frozen layers would run for steps that are never reached.
-_QUICK = f"{_PAPER} k=10,1 seed=42 memory_gb=0.02 checkpoint_seconds=600"
+_QUICK = f"{_PAPER} k=1,3,5,10 seed=42 memory_gb=0.02 checkpoint_seconds=600"
 _QUICK_RTE = f"{_QUICK} task=rte eval_limit=1200"
 _QUICK_SCITAIL = f"{_QUICK} task=scitail eval_limit=1000 dev_limit=300"
 _QUICK_MCTEST = f"{_QUICK} task=mctest eval_limit=100 dev_limit=30"
@@ -35,8 +35,9 @@ _EVERY_STEP = f"{_SEEDS} k=1 method=ufo steps=8 dev_every=1 dev_limit=80"
 # At the authors' 1e-6 the new block needs over a hundred steps.
 _UFO_RTE = f"{_QUICK_RTE} {_SHORT} method=ufo block_learning_rate=1e-4"
 # It learns on the source alone, so with one length of run every cell has the same weights.
-_PROTONET = "method=protonet k=1,3,5,10 steps=20 dev_every=20"
-_TARGET_ONLY = f"{_QUICK} method=target_only dev_limit=1 dev_every=1000"  # It keeps the last step.
+_PROTONET = "method=protonet steps=20 dev_every=20"
+_LAST_STEP = "dev_limit=1 dev_every=1000"
+_TARGET_ONLY = f"{_QUICK} method=target_only {_LAST_STEP}"
 # One pass over GAP's 4,000 training pairs, scored after each tenth of them.
 _ONE_PASS = (
     "model=small recipe=paper conversion=default task=gap k=-1 seed=42 target_pairs=8 steps=500"
@@ -62,16 +63,20 @@ SWEEPS = {
     "paper_scitail": f"{_WHOLE_SCITAIL} method=zero_shot,stilts",
     "paper_scitail_ten": f"{_ALL_OF_DEV} {_FIVE_SEEDS}",
     "paper_mctest": f"{_PAPER_MCTEST} dev_every=5 method=zero_shot,ufo authors_adam=false",
+    "paper_mctest_few": f"{_QUICK_MCTEST} k=3,5 method=ufo steps=8 dev_every=2",
+    "paper_mctest_few_stilts": f"{_QUICK_MCTEST} k=3,5 method=stilts {_LAST_STEP}",
     "paper_mctest_stilts": f"{_PAPER_MCTEST} dev_every=50 method=stilts",
     "paper_rte_zero_shot": f"{_PAPER} task=rte method=zero_shot",
     "paper_rte": f"{_UFO_RTE} k=10 steps=100 patience=0 dev_every=10",
+    "paper_rte_few": f"{_UFO_RTE} k=3,5 patience=0 dev_every=10",
+    "paper_rte_few_stilts": f"{_QUICK_RTE} k=3,5 method=stilts {_LAST_STEP}",
     "paper_rte_fewer": f"{_UFO_RTE} k=1 patience=0",
-    "paper_rte_stilts": f"{_QUICK_RTE} dev_every=25 method=stilts",
+    "paper_rte_stilts": f"{_QUICK_RTE} k=1,10 dev_every=25 method=stilts",
     "paper_gap": f"{_QUICK_GAP} {_SHORT} k=3,5,10 method=zero_shot,ufo",
     "paper_gap_fewer": f"{_QUICK_GAP} {_EVERY_STEP}",
     "paper_gap_stilts": f"{_QUICK_GAP} dev_every=25 method=stilts",
     "paper_scitail_fewer": f"{_QUICK_SCITAIL} {_SHORT} k=1,3,5 method=ufo",
-    "paper_scitail_fewer_stilts": f"{_QUICK_SCITAIL} k=1 dev_every=25 method=stilts",
+    "paper_scitail_fewer_stilts": f"{_QUICK_SCITAIL} k=1,3,5 dev_every=25 method=stilts",
     "paper_mctest_fewer": f"{_QUICK_MCTEST} {_EVERY_STEP} {_FIVE_SEEDS}",
     "paper_mctest_fewer_stilts": f"{_QUICK_MCTEST} k=1 dev_every=25 method=stilts",
     "paper_rte_protonet": f"{_QUICK_RTE} {_PROTONET}",
