@@ -1,4 +1,4 @@
-"""How long fitting takes, beside a release: python -m benchmarks.fitting --suite-dir DIR
+"""How long fitting takes: python -m benchmarks.fitting --suite-dir DIR
 
 Each command runs once, in a new process, so download the models first. Finished rows are skipped.
 """
@@ -8,7 +8,7 @@ import json
 import logging
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
@@ -21,7 +21,6 @@ from benchmarks.suite.problems import Problem, Rows
 from ufo_jax import UFOEntail
 from ufo_jax.experiments.tables import markdown_table
 
-_OURS = Path(__file__).parents[1]
 _ADDED = 20
 
 
@@ -41,16 +40,17 @@ def _csv(file: Path, rows: Rows) -> str:
     )
 
 
-def commands(first: Rows, more: Rows, release: Path, folder: Path) -> Iterator[Record]:
-    """`fit` on `first`, and then `add` of `more`."""
-    files = {"fit": _csv(folder / "first.csv", first), "add": _csv(folder / "more.csv", more)}
-    found: dict[str, Record] = {name: {} for name in files}
-    for side, code in (("ours", _OURS), ("release", release)):
-        out = str(folder / side)
-        fit = ["fit", files["fit"], "--model", "small", "--out", out]
-        for name, arguments in (("fit", fit), ("add", ["add", out, files["add"]])):
-            found[name][side] = measure(["-m", "ufo_jax", *arguments], code)["seconds"]
-    yield from found.values()
+def command(*arguments: str) -> Record:
+    found = measure(["-m", "ufo_jax", *arguments])
+    return {"seconds": found["seconds"], "peak_gb": round(found["peak_gb"], 1)}
+
+
+def fit_and_add(first: Rows, more: Rows, folder: Path) -> list[Record]:
+    model = str(folder / "model")
+    return [
+        command("fit", _csv(folder / "first.csv", first), "--model", "small", "--out", model),
+        command("add", model, _csv(folder / "more.csv", more)),
+    ]
 
 
 def refit(problem: Problem, rows: Rows) -> Record:
@@ -60,7 +60,7 @@ def refit(problem: Problem, rows: Rows) -> Record:
         began = time.perf_counter()
         model.fit(*rows)
         seconds.append(time.perf_counter() - began)
-    return {"ours": round(median(seconds[1:]), 2)}
+    return {"seconds": round(median(seconds[1:]), 2)}
 
 
 def many_rows(suite: Path, count: int, encoder: str, folder: Path) -> Record:
@@ -79,30 +79,27 @@ def many_rows(suite: Path, count: int, encoder: str, folder: Path) -> Record:
             [" ".join([*first[: len(first) // 2], *second[len(second) // 2 :], str(row)]), name]
         )
     fit = ["fit", write_csv(folder / "many.csv", rows), "--out", str(folder / f"many{count}")]
-    found = measure(["-m", "ufo_jax", *fit, "--model", "small", "--encoder", encoder], _OURS)
-    return {"ours": found["seconds"], "peak_gb": round(found["peak_gb"], 1)}
+    return command(*fit, "--model", "small", "--encoder", encoder)
 
 
 def table() -> str:
-    rows = []
-    for run in read_records(RESULTS, "fitting"):
-        ours, release = run["ours"], run.get("release")
-        beside = [f"{release:g}", f"{release / ours:.1f}×"] if release else ["", ""]
-        rows.append([run["name"], f"{ours:g}", *beside, str(run.get("peak_gb", ""))])
-    return markdown_table(["", "Seconds", "At `c0b4104`", "Our lead", "Peak GB"], rows)
+    rows = [
+        [run["name"], f"{run['seconds']:g}", str(run.get("peak_gb", ""))]
+        for run in read_records(RESULTS, "fitting")
+    ]
+    return markdown_table(["", "Seconds", "Peak GB"], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suite-dir", type=Path, required=True)
-    parser.add_argument("--release", type=Path, help="a checkout; without it, no command is timed")
     parser.add_argument("--rows", type=int, nargs="*", default=[10_000, 100_000])
     parser.add_argument("--encoder", default="default", help="for those many rows")
     options = parser.parse_args()
     logging.getLogger("ufo_jax").setLevel(logging.ERROR)
     suite, done = options.suite_dir, {run["name"] for run in read_records(RESULTS, "fitting")}
 
-    def record(names: list[str], run: Callable[[Path], Iterator[Record] | list[Record]]) -> None:
+    def record(names: list[str], run: Callable[[Path], list[Record]]) -> None:
         if names[0] not in done:
             with tempfile.TemporaryDirectory() as folder:
                 for name, found in zip(names, run(Path(folder)), strict=True):
@@ -113,14 +110,13 @@ def main() -> None:
 
     def timed(name: str, first: Rows, more: Rows) -> None:
         names = [f"`fit`, {name}", f"`add` of {_ADDED} rows to that"]
-        record(names, lambda folder: commands(first, more, options.release, folder))
+        record(names, lambda folder: fit_and_add(first, more, folder))
 
-    if options.release:
-        problem = Problem(suite / "sst2")
-        items, labels = problem.rows("dev")
-        timed("`sst2`, k = 10", problem.examples(10, 0), (items[:_ADDED], labels[:_ADDED]))
-        items, labels = ten_labels(suite, 100 + _ADDED)
-        timed("ten intents, k = 10", (items[:100], labels[:100]), (items[100:], labels[100:]))
+    problem = Problem(suite / "sst2")
+    items, labels = problem.rows("dev")
+    timed("`sst2`, k = 10", problem.examples(10, 0), (items[:_ADDED], labels[:_ADDED]))
+    items, labels = ten_labels(suite, 100 + _ADDED)
+    timed("ten intents, k = 10", (items[:100], labels[:100]), (items[100:], labels[100:]))
     intents, spans = Problem(suite / "banking77"), Problem(suite / "wnut17")
     record(
         ["A refit, 300 examples of ten intents"], lambda _: [refit(intents, ten_labels(suite, 300))]

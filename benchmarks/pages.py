@@ -38,7 +38,6 @@ _TABLES: dict[str, Callable[[], str]] = {
     "speed": lambda: speed.render(json.loads(speed.RESULTS_FILE.read_text())),
     "rounding": rounding.render,
     "suite": suite.default_and_small,
-    "suite_release": suite.beside_release,
     "suite_cut": suite.at_the_cut,
     "suite_fast": suite.fast_models,
     "suite_models": lambda: suite.base_models(["base", "large"]),

@@ -20,9 +20,9 @@ from ufo_jax.experiments.tables import markdown_table
 RESULTS_FILE = RESULTS / "scaling.json"
 
 
-def measure(arguments: list[str], checkout: Path | None = None) -> dict[str, float]:
+def measure(arguments: list[str]) -> dict[str, float]:
     start, command = time.perf_counter(), [sys.executable, *arguments]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=checkout)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{arguments[:4]} failed")

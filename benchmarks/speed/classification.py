@@ -1,6 +1,6 @@
-"""A fitted classification's rate beside SetFit's and a release's, in turns on the same texts.
+"""A fitted classification's rate beside SetFit's, in turns on the same texts.
 
-python -m benchmarks.speed.classification --suite-dir DIR --peer-python PYTHON --release CHECKOUT
+python -m benchmarks.speed.classification --suite-dir DIR --peer-python PYTHON
 """
 
 import argparse
@@ -34,7 +34,7 @@ def contenders(problem: Problem, options: argparse.Namespace) -> dict[str, tuple
         return sys.executable, "ours_classifying", own
 
     setfit = options.peer_python, "setfit_classifying"
-    found = {
+    return {
         "The default": ours("default", {}),
         "`--model small`": ours("small", {"model": "small"}),
         "`--fast`": ours("fast", {"fast": True}),
@@ -42,10 +42,6 @@ def contenders(problem: Problem, options: argparse.Namespace) -> dict[str, tuple
         _SETFIT: (*setfit, job | {"encoder": _MPNET}),
         "The same in ONNX Runtime int8": (*setfit, job | {"encoder": _MPNET, "int8": True}),
     }
-    if options.release:  # It is slow, so it answers fewer texts. Its encoder is left untrained.
-        release = {"checkout": str(options.release), "texts": texts[: _TEXTS // 8]}
-        found[f"The default of `{options.release.name}`"] = ours("release", {"steps": 0}, **release)
-    return found
 
 
 def rates(sides: dict[str, tuple[str, str, Job]]) -> dict[str, float]:
@@ -77,7 +73,6 @@ def main() -> None:
     add = parser.add_argument
     add("--suite-dir", type=Path, required=True)
     add("--peer-python", required=True, help="has benchmarks/requirements.txt")
-    add("--release", type=Path, help="a checkout of it, in a folder named after its commit")
     add("--tasks", nargs="+", default=["sst2", "finance"])
     add("--workdir", type=Path, default=Path("runs/speed"), help="keeps the fitted models")
     options = parser.parse_args()

@@ -53,15 +53,13 @@ _ONNX = {
 }
 
 
-def build_contest(
-    row: str, data_dir: Path, repeats: int, pairs: int, release: Path | None = None
-) -> Contest:
+def build_contest(row: str, data_dir: Path, repeats: int, pairs: int) -> Contest:
     if row.startswith("training"):
         return _training(data_dir, repeats, row.partition("_")[2] or "float32")
     if row == "short_pair":
         return _short_pair(data_dir)
     if row == "whole_process":
-        return _whole_process(data_dir, release)
+        return _whole_process(data_dir)
     kind, model = row.split("_")
     contenders = [_FLOAT32, _CROSS_ENCODER, *_ONNX.values()]
     if kind == "int8":
@@ -109,7 +107,7 @@ def _short_pair(data_dir: Path) -> Contest:
     )
 
 
-def _whole_process(data_dir: Path, release: Path | None) -> Contest:
+def _whole_process(data_dir: Path) -> Contest:
     def command(name: str, *arguments: str, **options: object) -> Contender:
         return Contender(name, "whole_process", {"arguments": arguments, **options}, is_peer=False)
 
@@ -122,7 +120,6 @@ def _whole_process(data_dir: Path, release: Path | None) -> Contest:
             command(OURS, *predict, "--precision", "float32"),
             command(OURS_INT8, *predict, "--precision", "int8"),
             command(OURS_EXPORTED, exported=True),
-            *([command("our last release", *predict, folder=str(release))] if release else []),
             Contender("a script using the pipeline", "whole_process", script, timed_once=True),
         ],
     )

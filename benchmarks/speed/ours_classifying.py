@@ -1,16 +1,13 @@
-"""A classification of this checkout, or of the job's `checkout`. It is fitted once, and saved."""
+"""Our classification. It is fitted once, and saved."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
 from benchmarks.speed.worker import Call, Job
+from ufo_jax import UFOEntail, load, tasks
 
 
 def prepare(job: Job) -> Call:
-    sys.path.insert(0, job.get("checkout", "."))
-    from ufo_jax import UFOEntail, load, tasks
-
     if not Path(job["folder"]).exists():
         model = UFOEntail(tasks.Classification(), progress=False, **job["settings"])
         model.fit(job["examples"], job["labels"], unlabelled=job.get("unlabelled"))

@@ -30,9 +30,7 @@ def main() -> None:
         if row in results and not options.again:
             print(f"{row}: kept from {options.out}; --again measures it anew", file=sys.stderr)
             continue
-        contest = build_contest(
-            row, options.data_dir, options.repeats, options.pairs, options.release
-        )
+        contest = build_contest(row, options.data_dir, options.repeats, options.pairs)
         results[row] = run_contest(contest, options.peer_python, options.repeats)
         _save(results, options.out)
     print(render(results))
@@ -100,7 +98,6 @@ def _parse_options() -> argparse.Namespace:
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS, help="of the table")
     parser.add_argument("--repeats", type=int, default=3, help="timed turns, after the warm-up")
     parser.add_argument("--pairs", type=int, default=0, help="score only this many of RTE dev")
-    parser.add_argument("--release", type=Path, help="a checkout of the last release, to start")
     parser.add_argument("--again", action="store_true", help="replace rows already measured")
     parser.add_argument("--out", type=Path, default=RESULTS_FILE)
     options = parser.parse_args()

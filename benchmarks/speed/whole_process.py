@@ -19,16 +19,14 @@ _EXPORT = (
 
 def prepare(job: Job) -> Call:
     rows = [json.dumps({"premise": pair[0], "hypothesis": pair[1]}) + "\n" for pair in job["pairs"]]
-    arguments, folder = list(job["arguments"]), job.get("folder")
+    arguments = list(job["arguments"])
     if job.get("exported"):
         # An export holds a copy of the package's code, so an earlier run's would be out of date.
         export = Path.home() / ".cache" / "ufo-jax-benchmarks" / f"{job['model']}-exported"
         shutil.rmtree(export, ignore_errors=True)
         subprocess.run([sys.executable, "-c", _EXPORT, job["model"], export], check=True)
         arguments = [export / "predict.py"]
-    environment = (
-        os.environ | {"PYTHONUNBUFFERED": "1"} | ({"PYTHONPATH": folder} if folder else {})
-    )
+    environment = os.environ | {"PYTHONUNBUFFERED": "1"}
 
     def call(turn: int) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as scratch:
@@ -39,7 +37,7 @@ def prepare(job: Job) -> Call:
             with (
                 path.open() as piped,
                 subprocess.Popen(
-                    command, stdin=piped, stdout=subprocess.PIPE, cwd=folder, env=environment
+                    command, stdin=piped, stdout=subprocess.PIPE, env=environment
                 ) as run,
             ):
                 lines = [run.stdout.readline()]

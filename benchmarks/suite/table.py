@@ -46,27 +46,6 @@ def default_and_small(folder: Path = RESULTS_DIR) -> str:
     return _with_means(("Task", "Rows", "Default", "Its calibration error", "`small`"), rows)
 
 
-def beside_release(folder: Path = RESULTS_DIR) -> str:
-    """Means over the tasks that both have run, on the same draws and rows."""
-    rows = []
-    sides = [("small", "small", k) for k in (0, 1, 5, 10)] + [("current", "default", 10)]
-    for system, model, k in sides:
-        ours, theirs = (
-            runs_of(system, model, "test", k, folder),
-            runs_of("release", "small", "test", k, folder),
-        )
-        # The release answered every test row, which is 500 or more but for `copa`.
-        tasks = [t for t in ours if t in theirs and (ours[t][0]["rows"] >= 500 or t == "copa")]
-        means = (
-            np.mean([_mean((side[task][draw] for draw in ours[task]), name) for task in tasks])
-            for name in ("score", "ece")
-            for side in (ours, theirs)
-        )
-        rows.append([f"`{model}`", str(k), str(len(tasks)), *(f"{mean:.1f}" for mean in means)])
-    header = ("Model", "k", "Tasks", "Score", "`c0b4104`'s", "Calibration error", "`c0b4104`'s")
-    return markdown_table(header, rows)
-
-
 def at_the_cut(folder: Path = RESULTS_DIR) -> str:
     """The system `cut`, which was run with --every-text."""
     rows = {}
