@@ -33,7 +33,7 @@ _SHORT = "steps=40 dev_every=5 patience=10"
 _ALL_OF_DEV = f"{_QUICK} task=scitail k=10 method=ufo steps=20 dev_every=2 patience=0 dev_limit=0"
 _EVERY_STEP = f"{_SEEDS} k=1 method=ufo steps=8 dev_every=1 dev_limit=80"
 # At the authors' 1e-6 the new block needs over a hundred steps.
-_UFO_RTE = f"{_QUICK_RTE} {_SHORT} method=ufo block_learning_rate=1e-4"
+_UFO_RTE = f"{_QUICK_RTE} {_SHORT} method=ufo block_learning_rate=1e-4 patience=0"
 # It learns on the source alone, so with one length of run every cell has the same weights.
 _PROTONET = "method=protonet steps=20 dev_every=20"
 _LAST_STEP = "dev_limit=1 dev_every=1000"
@@ -44,12 +44,18 @@ _ONE_PASS = (
     " dev_every=50 dev_limit=300 eval_limit=600 learning_rate=4e-5 block_learning_rate=1e-3"
     " checkpoint_seconds=600"
 )
-# Overrides of configs/table1.py, as `ufo-jax sweep` takes them after --set.
+# Overrides of configs/table1.py, as `ufo-jax sweep` takes them after --set. A sweep of Table 1
+# whose name has no method runs `ufo`, and one whose name has no k runs every k.
 SWEEPS = {
     # Between them, these three do what `fit` does.
     "large_pairs": "task=rte,scitail method=probe k=10",
     "large_choice": f"task=mctest method=probe {_SEEDS} k=10",
     "large_coreference": f"task=gap method=stilts probe=true {_SEEDS} eval_limit=600 k=10",
+    # Between them, these four do what `fit` does.
+    "default_rte": "task=rte method=probe k=10 eval_limit=1200",
+    "default_scitail": "task=scitail method=probe k=10 eval_limit=1000",
+    "default_mctest": "task=mctest model=base method=probe k=10 eval_limit=100",
+    "default_gap": f"task=gap method=stilts probe=true k=10 {_SEEDS} eval_limit=300",
     "dev_base": f"{_ZERO_SHOT_ON_DEV} model=base",
     "dev_large": f"{_ZERO_SHOT_ON_DEV} model=large",
     "dev_stilts": f"{_ABLATION} method=stilts",
@@ -60,33 +66,31 @@ SWEEPS = {
     ),
     "figure_4": f"{_ONE_PASS} method=spans,target_only",
     "paper_majority": "recipe=paper source=mnli method=majority",
-    "paper_scitail": f"{_WHOLE_SCITAIL} method=zero_shot,stilts",
-    "paper_scitail_ten": f"{_ALL_OF_DEV} {_FIVE_SEEDS}",
-    "paper_mctest": f"{_PAPER_MCTEST} dev_every=5 method=zero_shot,ufo authors_adam=false",
-    "paper_mctest_few": f"{_QUICK_MCTEST} k=3,5 method=ufo steps=8 dev_every=2",
-    "paper_mctest_few_stilts": f"{_QUICK_MCTEST} k=3,5 method=stilts {_LAST_STEP}",
-    "paper_mctest_stilts": f"{_PAPER_MCTEST} dev_every=50 method=stilts",
-    "paper_rte_zero_shot": f"{_PAPER} task=rte method=zero_shot",
-    "paper_rte": f"{_UFO_RTE} k=10 steps=100 patience=0 dev_every=10",
-    "paper_rte_seeds": f"{_UFO_RTE} k=10 seed=16,32 steps=50 patience=0 dev_every=10",
-    "paper_rte_few": f"{_UFO_RTE} k=3,5 patience=0 dev_every=10",
-    "paper_rte_few_stilts": f"{_QUICK_RTE} k=3,5 method=stilts {_LAST_STEP}",
-    "paper_rte_fewer": f"{_UFO_RTE} k=1 patience=0",
-    "paper_rte_stilts": f"{_QUICK_RTE} k=1,10 dev_every=25 method=stilts",
-    "paper_gap": f"{_QUICK_GAP} {_SHORT} k=3,5,10 method=zero_shot,ufo",
-    "paper_gap_seeds": f"{_QUICK_GAP} {_SHORT} k=10 seed=16,32 method=ufo",
-    "paper_gap_fewer": f"{_QUICK_GAP} {_EVERY_STEP}",
-    "paper_gap_stilts": f"{_QUICK_GAP} dev_every=25 method=stilts",
-    "paper_scitail_fewer": f"{_QUICK_SCITAIL} {_SHORT} k=1,3,5 method=ufo",
-    "paper_scitail_fewer_stilts": f"{_QUICK_SCITAIL} k=1,3,5 dev_every=25 method=stilts",
-    "paper_mctest_fewer": f"{_QUICK_MCTEST} {_EVERY_STEP} {_FIVE_SEEDS}",
-    "paper_mctest_fewer_stilts": f"{_QUICK_MCTEST} k=1 dev_every=25 method=stilts",
-    "paper_rte_protonet": f"{_QUICK_RTE} {_PROTONET}",
-    "paper_scitail_protonet": f"{_QUICK_SCITAIL} {_PROTONET}",
-    "paper_mctest_protonet": f"{_QUICK_MCTEST} {_PROTONET}",
-    "paper_gap_protonet": f"{_QUICK_GAP} {_PROTONET}",
     "paper_target_only": f"{_TARGET_ONLY} task=rte,scitail eval_limit=200",
+    "paper_rte_zero_shot": f"{_PAPER} task=rte method=zero_shot",
+    "paper_rte_k1": f"{_UFO_RTE} k=1",
+    "paper_rte_k3_5": f"{_UFO_RTE} k=3,5 dev_every=10",
+    "paper_rte_k10": f"{_UFO_RTE} k=10 dev_every=10 steps=100",
+    "paper_rte_seeds": f"{_UFO_RTE} k=10 dev_every=10 steps=50 seed=16,32",
+    "paper_rte_stilts": f"{_QUICK_RTE} dev_every=25 method=stilts",
+    "paper_rte_protonet": f"{_QUICK_RTE} {_PROTONET}",
+    "paper_scitail_k1_3_5": f"{_QUICK_SCITAIL} {_SHORT} k=1,3,5 method=ufo",
+    "paper_scitail_k10": f"{_ALL_OF_DEV} {_FIVE_SEEDS}",
+    "paper_scitail_stilts_k1_3_5": f"{_QUICK_SCITAIL} k=1,3,5 dev_every=25 method=stilts",
+    "paper_scitail_baselines_k10": f"{_WHOLE_SCITAIL} method=zero_shot,stilts",
+    "paper_scitail_protonet": f"{_QUICK_SCITAIL} {_PROTONET}",
+    "paper_mctest_k1": f"{_QUICK_MCTEST} {_EVERY_STEP} {_FIVE_SEEDS}",
+    "paper_mctest_k3_5": f"{_QUICK_MCTEST} k=3,5 method=ufo steps=8 dev_every=2",
+    "paper_mctest_k10": f"{_PAPER_MCTEST} dev_every=5 method=zero_shot,ufo authors_adam=false",
+    "paper_mctest_stilts_k1_3_5": f"{_QUICK_MCTEST} k=1,3,5 method=stilts {_LAST_STEP}",
+    "paper_mctest_stilts_k10": f"{_PAPER_MCTEST} dev_every=50 method=stilts",
+    "paper_mctest_protonet": f"{_QUICK_MCTEST} {_PROTONET}",
     "paper_mctest_target_only": f"{_TARGET_ONLY} task=mctest eval_limit=30 steps=20",
+    "paper_gap_k1": f"{_QUICK_GAP} {_EVERY_STEP}",
+    "paper_gap_k3_5": f"{_QUICK_GAP} {_SHORT} k=3,5 method=zero_shot,ufo",
+    "paper_gap_k10": f"{_QUICK_GAP} {_SHORT} k=10 method=ufo {_SEEDS}",
+    "paper_gap_stilts": f"{_QUICK_GAP} dev_every=25 method=stilts",
+    "paper_gap_protonet": f"{_QUICK_GAP} {_PROTONET}",
     "paper_gap_target_only": f"{_TARGET_ONLY} task=gap eval_limit=50 dev_limit=20",
 }
 

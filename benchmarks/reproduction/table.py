@@ -59,8 +59,10 @@ def _scored_steps(run: Record) -> list[float]:
 def _steps(seeds: Sequence[Record]) -> str:
     if len(_scored_steps(seeds[0])) < 2:
         return f"the last of {seeds[0]['steps']}"
-    kept = ", ".join(str(chosen_step(run["curves"])) for run in seeds)
-    return f"{kept} of {max(_scored_steps(run)[-1] for run in seeds)}"
+    kept: dict[float, list[str]] = defaultdict(list)
+    for run in seeds:
+        kept[_scored_steps(run)[-1]].append(str(chosen_step(run["curves"])))
+    return " and ".join(f"{', '.join(steps)} of {last}" for last, steps in kept.items())
 
 
 def _place(run: Record) -> tuple[object, ...]:

@@ -28,9 +28,9 @@ def contenders(problem: Problem, options: argparse.Namespace) -> dict[str, tuple
     texts, pool = ([row["text"] for row in problem.rows(split)[0]] for split in ("test", "pool"))
     job = {"examples": [row["text"] for row in items], "labels": labels, "texts": texts[:_TEXTS]}
 
-    def ours(name: str, settings: Job, **more: object) -> tuple[str, str, Job]:
+    def ours(name: str, settings: Job, unlabelled: list[str] | None = None) -> tuple[str, str, Job]:
         folder = str(options.workdir.absolute() / problem.name / name)
-        own = job | {"folder": folder, "settings": settings} | more
+        own = job | {"folder": folder, "settings": settings, "unlabelled": unlabelled}
         return sys.executable, "ours_classifying", own
 
     setfit = options.peer_python, "setfit_classifying"
@@ -38,7 +38,7 @@ def contenders(problem: Problem, options: argparse.Namespace) -> dict[str, tuple
         "The default": ours("default", {}),
         "`--model small`": ours("small", {"model": "small"}),
         "`--fast`": ours("fast", {"fast": True}),
-        "`--fast --unlabelled`": ours("taught", {"fast": True}, unlabelled=pool[:_UNLABELLED]),
+        "`--fast --unlabelled`": ours("taught", {"fast": True}, pool[:_UNLABELLED]),
         _SETFIT: (*setfit, job | {"encoder": _MPNET}),
         "The same in ONNX Runtime int8": (*setfit, job | {"encoder": _MPNET, "int8": True}),
     }

@@ -7,6 +7,8 @@ from benchmarks import experiments
 from benchmarks.reproduction import figure_4, table
 from tests.tiny import write_benchmarks
 
+SWEEP = "paper_scitail_baselines_k10"
+
 
 def record(method, score, dev_scores=(), seed=42):
     steps = [10 * (place + 1) for place in range(len(dev_scores))]
@@ -55,6 +57,11 @@ def test_each_trained_cell_says_what_it_used():
     ]
 
 
+def test_a_seed_that_ran_for_fewer_steps_says_so():
+    shorter = record("ufo", 71, [60, 70], seed=32)
+    assert table.shortcuts([*RUNS, shorter]).endswith("| 20, 10 of 30 and 20 of 20 |")
+
+
 def test_figure_4_has_a_point_for_each_share_of_the_pass():
     runs = [record("spans", 70, [50, 60, 65, 70]), record("target_only", 80, [40, 70, 75, 80])]
     (axes,) = figure_4.figure(runs).axes
@@ -69,11 +76,11 @@ def test_figure_4_has_a_point_for_each_share_of_the_pass():
 
 def test_a_sweep_records_the_curves_that_its_run_logged(tiny_model, tmp_path, monkeypatch):
     only = f"model={tiny_model} method=ufo source=builtin k=2 steps=3 dev_every=2 source_support=1"
-    arguments = ["paper_scitail", "--data-dir", write_benchmarks(tmp_path), "--only", *only.split()]
+    arguments = [SWEEP, "--data-dir", write_benchmarks(tmp_path), "--only", *only.split()]
     arguments += ["--workdir", tmp_path / "runs", "--results-dir", tmp_path]
     monkeypatch.setattr(sys, "argv", ["experiments", *map(str, arguments)])
     experiments.main()
-    (run,) = experiments.read_runs("paper_scitail", tmp_path)
+    (run,) = experiments.read_runs(SWEEP, tmp_path)
     assert {name: steps for name, (steps, _) in run["curves"].items()} == {
         **dict.fromkeys(["l_S", "l_T", "lambda"], [1, 2, 3]),
         "dev_score": [2, 3],
