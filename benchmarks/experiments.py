@@ -1,7 +1,6 @@
 """The sweeps behind docs/results.md: python -m benchmarks.experiments NAME --data-dir DATA
 
 Each finished run adds a line to results/experiments/NAME.jsonl, and runs already there are skipped.
-Of the runs in zero_shot.jsonl, only the zero-shot scores are used.
 """
 
 import argparse
@@ -48,14 +47,13 @@ _ONE_PASS = (
 # whose name has no method runs `ufo`, and one whose name has no k runs every k.
 SWEEPS = {
     # Between them, these three do what `fit` does.
-    "large_pairs": "task=rte,scitail method=probe k=10",
-    "large_choice": f"task=mctest method=probe {_SEEDS} k=10",
-    "large_coreference": f"task=gap method=stilts probe=true {_SEEDS} eval_limit=600 k=10",
-    # Between them, these four do what `fit` does.
-    "default_rte": "task=rte method=probe k=10 eval_limit=1200",
-    "default_scitail": "task=scitail method=probe k=10 eval_limit=1000",
-    "default_mctest": "task=mctest model=base method=probe k=10 eval_limit=100",
-    "default_gap": f"task=gap method=stilts probe=true k=10 {_SEEDS} eval_limit=300",
+    "default_pairs": "task=rte,scitail method=probe k=10",
+    "default_choice": "task=mctest model=base method=probe k=10",
+    "default_coreference": f"task=gap method=stilts probe=true k=10 {_SEEDS}",
+    "zero_shot_small": "method=zero_shot model=small",
+    "zero_shot_base": "method=zero_shot model=base",
+    "zero_shot_large": "method=zero_shot model=large",
+    "zero_shot_deberta-large": "method=zero_shot model=deberta-large precision=bfloat16",
     "dev_base": f"{_ZERO_SHOT_ON_DEV} model=base",
     "dev_large": f"{_ZERO_SHOT_ON_DEV} model=large",
     "dev_stilts": f"{_ABLATION} method=stilts",
@@ -71,7 +69,8 @@ SWEEPS = {
     "paper_rte_k1": f"{_UFO_RTE} k=1",
     "paper_rte_k3_5": f"{_UFO_RTE} k=3,5 dev_every=10",
     "paper_rte_k10": f"{_UFO_RTE} k=10 dev_every=10 steps=100 {_SEEDS}",
-    "paper_rte_stilts": f"{_QUICK_RTE} dev_every=25 method=stilts",
+    "paper_rte_stilts_k1_3_5": f"{_QUICK_RTE} k=1,3,5 dev_every=25 method=stilts",
+    "paper_rte_stilts_k10": f"{_QUICK_RTE} k=10 dev_every=25 method=stilts {_SEEDS}",
     "paper_rte_protonet": f"{_QUICK_RTE} {_PROTONET}",
     "paper_scitail_k1_3_5": f"{_QUICK_SCITAIL} {_SHORT} k=1,3,5 method=ufo",
     "paper_scitail_k10": f"{_ALL_OF_DEV} {_FIVE_SEEDS}",
@@ -88,7 +87,8 @@ SWEEPS = {
     "paper_gap_k1": f"{_QUICK_GAP} {_EVERY_STEP}",
     "paper_gap_k3_5": f"{_QUICK_GAP} {_SHORT} k=3,5 method=zero_shot,ufo",
     "paper_gap_k10": f"{_QUICK_GAP} {_SHORT} k=10 method=ufo {_SEEDS}",
-    "paper_gap_stilts": f"{_QUICK_GAP} dev_every=25 method=stilts",
+    "paper_gap_stilts_k1_3_5": f"{_QUICK_GAP} k=1,3,5 dev_every=25 method=stilts",
+    "paper_gap_stilts_k10": f"{_QUICK_GAP} k=10 dev_every=25 method=stilts {_SEEDS}",
     "paper_gap_protonet": f"{_QUICK_GAP} {_PROTONET}",
     "paper_gap_target_only": f"{_TARGET_ONLY} task=gap eval_limit=50 dev_limit=20",
 }
