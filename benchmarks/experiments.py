@@ -18,7 +18,7 @@ RESULTS_DIR = RESULTS / "experiments"
 _SEEDS = "seed=42,16,32"
 _FIVE_SEEDS = "seed=" + ",".join(map(str, PAPER_SEEDS))
 _ABLATION = f"model=small {_SEEDS} task=scitail eval_split=dev eval_limit=300 k=10"
-_ZERO_SHOT_ON_DEV = "method=zero_shot eval_split=dev eval_limit=100"
+_ZERO_SHOT_ON_DEV = "method=zero_shot eval_split=dev eval_limit=300"
 _PAPER = "recipe=paper source=mnli k=10"
 _WHOLE_SCITAIL = f"{_PAPER} task=scitail seed=42 dev_limit=400 dev_every=10"
 _PAPER_MCTEST = f"{_PAPER} task=mctest {_SEEDS} dev_limit=100"

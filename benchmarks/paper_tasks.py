@@ -11,14 +11,13 @@ _ABLATED_TASKS = ("scitail", "mctest", "gap")
 
 
 def defaults() -> str:
-    large = [
-        run for part in ("pairs", "choice", "coreference") for run in read_runs(f"large_{part}")
+    rows = [
+        [f"`{model}`, zero-shot", *_cells(read_runs(f"zero_shot_{model}"), TASKS)]
+        for model in ("small", "base", "large", "deberta-large")
     ]
-    runs, rows = [*large, *read_runs("zero_shot")], []
-    for model in ("small", "large", "deberta-large"):
-        own = [run for run in runs if run["model"] == model]
-        rows.append([f"`{model}`, zero-shot", *_zero_shot(own, TASKS)])
-    rows.append(["`large`, k = 10", *_cells(large, TASKS)])
+    kinds = ("pairs", "choice", "coreference")
+    fitted = [run for kind in kinds for run in read_runs(f"default_{kind}")]
+    rows.append(["The default, k = 10", *_cells(fitted, TASKS)])
     return markdown_table(["Model", *TASKS.values()], rows)
 
 

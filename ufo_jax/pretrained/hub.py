@@ -31,7 +31,7 @@ _FILES = [
 
 
 def default_model(kind: str) -> str:
-    """Both are fit for commercial use. `large` costs three times as much, and pays only here."""
+    """Both are fit for commercial use. `large` costs three times as much, and pays most here."""
     return "large" if kind in ("entailment", "coreference", "custom") else "base"
 
 
